@@ -1,0 +1,5 @@
+"""Numba kernels. These modules are imported only when a kernel is missing from the cache.
+
+A kernel is a C function of 64-bit words. It works on raw addresses, allocates nothing and cannot raise.
+A function that returns a kernel specialises it for its arguments.
+"""

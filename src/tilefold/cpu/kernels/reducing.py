@@ -1,0 +1,57 @@
+"""The tasks of a reduction. They serve every type and mode, through the kernels that the plan names."""
+
+from tilefold.cpu.kernels.walking import locate, piece
+from tilefold.cpu.reduce import PANEL, PARTIALS, TOTALS, VALUES, ReducePlan
+from tilefold.cpu.simd.bridge import helper
+from tilefold.cpu.simd.scalars import call, copy_bytes, get, put
+
+INPUT, OUTPUT, CHUNK_TOTALS = range(3)
+
+
+@helper
+def deliver(plan: ReducePlan, arrays: int, tile: int, totals: int, scratch: int) -> int:
+    first, count = piece(plan.tiles, tile)
+    if plan.abreast > 1:
+        first, width, count = first // plan.abreast, count, count // plan.abreast
+        while width > count:
+            width //= 2
+            call(plan.merge, totals, totals, width, width, plan.pitch)
+    if call(plan.finish, totals, plan.pitch, count, plan.length, plan.initial, scratch + VALUES):
+        return 1
+    call(plan.out.write, plan.out.walk, get(arrays, OUTPUT), first, count, scratch + VALUES)
+    return 0
+
+
+def accumulate_tiles(plan: ReducePlan, arrays: int, task: int, scratch: int) -> int:
+    """Fold one chunk of the reduced axes for some tiles of results. If it is the only chunk, finish them."""
+    source, data, panel = plan.source, get(arrays, INPUT), scratch + PANEL
+    chunk = task % plan.chunks
+    first_tile, first_part = task // plan.chunks * plan.tiles_per_task, chunk * plan.parts_per_chunk
+    for tile in range(first_tile, min(first_tile + plan.tiles_per_task, plan.tiles.pieces)):
+        first, count = piece(plan.tiles, tile)
+        totals = scratch + TOTALS
+        if plan.chunks > 1:
+            totals = get(arrays, CHUNK_TOTALS) + (tile * plan.chunks + chunk) * plan.totals_bytes
+        for part in range(first_part, min(first_part + plan.parts_per_chunk, plan.parts.pieces)):
+            start, length = piece(plan.parts, part)
+            top, lines, left, width = (first, count, start, length) if plan.along else (start, length, first, count)
+            call(source.read, source, data, top, lines, left, width, panel)
+            call(plan.accumulate, panel, lines, width, totals, plan.pitch, part == first_part, scratch + PARTIALS)
+        if plan.leftover and chunk == plan.chunks - 1:
+            last_line = data + locate(source.positions, first) + source.lines.start
+            last_line += source.lines.size * source.lines.step
+            put(panel, 0, scratch + VALUES)
+            copy_bytes(scratch + VALUES, last_line, plan.leftover * source.positions.step)
+            call(plan.accumulate, panel, 1, plan.leftover, totals, plan.pitch, False, scratch + PARTIALS)
+        if plan.chunks == 1 and deliver(plan, arrays, tile, totals, scratch):
+            return 1
+    return 0
+
+
+def merge_chunks(plan: ReducePlan, arrays: int, tile: int, scratch: int) -> int:
+    """Merge a tile's chunks in their own order, whichever threads made them, and finish it."""
+    totals = get(arrays, CHUNK_TOTALS) + tile * plan.chunks * plan.totals_bytes
+    count = piece(plan.tiles, tile)[1]
+    for chunk in range(1, plan.chunks):
+        call(plan.merge, totals, totals + chunk * plan.totals_bytes, 0, count, plan.pitch)
+    return deliver(plan, arrays, tile, totals, scratch)

@@ -1,0 +1,107 @@
+"""Medians of slices too long for one thread's scratch, a batch of slices at a time."""
+
+import math
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from tilefold.cpu import panels
+from tilefold.cpu.layout import Cuts, Layout, Walk, ceil_div, is_inner, round_up
+from tilefold.cpu.median.plan import CELLS_BYTES, MedianPlan, cells_bytes
+from tilefold.cpu.panels import Source
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.cpu.runtime.pool import Job
+from tilefold.dtypes import Array, infinity_bits, is_float, sign_bit
+
+# Each slice has a workspace: a bracket, a tally per part, then the candidates that lie inside the bracket.
+# Words of the bracket. VERDICT and MIDDLE have one for each of the two middles.
+LOW, HIGH, STORED, INDEX, VERDICT, MIDDLE = 0, 1, 2, 3, 4, 6
+RECORD_BYTES = 64
+# Where a middle lies in relation to the bracket.
+FOUND, BELOW_IT, ABOVE_IT, UNKNOWN = range(4)
+
+SPREAD = 4  # standard deviations of the sample's median to either side: about 1 slice in 15,000 misses
+
+
+class LongPlan(NamedTuple):
+    median: MedianPlan
+    parts: Cuts
+    draw: int
+    sieve: int
+    sample_size: int
+    spread: int
+    highest_key: int
+    capacity: int
+    candidates: int  # offsets in a slice's workspace
+    own_cells: int  # 0 if the cells fit in a thread's scratch
+    workspace_bytes: int
+
+
+def long_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts, Cuts]:
+    source = panels.source(layout, kept, reduced, panels.has_runs(layout, reduced, 4096))
+    lines = 1 if is_inner(reduced, kept) else min(kept.size, 128 // layout.dtype.itemsize)
+    parts = Cuts.of(reduced.size, source.span, max(4096, (1 << 15) // lines), 64)
+    return source, Cuts.of(lines, lines, lines), parts
+
+
+class LongSelection:
+    def __init__(self, layout: Layout, median: MedianPlan, parts: Cuts) -> None:
+        dtype, length = layout.dtype, median.length
+        self._slices = median.source.lines.size
+        self._highest_key = sign_bit(dtype) + (infinity_bits(dtype) if is_float(dtype) else sign_bit(dtype) - 1)
+        sample_size = math.ceil(length ** (2 / 3) / 2)
+        # The bracket is expected to hold SPREAD / sqrt(sample size) of the slice.
+        capacity = max(sample_size, math.ceil(length * (1.25 * SPREAD * math.sqrt(sample_size) + 48) / sample_size))
+        candidates = RECORD_BYTES * (1 + parts.pieces)
+        size = round_up(candidates + capacity * dtype.itemsize, 64)
+        own_cells = size if cells_bytes(capacity, dtype.itemsize) > CELLS_BYTES else 0
+        self._workspace_bytes = size + (own_cells and cells_bytes(capacity, dtype.itemsize))
+        budget = max(4 << 20, self._slices * length * dtype.itemsize // 16)
+        # A batch has enough tasks for many threads; a larger one would only use more memory.
+        wanted = median.tiles.width * ceil_div(64, median.tiles.width)
+        self._batch = max(1, min(self._slices, wanted, budget // self._workspace_bytes))
+
+        plan = LongPlan(
+            median=median,
+            parts=parts,
+            draw=kernel("median_long.sampler", dtype.itemsize, layout.swapped),
+            sieve=kernel("keys.sieve", dtype),
+            sample_size=sample_size,
+            spread=SPREAD,
+            highest_key=self._highest_key,
+            capacity=capacity,
+            candidates=candidates,
+            own_cells=own_cells,
+            workspace_bytes=self._workspace_bytes,
+        )
+        scans = ceil_div(self._batch, median.tiles.width) * parts.pieces
+        self._bracket = Job(kernel("median_long.bracket"), plan, self._batch, self._batch * sample_size * 128)
+        self._scan = Job(kernel("median_long.scan"), plan, scans, self._batch * length * 8)
+        self._settle = Job(kernel("median_long.settle"), plan, self._batch, self._batch * capacity * 12)
+
+    def run(self, x: Array, values: Array, indices: Array, /) -> None:
+        workspaces = np.empty((self._batch, self._workspace_bytes // 8), np.uint64)
+        for first in range(0, self._slices, self._batch):
+            count = min(self._batch, self._slices - first)
+            # A fresh seed, so that no input is unlucky every time. The result does not depend on it.
+            operands = x, values, indices, workspaces, np.array([first, count, time.perf_counter_ns()], np.int64)
+            self._bracket.run(*operands)
+            self._scan.run(*operands)
+            self._settle.run(*operands)
+            for missed in np.flatnonzero(workspaces[:count, VERDICT] | workspaces[:count, VERDICT + 1]):
+                self._bisect(x, values, indices, workspaces[missed], first + int(missed))
+
+    def _bisect(self, x: Array, values: Array, indices: Array, workspace: Array, number: int) -> None:
+        """The sample misled us. Halving the range of keys takes at most one pass for each bit of the type."""
+        operands = x, values, indices, workspace, np.array([number, 1, 0], np.int64)
+        for verdict in (VERDICT, VERDICT + 1):
+            low, high = 0, self._highest_key
+            while workspace[verdict] != FOUND:
+                if low > high:
+                    raise RuntimeError("the input changed while its median was being taken")
+                workspace[LOW] = workspace[HIGH] = guess = (low + high) // 2
+                workspace[STORED] = 0
+                self._scan.run(*operands)
+                self._settle.run(*operands)
+                low, high = (low, guess - 1) if workspace[verdict] == BELOW_IT else (guess + 1, high)

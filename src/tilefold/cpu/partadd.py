@@ -1,0 +1,99 @@
+"""Plan `partadd` as one pass over the lines of the result."""
+
+from typing import NamedTuple
+
+from tilefold.cpu import panels
+from tilefold.cpu.layout import Cuts, Layout, Traversal, Walk, ceil_div
+from tilefold.cpu.panels import Destination, Source
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.cpu.runtime.pool import Job
+from tilefold.dtypes import Array
+
+# Regions of a thread's scratch.
+OUT_LINES = 0
+SUMS = OUT_LINES + 8 * panels.MAX_LINES
+LARGE_PANEL = SUMS + (256 << 10)
+SMALL_PANEL = LARGE_PANEL + panels.PANEL_BYTES
+
+_TASK_BYTES = 256 << 10
+_STAGED_BYTES = 32 << 10
+
+
+class PartaddPlan(NamedTuple):
+    large: Source
+    small: Source
+    out_lines: Walk
+    out: Destination  # for one line; its `write` is 0 if lines are contiguous and need no staging
+    add: int
+    line_cuts: Cuts
+    position_cuts: Cuts
+    panels_per_task: int
+    rows: int  # lines per matrix
+    small_rows: int
+    small_columns: int
+
+
+def _axis_groups(large: Layout, small: Layout, out: Layout) -> tuple[list[int], list[int]]:
+    """The axes that number positions and lines, innermost first, following the result's memory order.
+
+    The small matrix must cover a leading stretch of each line, and a leading stretch of each batch of lines.
+    """
+    *batch, rows, columns = range(len(out.shape))
+    positions, lines = [columns], [rows, *reversed(batch)]
+    if out.shape[columns] == 1 or (out.shape[rows] > 1 and abs(out.strides[rows]) < abs(out.strides[columns])):
+        positions[0], lines[0] = rows, columns
+    while lines and small.shape[positions[-1]] == large.shape[positions[-1]]:
+        longer = Traversal((*positions, lines[0]))
+        walks = [longer.walk(x.shape, x.strides) for x in (large, small, out)]
+        if any(walk.run != walk.size for walk in walks):
+            break
+        positions.append(lines.pop(0))
+    return positions, lines
+
+
+class PartialAddition:
+    """`partadd` for operands of these layouts. The result may not be empty."""
+
+    def __init__(self, large: Layout, small: Layout, out: Layout) -> None:
+        itemsize = out.dtype.itemsize
+        position_axes, line_axes = _axis_groups(large, small, out)
+
+        def walks(x: Layout) -> tuple[Walk, Walk]:
+            return Traversal(tuple(line_axes)).walk(x.shape, x.strides), Traversal(tuple(position_axes)).walk(
+                x.shape, x.strides
+            )
+
+        def source(x: Layout) -> Source:
+            lines, positions = walks(x)
+            in_place = panels.has_runs(x, positions, 1) or (positions.size <= 1 and not x.swapped)
+            return panels.source(x, lines, positions, in_place)
+
+        sources = source(large), source(small)
+        lines, positions = walks(out)
+        scatters = positions.size > 1 and positions.step != itemsize
+        if scatters or any(x.staged for x in sources):
+            budget = _STAGED_BYTES // itemsize
+            width = budget // min(lines.size, 64 // itemsize, 32)
+        else:
+            budget = width = _TASK_BYTES // itemsize
+        position_cuts = Cuts.of(positions.size, positions.size, width, 64)
+        line_cuts = Cuts.of(lines.size, lines.size, min(1024, budget // position_cuts.width))
+        panel_count = line_cuts.pieces * position_cuts.pieces
+        panels_per_task = max(1, _TASK_BYTES // (line_cuts.width * (position_cuts.width * itemsize + 64)))
+        plan = PartaddPlan(
+            *sources,
+            out_lines=lines,
+            out=panels.destination(positions, itemsize) if scatters else Destination(0, positions),
+            add=kernel("adding.adder", out.dtype),
+            line_cuts=line_cuts,
+            position_cuts=position_cuts,
+            panels_per_task=panels_per_task,
+            rows=large.shape[line_axes[0]] if line_axes else 1,
+            small_rows=0 if 0 in small.shape else small.shape[line_axes[0]] if line_axes else 1,
+            small_columns=sources[1].positions.size,
+        )
+        work = lines.size * (3 * positions.size * itemsize + 64)
+        self._job = Job(kernel("adding.add_panels"), plan, ceil_div(panel_count, panels_per_task), work)
+
+    def run(self, large: Array, small: Array, out: Array) -> None:
+        self._job.run(large, small, out)

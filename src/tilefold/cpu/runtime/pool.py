@@ -1,0 +1,132 @@
+"""Run a kernel's tasks on the calling thread and on native workers that never take the GIL."""
+
+import ctypes
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tilefold.cpu.runtime.loader import keep_forever, kernel
+from tilefold.cpu.runtime.records import Packed
+from tilefold.cpu.runtime.threads import MAX_THREADS, get_num_threads
+from tilefold.dtypes import Array
+
+SCRATCH_BYTES = 8 << 20  # each thread's working memory; only the part that a kernel touches becomes resident
+HEADER_BYTES = 256  # before the scratch: see kernels/pool.py
+LOCK, POOL = 0, 1  # the header's words that Python fills in
+
+_WORK_PER_THREAD = 256 << 10  # a thread is worth waking for about the time it takes to read this many bytes
+_WORK_PER_LAUNCH = 512 << 20  # per thread; Python gets to see Ctrl-C between launches
+
+
+class Pool(NamedTuple):
+    workers: int  # a table of the workers' headers, ending at the first 0
+    acquire: int  # CPython's portable locks, which work without the GIL
+    release: int
+
+
+class Launch(NamedTuple):
+    kernel: int  # (plan, array addresses, task, scratch) -> nonzero to abandon the job
+    plan: int
+
+
+def _c_api(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
+
+
+_allocate_lock = _c_api("PyThread_allocate_lock", ctypes.c_void_p)
+_free_lock = _c_api("PyThread_free_lock", None, ctypes.c_void_p)
+_acquire_lock = _c_api("PyThread_acquire_lock", ctypes.c_int, ctypes.c_void_p, ctypes.c_int)
+_release_lock = _c_api("PyThread_release_lock", None, ctypes.c_void_p)
+_start_thread = _c_api("PyThread_start_new_thread", ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p)
+
+_worker_table = np.zeros(MAX_THREADS, np.int64)
+_workers: list[Array] = []
+_hiring = threading.Lock()
+_pool = Packed(
+    Pool(
+        _worker_table.ctypes.data, *(ctypes.cast(f, ctypes.c_void_p).value or 0 for f in (_acquire_lock, _release_lock))
+    )
+)
+keep_forever((_pool, _worker_table, _workers))
+
+
+def _new_workspace() -> Array:
+    """A header and scratch for one thread. Its lock starts out held, so acquiring it sleeps until a release."""
+    memory = np.empty((HEADER_BYTES + SCRATCH_BYTES + 4096) // 8, np.int64)
+    workspace = memory[-memory.ctypes.data % 4096 // 8 :]
+    workspace[: HEADER_BYTES // 8] = 0
+    lock = _allocate_lock()
+    _acquire_lock(lock, 0)
+    workspace[LOCK], workspace[POOL] = lock, _pool
+    weakref.finalize(workspace, _free_lock, lock).atexit = False
+    return workspace
+
+
+def _hire(count: int) -> None:
+    serve = kernel("pool.serve")
+    with _hiring:
+        while len(_workers) < count:
+            workspace = _new_workspace()
+            _workers.append(workspace)
+            if _start_thread(serve, workspace.ctypes.data) == -1:
+                _workers.pop()
+                return  # the system has no thread to spare; the job runs on fewer
+            _worker_table[np.count_nonzero(_worker_table)] = workspace.ctypes.data
+
+
+def _forget_workers() -> None:
+    global _hiring
+    _hiring = threading.Lock()
+    _worker_table[:] = 0
+    _workers.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_workers)
+
+
+class _Caller(threading.local):
+    workspace: Array | None = None
+
+
+_caller = _Caller()
+
+
+@cache
+def _launcher() -> Callable[..., int]:
+    word = ctypes.c_void_p  # the type that ctypes converts fastest
+    return ctypes.CFUNCTYPE(ctypes.c_int64, word, ctypes.py_object, word, word, word)(kernel("pool.launch"))
+
+
+class Job:
+    """A kernel, its plan and a number of independent tasks. Many threads may run one job at once."""
+
+    def __init__(self, task_kernel: int, plan: tuple[Any, ...], tasks: int, work: int) -> None:
+        """`work` is the cost of all tasks, as the number of bytes that could be read in the same time."""
+        self._launch = Packed(Launch(task_kernel, Packed(plan)))
+        self._launcher = _launcher()
+        self._tasks = tasks
+        self._useful_threads = min(tasks, work // _WORK_PER_THREAD)
+        self._tasks_per_launch = max(1, tasks * _WORK_PER_LAUNCH // max(work, 1))
+
+    def run(self, *arrays: Array) -> bool:
+        """Run every task, giving the kernel the arrays' addresses. False if a task abandoned the job."""
+        workspace = _caller.workspace
+        if workspace is None:
+            workspace = _caller.workspace = _new_workspace()
+        operands = (workspace, *arrays)
+        if self._useful_threads < 2 and self._tasks <= self._tasks_per_launch:
+            return not self._launcher(self._launch, operands, 0, self._tasks, 0)
+        threads = max(1, min(self._useful_threads, get_num_threads()))
+        if len(_workers) < threads - 1:
+            _hire(threads - 1)
+        batch = self._tasks_per_launch * threads
+        return not any(
+            self._launcher(self._launch, operands, first, min(first + batch, self._tasks), threads - 1)
+            for first in range(0, self._tasks, batch)
+        )

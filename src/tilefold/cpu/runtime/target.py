@@ -1,0 +1,66 @@
+"""The processor that kernels are compiled for."""
+
+import os
+from functools import cache
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+
+
+class Target(NamedTuple):
+    triple: str
+    cpu: str
+    features: str
+
+    @property
+    def is_x86(self) -> bool:
+        return self.triple.startswith("x86")
+
+    @property
+    def is_arm(self) -> bool:
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    def machine(self) -> Any:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        relocation = "static" if self.is_x86 else "default"
+        return llvm.Target.from_triple(self.triple).create_target_machine(
+            cpu=self.cpu, features=self.features, opt=3, reloc=relocation, codemodel="jitdefault", jit=True
+        )
+
+
+@cache
+def current() -> Target:
+    """The host, unless Numba's own variables name another processor."""
+    cpu, features = os.environ.get("NUMBA_CPU_NAME"), os.environ.get("NUMBA_CPU_FEATURES")
+    if features is None:
+        features = "" if cpu else _host_features()
+    return Target(llvm.get_process_triple(), cpu or llvm.get_host_cpu_name(), features)
+
+
+def _host_features() -> str:
+    try:
+        return str(llvm.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot tell on every system; the CPU's name then decides
+        return ""
+
+
+def _assembly_of(target: Target, argument: str, result: str, instruction: str) -> str:
+    """Ask the code generator, since a CPU name implies features that no list here would keep up with."""
+    source = f"define {result} @probe({argument} %x) {{\n%y = {instruction}\nret {result} %y\n}}"
+    return str(target.machine().emit_assembly(llvm.parse_assembly(source)))
+
+
+@cache
+def converts_float16(target: Target) -> bool:
+    if target.is_x86:
+        return "vcvtph2ps" in _assembly_of(target, "<8 x half>", "<8 x float>", "fpext <8 x half> %x to <8 x float>")
+    return target.is_arm
+
+
+def instruction_set(target: Target) -> str:
+    if not target.is_x86:
+        return "NEON" if target.is_arm else "generic"
+    assembly = _assembly_of(target, "<64 x i8>", "<64 x i8>", "add <64 x i8> %x, %x")
+    adds = " ".join(line for line in assembly.splitlines() if "paddb" in line)
+    return "AVX-512" if "zmm" in adds else "AVX2" if "ymm" in adds else "SSE"

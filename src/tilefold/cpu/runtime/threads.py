@@ -1,0 +1,46 @@
+"""How many threads a call may use."""
+
+import math
+import operator
+import os
+from pathlib import Path
+
+MAX_THREADS = 1024
+
+_count: int | None = None
+
+
+def set_num_threads(n: int) -> None:
+    """Let each later call use up to `n` threads, the caller's included. Results do not depend on it."""
+    global _count
+    if isinstance(n, bool) or not hasattr(n, "__index__"):
+        raise TypeError(f"the number of threads must be an integer from 1 to {MAX_THREADS}, not {n!r}")
+    if not 1 <= n <= MAX_THREADS:
+        raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {n}")
+    _count = operator.index(n)
+
+
+def get_num_threads() -> int:
+    """The most threads a call uses: as set, else TILEFOLD_NUM_THREADS, else the cores open to this process."""
+    global _count
+    if _count is None:
+        _count = _from_environment() or min(_available_cores(), MAX_THREADS)
+    return _count
+
+
+def _from_environment() -> int | None:
+    text = os.environ.get("TILEFOLD_NUM_THREADS", "").strip()
+    if not text:
+        return None
+    if not (text.isdecimal() and 1 <= int(text) <= MAX_THREADS):
+        raise ValueError(f"TILEFOLD_NUM_THREADS must be a whole number from 1 to {MAX_THREADS}, not {text!r}")
+    return int(text)
+
+
+def _available_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:  # a container's CPU quota does not show in the affinity
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return min(cores, math.ceil(int(quota) / int(period)))
+    except (OSError, ValueError):
+        return cores

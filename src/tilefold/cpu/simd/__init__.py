@@ -1,0 +1,1 @@
+"""The vector vocabulary that kernels are written in."""

@@ -1,0 +1,84 @@
+"""Elements as they lie in memory, and conversions to and from floats that round exactly once."""
+
+from tilefold.cpu.runtime import target
+from tilefold.cpu.simd.memory import load
+from tilefold.cpu.simd.vector import Vec, minimum, where
+from tilefold.dtypes import BF16, BOOL, F16, F32, F64, I32, U8, U16, U32, U64, DType, integer_range
+
+
+def storage(dtype: DType) -> DType:
+    """The vector type that carries an element: 16-bit floats travel as their bits, and bools as bytes."""
+    return {F16: U16, BF16: U16, BOOL: U8}.get(dtype, dtype)
+
+
+def load_elements(address: int, dtype: DType, lanes: int) -> Vec:
+    raw = load(address, storage(dtype), lanes)
+    return minimum(raw, 1) if dtype == BOOL else raw  # NumPy takes any nonzero byte as True
+
+
+def as_float(raw: Vec, dtype: DType) -> Vec:
+    """Elements as float32 where that is exact, else as float64."""
+    if dtype == BF16:
+        return (raw.astype(U32) << 16).view(F32)
+    if dtype == F16:
+        return raw.view(F16).astype(F32) if target.converts_float16(target.current()) else _decode_float16(raw)
+    return raw if dtype == F32 else raw.astype(F64)
+
+
+def _decode_float16(raw: Vec) -> Vec:
+    bits = raw.astype(U32)
+    magnitude = (bits & 0x7FFF) << 13
+    finite = (magnitude.view(F32) * 2.0**112).view(U32)
+    return (where(magnitude >= 0x7C00 << 13, magnitude | 0x7F800000, finite) | (bits & 0x8000) << 16).view(F32)
+
+
+def _round_off(bits: Vec, dropped: int) -> Vec:
+    return (bits + (1 << dropped - 1) - 1 + (bits >> dropped & 1)) >> dropped
+
+
+def _encode_float16(x: Vec) -> Vec:
+    magnitude = abs(x)
+    normal = _round_off(magnitude.view(I32) - (112 << 23), 13)
+    subnormal = (magnitude + 0.5).view(I32) - 0x3F000000  # beside 0.5, float32 has float16's smallest spacing
+    bits = where(magnitude < 2.0**-14, subnormal, minimum(normal, 0x7C00))
+    return (where(x == x, bits, 0x7E00) | x.view(I32) >> 16 & 0x8000).astype(U16)
+
+
+def round_to_odd(rounded: Vec, too_large: Vec, inexact: Vec) -> Vec:
+    """Mark an inexact value in its last bit, so that rounding it again gives what one rounding would."""
+    bits = rounded.view(U32 if rounded.dtype == F32 else U64)
+    return ((bits - too_large.astype(bits.dtype)) | inexact.astype(bits.dtype)).view(rounded.dtype)
+
+
+def round_to_integer(x: Vec) -> Vec:
+    """The nearest whole float64, ties to even. LLVM's own rounding needs a library call on baseline x86."""
+    magnitude = abs(x)
+    whole = where(magnitude < 2.0**52, (magnitude + 2.0**52) - 2.0**52, magnitude)
+    return whole.intrinsic("copysign", x.value)
+
+
+def from_float(x: Vec, dtype: DType) -> Vec:
+    """Floats as elements of `dtype`: to nearest, ties to even. An integer type saturates and takes NaN to 0."""
+    if dtype in (F32, F64):
+        return x.astype(dtype)
+    if dtype == BOOL:
+        return (abs(x) > 0).astype(U8)
+    if dtype not in (F16, BF16):
+        lowest, highest = integer_range(dtype)
+        whole = round_to_integer(x.astype(F64))
+        inside = where((whole >= lowest) & (whole < highest + 1), whole, 0).astype(dtype)
+        return where(whole < lowest, inside.like(lowest), where(whole >= highest + 1, inside.like(highest), inside))
+    if x.dtype == F64:
+        single = x.astype(F32)
+        back = single.astype(F64)
+        x = round_to_odd(single, abs(back) > abs(x), back != x)
+    if dtype == BF16:
+        return where(x == x, _round_off(x.view(U32), 16), x.view(U32) >> 16 | 0x40).astype(U16)
+    return x.astype(F16).view(U16) if target.converts_float16(target.current()) else _encode_float16(x)
+
+
+def two_sum(a: Vec, b: Vec) -> tuple[Vec, Vec]:
+    """The rounded sum, and exactly what the rounding lost."""
+    total = a + b
+    b_share = total - a
+    return total, (a - (total - b_share)) + (b - b_share)

@@ -1,0 +1,41 @@
+"""The eight reduction modes and the type of each one's result."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from tilefold.dtypes import F64, I64, U64, DType, is_float
+
+
+class ReduceMode(IntEnum):
+    """What `tilefold.reduce` computes. The numbers are those of the FT DSP's Reduce operator."""
+
+    MEAN = 0
+    MAX = 1
+    MIN = 2
+    PROD = 3
+    SUM = 4
+    SUMSQUARE = 5
+    ASUM = 6
+    L2NORM = 7
+
+
+EXTREMES = (ReduceMode.MAX, ReduceMode.MIN)
+
+
+def as_mode(mode: object) -> ReduceMode:
+    """Read a mode given as a member, a number or a name in any letter case."""
+    if isinstance(mode, str) and mode.upper() in ReduceMode.__members__:
+        return ReduceMode[mode.upper()]
+    if isinstance(mode, int | np.integer) and not isinstance(mode, bool) and 0 <= mode < len(ReduceMode):
+        return ReduceMode(int(mode))
+    allowed = ", ".join(f"{member.name.lower()} ({member.value})" for member in ReduceMode)
+    raise ValueError(f"unknown mode {mode!r}; the modes are {allowed}")
+
+
+def default_result_type(mode: ReduceMode, dtype: DType) -> DType:
+    if is_float(dtype) or mode in EXTREMES:
+        return dtype
+    if mode in (ReduceMode.MEAN, ReduceMode.L2NORM):
+        return F64
+    return U64 if dtype.kind == "u" else I64

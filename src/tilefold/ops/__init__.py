@@ -1,0 +1,1 @@
+"""The array API: check the arguments, plan, and call the engine."""

@@ -1,0 +1,102 @@
+"""Check and normalise what callers pass in."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.exceptions import AxisError
+
+from tilefold.cpu.layout import Layout
+from tilefold.dtypes import Array, DType, supported
+
+Axis: TypeAlias = int | Sequence[int] | None
+
+PLANS_KEPT = 512
+
+
+def _is_masked(x: object) -> bool:
+    # Other libraries' masked arrays, such as astropy's, also subclass ndarray and add a `mask`.
+    return isinstance(x, np.ndarray) and hasattr(x, "mask")
+
+
+def _holds_masked(items: Sequence[object]) -> bool:
+    if not any(issubclass(kind, np.ndarray | list | tuple) for kind in set(map(type, items))):
+        return False
+    return any(_holds_masked(item) if isinstance(item, list | tuple) else _is_masked(item) for item in items)
+
+
+def as_array(x: object, name: str = "x") -> Array:
+    """An ndarray over the same memory. A list is stacked, and a scalar converted."""
+    if type(x) is np.ndarray:
+        return x
+    nested = isinstance(x, Sequence) and not isinstance(x, str | bytes | memoryview | range)
+    if not (nested and _holds_masked(x)):  # type: ignore[arg-type]
+        array = np.asanyarray(x)
+        if not _is_masked(array):
+            return np.asarray(array)
+    raise TypeError(
+        f"{name} is or holds a masked array, which is not supported; "
+        "for floats, pass x.filled(np.nan) to a call that skips NaN"
+    )
+
+
+def layout_of(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType) -> Layout:
+    return Layout(shape, strides, supported(dtype), not dtype.isnative)
+
+
+def as_index(axis: Any, name: str = "axis") -> int:
+    if isinstance(axis, bool | np.bool_) or not hasattr(axis, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {axis!r}")
+    return operator.index(axis)
+
+
+def hashable_axis(axis: Any) -> int | tuple[int, ...] | None:
+    if axis is None or type(axis) is int:
+        return axis
+    if isinstance(axis, tuple | list | range) or (isinstance(axis, np.ndarray) and axis.ndim == 1):
+        return tuple(map(as_index, axis))
+    return as_index(axis)
+
+
+def reduced_axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(ndim))
+    given = axis if isinstance(axis, tuple) else (axis,)
+    for one in given:
+        if not -ndim <= one < ndim:
+            raise AxisError(
+                one, ndim, f"axis must be from {-ndim} to {ndim - 1}" if ndim else "a 0-d array has no axis"
+            )
+    axes = sorted(one % ndim for one in given)
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"axis {axis} repeats an axis; each may appear once")
+    return tuple(axes)
+
+
+def as_result_type(dtype: Any) -> DType | None:
+    return None if dtype is None else supported(np.dtype(dtype), "dtype=")
+
+
+def strides_of(out: object, name: str = "out") -> tuple[int, ...] | None:
+    if out is None:
+        return None
+    if not isinstance(out, np.ndarray) or _is_masked(out):
+        raise TypeError(f"{name} must be a NumPy array without a mask, not {type(out).__name__}")
+    return out.strides
+
+
+def check_out(out: Array, shape: tuple[int, ...], dtype: DType, name: str = "out") -> None:
+    if out.dtype != dtype:
+        raise TypeError(f"{name} has type {out.dtype}, but the result has type {dtype}")
+    if out.shape != shape:
+        raise ValueError(f"{name} has shape {out.shape}, but the result has shape {shape}")
+    if not out.flags.writeable:
+        raise ValueError(f"{name} is read-only; it must be writeable")
+    if 0 in out.strides and out.size and any(n > 1 and not step for n, step in zip(shape, out.strides, strict=True)):
+        raise ValueError(f"{name} is broadcast, with strides {out.strides}; each result needs its own element")
+
+
+def overlaps(a: Array, b: Array) -> bool:
+    """False only if the two surely share no byte. Interleaved views, like a record's fields, do not."""
+    return bool(np.may_share_memory(a, b, max_work=10_000))  # type: ignore[call-arg]

@@ -1,0 +1,55 @@
+"""`partadd`: add two matrices where both have an element, and copy the larger elsewhere."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tilefold.cpu.partadd import PartialAddition
+from tilefold.dtypes import Array, DType, supported
+from tilefold.ops import arguments
+
+_Described = tuple[tuple[int, ...], tuple[int, ...], DType]
+
+
+@lru_cache(arguments.PLANS_KEPT)
+def _planned(large: _Described, small: _Described, out: _Described) -> PartialAddition:
+    return PartialAddition(*(arguments.layout_of(*operand) for operand in (large, small, out)))
+
+
+def _larger_first(a: Array, b: Array) -> tuple[Array, Array]:
+    if a.ndim < 2 or a.shape[:-2] != b.shape[:-2] or a.ndim != b.ndim:
+        raise ValueError(f"shapes {a.shape} and {b.shape} must be 2-d, apart from equal leading batch dimensions")
+    for large, small in ((a, b), (b, a)):
+        if large.shape[-2] >= small.shape[-2] and large.shape[-1] >= small.shape[-1]:
+            return large, small
+    raise ValueError(f"neither of shapes {a.shape} and {b.shape} covers the other; one must, in both rows and columns")
+
+
+def _is_corner_of(out: Array, x: Array) -> bool:
+    """Whether each element of `x` is the one that `out` has at that position, so that it is read just before."""
+    return x.strides == out.strides and x.__array_interface__["data"][0] == out.__array_interface__["data"][0]
+
+
+def partadd(a: ArrayLike, b: ArrayLike, *, out: Array | None = None) -> Array:
+    """Add two matrices of one type, aligned at their top left corners. One must cover the other.
+
+    The result has the larger's shape, and is a bit-exact copy of it where the smaller has no element.
+    Leading batch dimensions must be equal.
+    """
+    first, second = arguments.as_array(a, "a"), arguments.as_array(b, "b")
+    dtype = supported(first.dtype, "a")
+    if dtype != supported(second.dtype, "b"):
+        raise TypeError(f"a has type {first.dtype} and b has type {second.dtype}; they must be the same")
+    large, small = _larger_first(first, second)
+    if out is None:
+        out = np.empty_like(large, dtype, order="K" if 0 not in large.strides else "C")
+    else:
+        arguments.strides_of(out)
+        arguments.check_out(out, large.shape, dtype)
+        if any(arguments.overlaps(x, out) and not _is_corner_of(out, x) for x in (large, small)):
+            out[...] = partadd(large, small)
+            return out
+    if out.size:
+        _planned(*((x.shape, x.strides, x.dtype) for x in (large, small, out))).run(large, small, out)
+    return out
