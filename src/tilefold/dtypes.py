@@ -23,15 +23,16 @@ F32: DType = np.dtype(np.float32)
 F64: DType = np.dtype(np.float64)
 
 SUPPORTED = (BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64)
-_BY_NAME = {dtype.name: dtype for dtype in SUPPORTED}
+_NATIVE = {form: dtype for dtype in SUPPORTED for form in (dtype.newbyteorder(), dtype)}
 _MANTISSA_BITS = {F16: 10, BF16: 7, F32: 23, F64: 52}
 
 
 def supported(dtype: DType, role: str = "the input") -> DType:
     """The native-endian form of `dtype`, or a TypeError that lists what is allowed."""
-    if dtype.name not in _BY_NAME:
-        raise TypeError(f"{role} has type {dtype}; the supported types are {', '.join(_BY_NAME)}")
-    return _BY_NAME[dtype.name]
+    native = _NATIVE.get(dtype)
+    if native is None:
+        raise TypeError(f"{role} has type {dtype}; the supported types are {', '.join(map(str, SUPPORTED))}")
+    return native
 
 
 def is_float(dtype: DType) -> bool:

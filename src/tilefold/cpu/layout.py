@@ -49,8 +49,13 @@ class Walk(NamedTuple):
         inner, second = [*merged, (1, 0), (1, 0)][:2]
         outer = tuple(merged[2:])
         return cls(
-            math.prod(size for size, _ in merged), start, *inner, *second, len(outer), outer and Packed(outer) or 0
+            math.prod(size for size, _ in merged), start, *inner, *second, len(outer), Packed(outer) if outer else 0
         )
+
+    @property
+    def outer_axes(self) -> list[tuple[int, int]]:
+        """All axes but the innermost."""
+        return [(self.rows, self.row_step), *(self.outer.values if isinstance(self.outer, Packed) else ())]
 
 
 class Traversal(NamedTuple):

@@ -6,18 +6,23 @@ Where the array has such lines the table points into it. Otherwise a reader stag
 
 from typing import NamedTuple
 
-from tilefold.cpu.layout import Layout, Walk, is_inner
+from tilefold.cpu.layout import Layout, Walk, is_inner, round_up
 from tilefold.cpu.runtime.loader import kernel
 
 MAX_LINES = 2048 + 64
 MAX_POSITIONS = 512  # whose offsets a reader tabulates at a time
+FETCH_AHEAD = 32  # positions
 # A panel's memory: its table of lines, the reader's own two tables, then staged elements.
-ORIGINS = 8 * MAX_LINES
+# The first table's last word, if not 0, leads from this panel's addresses to input that is worth fetching meanwhile.
+TO_NEXT_PANEL = MAX_LINES + 7
+ORIGINS = 8 * (TO_NEXT_PANEL + 1)
 OFFSETS = 2 * ORIGINS
-STAGED = OFFSETS + 8 * (MAX_POSITIONS + 64)
+STAGED = OFFSETS + 8 * (MAX_POSITIONS + FETCH_AHEAD + 64)
 PANEL_BYTES = 5 << 19
 
 _SHORTEST_COPIED_RUN = 16
+_LONGEST_SHORT_RUN_BYTES = 128
+_NO_WALK = Walk.through(())
 
 
 class Source(NamedTuple):
@@ -25,7 +30,13 @@ class Source(NamedTuple):
     staged: bool  # if not, a panel must lie within one run of `positions`
     lines: Walk
     positions: Walk
-    end: int
+    itemsize: int
+    end: int = 0  # the offset just past the array
+    move: int = 0  # kernels for this size of element
+    gather: int = 0
+    swap: int = 0
+    overrun: int = 0  # bytes that the reader may write past a staged line
+    runs: Walk = _NO_WALK  # through the starts of the runs of `positions`
 
     @property
     def span(self) -> int:
@@ -46,15 +57,25 @@ def has_runs(layout: Layout, positions: Walk, shortest: int) -> bool:
 def source(layout: Layout, lines: Walk, positions: Walk, in_place: bool) -> Source:
     itemsize = layout.dtype.itemsize
     if in_place:
-        read = kernel("reading.in_place")
-    elif positions.run >= _SHORTEST_COPIED_RUN and is_inner(positions, lines):
-        read = kernel("reading.copied", itemsize, layout.swapped)
+        return Source(kernel("reading.in_place"), False, lines, positions, itemsize)
+    gather = kernel("moving.gatherer", itemsize)
+    swap = kernel("moving.swapper", itemsize) if layout.swapped else 0
+    run_bytes = positions.run * itemsize
+    if positions.step == itemsize and positions.size > positions.run and run_bytes <= _LONGEST_SHORT_RUN_BYTES:
+        size = max(16, 1 << (run_bytes - 1).bit_length())
+        movers = kernel("moving.run_gatherer", size), gather, swap
+        overrun, runs = round_up(2 * size, 64), Walk.through(positions.outer_axes, positions.start)
+        return Source(
+            kernel("reading.short_runs"), True, lines, positions, itemsize, layout.end, *movers, overrun, runs
+        )
+    if positions.run >= _SHORTEST_COPIED_RUN and is_inner(positions, lines):
+        reader, move = "copied", kernel("moving.copier", itemsize)
     elif lines.step == itemsize:
-        read = kernel("reading.transposed", itemsize, layout.swapped, min(lines.run, 16 // itemsize))
+        reader, move = "transposed", kernel("moving.transposer", itemsize, min(lines.run, 16 // itemsize))
     else:
-        read = kernel("reading.gathered", itemsize, layout.swapped)
-    return Source(read, not in_place, lines, positions, layout.end)
+        reader, move = "gathered", 0
+    return Source(kernel(f"reading.{reader}"), True, lines, positions, itemsize, layout.end, move, gather, swap)
 
 
 def destination(walk: Walk, itemsize: int) -> Destination:
-    return Destination(kernel("writing.scattered", itemsize), walk)
+    return Destination(kernel("moving.scatterer", itemsize), walk)

@@ -65,7 +65,7 @@ class PartialAddition:
 
         def source(x: Layout) -> Source:
             lines, positions = walks(x)
-            in_place = panels.has_runs(x, positions, 1) or (positions.size <= 1 and not x.swapped)
+            in_place = panels.has_runs(x, positions, 1) or 0 in x.shape or (positions.size == 1 and not x.swapped)
             return panels.source(x, lines, positions, in_place)
 
         sources = source(large), source(small)

@@ -95,8 +95,7 @@ def _abreast(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling |
     abreast = 1 << (1024 // row_bytes).bit_length()
     if row_bytes > 512 or reduced.size < 16 * abreast:
         return None
-    outer = [(kept.rows, kept.row_step), *getattr(kept.outer, "values", ())]
-    wide = Walk.through([(abreast * kept.run, kept.step), *outer], kept.start)
+    wide = Walk.through([(abreast * kept.run, kept.step), *kept.outer_axes], kept.start)
     if wide.run != abreast * kept.run:  # an overlapping view, whose outer axis happens to continue the line
         return None
     lines = Walk.through([(reduced.size // abreast, abreast * row_bytes)], reduced.start)
@@ -112,7 +111,7 @@ def _tile(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling:
     elif tiling := _abreast(layout, fold, kept, reduced):
         return tiling
     else:
-        along = kept.run < fold.lanes and reduced.size >= max(fold.lanes, 32)
+        along = kept.run < fold.lanes and reduced.size >= max(fold.lanes, 32) and (kept.size < 64 or kept.run < 8)
     return (_along if along else _across)(layout, fold, kept, reduced)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from tilefold.cpu.folds import Recipe
 from tilefold.cpu.folds.base import STEPS_PER_RELAX, Fold, State
 from tilefold.cpu.folds.extremes import Extreme
+from tilefold.cpu.panels import TO_NEXT_PANEL
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import load_elements, storage
 from tilefold.cpu.simd.memory import load, load_word, prefetch, store
@@ -35,10 +36,15 @@ def only_lanes(start: int, stop: int, changed: State, unchanged: State) -> State
     return tuple(where(mask, new, old) for new, old in zip(changed, unchanged, strict=True))
 
 
+def fetch_vector(fold: Fold, address: int) -> None:
+    for byte in range(0, fold.lanes * fold.dtype.itemsize, 64):
+        prefetch(address + byte)
+
+
 def along_lines(fold: Fold) -> Accumulator:
     """One total per line. A line shorter than a vector must be staged, so that a whole one can be loaded."""
     lanes, itemsize = fold.lanes, fold.dtype.itemsize
-    group, block = STEPS_PER_RELAX * lanes, fold.block * lanes
+    vector, group, groups_per_block = lanes * itemsize, STEPS_PER_RELAX * lanes, fold.block // STEPS_PER_RELAX
     start = inline(lambda: fold.start())
 
     @inline
@@ -46,11 +52,10 @@ def along_lines(fold: Fold) -> Accumulator:
         return fold.step(partial, load_elements(address, fold.dtype, lanes))
 
     @inline
-    def step_group(partial: State, address: int) -> State:
-        for ahead in range(0, group * itemsize, 64):
-            prefetch(address + ahead + 1024)
+    def step_group(partial: State, address: int, gap: int) -> State:
         for i in range(STEPS_PER_RELAX):
-            partial = step(partial, address + i * lanes * itemsize)
+            fetch_vector(fold, address + i * gap + 768)
+            partial = step(partial, address + i * gap)
         return fold.relax(partial)
 
     @inline
@@ -68,20 +73,26 @@ def along_lines(fold: Fold) -> Accumulator:
     save = inline(lambda totals, pitch, line, total: store_totals(totals, pitch, line, total))
 
     def accumulate(panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int) -> None:
-        last = max(0, count - lanes)
-        for line in range(lines):
+        groups, last = count // group, max(0, count - lanes)
+        # Memory serves several distant streams faster than one: a long line's quarters, or those of the panel.
+        gap, advance = (groups * vector, vector) if count * itemsize >= 32 << 10 else (vector, group * itemsize)
+        quarter = (lines + 3) // 4
+        for turn in range(4 * quarter):
+            line = (turn >> 2) + (turn & 3) * quarter
+            if line >= lines:
+                continue
             base = get(panel, line)
-            for first in range(0, count, block):
-                done, stop = first, min(count, first + block)
+            for first in range(0, groups + 1, groups_per_block):
                 partial = start()
-                while done + group <= stop:
-                    partial = step_group(partial, base + done * itemsize)
-                    done += group
-                while done + lanes <= stop:
-                    partial = step(partial, base + done * itemsize)
-                    done += lanes
-                if done < stop:  # the last vector overlaps the one before it, rather than the line's end
-                    partial = step_some(partial, base + last * itemsize, done - last, count - last)
+                for i in range(first, min(groups, first + groups_per_block)):
+                    partial = step_group(partial, base + i * advance, gap)
+                if first + groups_per_block > groups:
+                    done = groups * group
+                    while done + lanes <= count:
+                        partial = step(partial, base + done * itemsize)
+                        done += lanes
+                    if done < count:  # the last vector overlaps the one before it, rather than the line's end
+                        partial = step_some(partial, base + last * itemsize, done - last, count - last)
                 total = total_of(partial)
                 if first or not fresh:
                     total = merged(total, totals, pitch, line)
@@ -99,13 +110,15 @@ def across_lines(fold: Fold) -> Accumulator:
     partial_bytes = sum(part.dtype.itemsize for part in fold.start())
 
     @inline
-    def step(partial: State, table: int, offset: int) -> State:
-        return fold.step(partial, load_elements(load_word(table, 0) + offset, fold.dtype, lanes))
+    def step(partial: State, table: int, offset: int, ahead: int) -> State:
+        address = load_word(table, 0) + offset
+        fetch_vector(fold, address + ahead)
+        return fold.step(partial, load_elements(address, fold.dtype, lanes))
 
     @inline
-    def step_group(partial: State, table: int, offset: int) -> State:
+    def step_group(partial: State, table: int, offset: int, ahead: int) -> State:
         for i in range(STEPS_PER_RELAX):
-            partial = step(partial, table + 8 * i, offset)
+            partial = step(partial, table + 8 * i, offset, ahead)
         return fold.relax(partial)
 
     @inline
@@ -133,6 +146,9 @@ def across_lines(fold: Fold) -> Accumulator:
 
     def accumulate(panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int) -> None:
         last = max(0, count - lanes)
+        # Lines that share pages confuse the processor's own fetching, so ask for the next sweep's.
+        spacing = get(panel, 1) - get(panel, 0) if lines > 1 else 0
+        ahead = get(panel, TO_NEXT_PANEL) or (sweep * spacing if 0 < spacing <= 4096 else 256)
         for top in range(0, lines, sweep):
             bottom = min(lines, top + sweep)
             for column in range(0, count, lanes):
@@ -140,11 +156,11 @@ def across_lines(fold: Fold) -> Accumulator:
                 partial = resume(scratch + column * partial_bytes) if top else start()
                 line = top
                 while line + STEPS_PER_RELAX <= bottom:
-                    partial = step_group(partial, panel + 8 * line, at * itemsize)
+                    partial = step_group(partial, panel + 8 * line, at * itemsize, ahead)
                     line += STEPS_PER_RELAX
                 if line < bottom:
                     while line < bottom:
-                        partial = step(partial, panel + 8 * line, at * itemsize)
+                        partial = step(partial, panel + 8 * line, at * itemsize, ahead)
                         line += 1
                     partial = relax(partial)
                 if bottom < lines:

@@ -1,4 +1,4 @@
-"""The only median kernels that know the input's type: they turn elements into unsigned keys in the same order.
+"""Turn elements into unsigned keys in the same order.
 
 A *cell* holds the keys of 64 elements as planes of 64 bytes. The first marks those that are missing (NaN, or past
 the end). The others hold one byte of each key, the most significant first.
@@ -10,13 +10,10 @@ from tilefold.cpu.median.plan import CELL_LANES
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
-from tilefold.cpu.simd.scalars import copy_bytes, count_bits, get, lowest_bit, put
+from tilefold.cpu.simd.scalars import copy_bytes, get
 from tilefold.cpu.simd.shuffles import GROUP_BYTES, byte_planes, concatenate
-from tilefold.cpu.simd.vector import Vec, bitmask, constant, full
-from tilefold.dtypes import I8, I64, U8, DType, infinity_bits, is_float, sign_bit, signed, unsigned
-
-# Words of a tally: how a part of a slice compares with a bracket.
-BELOW, AT_LOW, INSIDE, AT_HIGH, MISSING = range(5)
+from tilefold.cpu.simd.vector import Vec, constant
+from tilefold.dtypes import I8, U8, DType, infinity_bits, is_float, sign_bit, signed, unsigned
 
 
 def keys_of(raw: Vec, dtype: DType) -> Vec:
@@ -29,7 +26,7 @@ def keys_of(raw: Vec, dtype: DType) -> Vec:
     return (abs(bits) | ~bits & sign_bit(dtype) | is_nan.spread(bits.dtype)).view(key_type)
 
 
-def splitter(dtype: DType) -> Callable[[int, int, int, int, int, int], None]:
+def splitter(dtype: DType) -> Callable[[int, int, int, int, int, int, int], None]:
     itemsize = dtype.itemsize
     block_bytes = CELL_LANES * itemsize
 
@@ -54,10 +51,11 @@ def splitter(dtype: DType) -> Callable[[int, int, int, int, int, int], None]:
     def mark_missing_from(cell: int, lane: int) -> None:
         store(cell, load(cell, U8, CELL_LANES) | (constant(range(CELL_LANES), I8) >= lane).spread(U8))
 
-    def split(panel: int, lines: int, count: int, cells: int, line_pitch: int, block_pitch: int) -> None:
+    def split(table: int, lines: int, count: int, cells: int, line_pitch: int, block_pitch: int, to_next: int) -> None:
+        """`to_next`, if not 0, leads from each address to one that is worth fetching meanwhile."""
         for line in range(lines):
-            address, cell = get(panel, line), cells + line * line_pitch
-            ahead = get(panel, line + 1) - address if line + 1 < lines else 1024
+            address, cell = get(table, line), cells + line * line_pitch
+            ahead = to_next or (get(table, line + 1) - address if line + 1 < lines else 1024)
             for left in range(count, 0, -CELL_LANES):
                 if left < CELL_LANES:  # a whole block would reach past the line
                     copy_bytes(cell, address, left * itemsize)
@@ -70,61 +68,3 @@ def splitter(dtype: DType) -> Callable[[int, int, int, int, int, int], None]:
                 cell += block_pitch
 
     return split
-
-
-def sieve(dtype: DType) -> Callable[[int, int, int, int, int, int], None]:
-    itemsize = dtype.itemsize
-    block_bytes = 64 * itemsize
-    lanes = min(64, 128 // itemsize)
-    unconditional = 4  # copying a few elements whether or not they are wanted is cheaper than a mispredicted loop
-
-    @inline
-    def classify(address: int, low: int, high: int) -> tuple[int, ...]:
-        """Bit masks of 64 elements: below `low`, not above it, below `high`, not above it, and missing."""
-        masks = [full(0, I64, 0).as_int()] * 5
-        for first in range(0, 64, lanes):
-            prefetch_at = address + first * itemsize + 2048
-            for line in range(0, lanes * itemsize, 64):
-                prefetch(prefetch_at + line)
-            keys = keys_of(load_elements(address + first * itemsize, dtype, lanes), dtype)
-            ordered, lowest, highest = (
-                (key ^ sign_bit(dtype)).view(signed(itemsize)) for key in (keys, keys.like(low), keys.like(high))
-            )
-            tests = [ordered < lowest, ordered <= lowest, ordered < highest, ordered <= highest]
-            for i, test in enumerate([*tests, keys == -1] if is_float(dtype) else tests):
-                masks[i] |= bitmask(test) << first
-        return tuple(masks)
-
-    @inline
-    def keep(target: int, address: int, lane: int) -> None:
-        store(target, load(address + (lane & 63) * itemsize, unsigned(itemsize), 0))
-
-    def sift(address: int, count: int, low: int, high: int, kept: int, tally: int) -> None:
-        """Tally elements against two keys, and copy those strictly between to `kept`, which has two spare blocks."""
-        below = at_most_low = inside = at_most_high = missing = 0
-        for done in range(0, count, 64):
-            block, real = address + done * itemsize, -1
-            if count - done < 64:
-                spare = kept + count * itemsize + block_bytes
-                copy_bytes(spare, block, (count - done) * itemsize)
-                block, real = spare, (1 << count - done) - 1
-            under_low, upto_low, under_high, upto_high, absent = classify(block, low, high)
-            below += count_bits(under_low & real)
-            at_most_low += count_bits(upto_low & real)
-            at_most_high += count_bits(upto_high & real)
-            missing += count_bits(absent & real)
-            wanted = under_high & ~upto_low & real
-            target = kept + inside * itemsize
-            inside += count_bits(wanted)
-            while wanted:
-                for _ in range(unconditional):
-                    keep(target, block, lowest_bit(wanted))
-                    target += itemsize
-                    wanted &= wanted - 1
-        put(tally, BELOW, below)
-        put(tally, AT_LOW, at_most_low - below)
-        put(tally, INSIDE, inside)
-        put(tally, AT_HIGH, at_most_high - at_most_low - inside)
-        put(tally, MISSING, missing)
-
-    return sift

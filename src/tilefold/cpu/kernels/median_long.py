@@ -2,21 +2,24 @@
 
 from collections.abc import Callable
 
-from tilefold.cpu.kernels.keys import AT_HIGH, AT_LOW, BELOW, INSIDE, MISSING
 from tilefold.cpu.kernels.middles import INPUT, deliver, middle_rank
+from tilefold.cpu.kernels.moving import element_mover
 from tilefold.cpu.kernels.select_line import FIRST_MISSING, count_valid, key_at
-from tilefold.cpu.kernels.walking import element_mover, locate, piece
+from tilefold.cpu.kernels.sifting import AT_HIGH, AT_LOW, BELOW, INSIDE, MISSING
+from tilefold.cpu.kernels.walking import locate, piece
 from tilefold.cpu.layout import Walk
 from tilefold.cpu.median.long import (
     ABOVE_IT,
     BELOW_IT,
+    BRACKET_BYTES,
     FOUND,
     HIGH,
     INDEX,
     LOW,
     MIDDLE,
-    RECORD_BYTES,
+    SIEVE,
     STORED,
+    TALLY_BYTES,
     UNKNOWN,
     VERDICT,
     LongPlan,
@@ -48,7 +51,7 @@ def sampler(itemsize: int, swapped: bool) -> Callable[[Walk, int, int, int, int]
 def split_run(plan: MedianPlan, address: int, count: int, cells: int, scratch: int) -> int:
     """Turn contiguous elements into cells, and count the valid ones."""
     put(scratch + PICKS, 0, address)
-    call(plan.split, scratch + PICKS, 1, count, cells, 0, CELL_LANES * (plan.itemsize + 1))
+    call(plan.split, scratch + PICKS, 1, count, cells, 0, CELL_LANES * (plan.itemsize + 1), 0)
     return count_valid(cells, count, plan.itemsize)
 
 
@@ -76,6 +79,9 @@ def bracket(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
         key_of_rank(plan, cells, size, valid - 1 - low, valid, scratch) if low >= 0 else long.highest_key,
     )
     put(workspace, STORED, 0)
+    call(long.sieve_ties, sample, size, get(workspace, LOW), get(workspace, HIGH), cells, scratch + PICKS)
+    on_bounds = get(scratch + PICKS, AT_LOW) + get(scratch + PICKS, AT_HIGH)
+    put(workspace, SIEVE, long.sieve if on_bounds <= 2 + get(scratch + PICKS, INSIDE) // 16 else long.sieve_ties)
     put(workspace, VERDICT, UNKNOWN)
     put(workspace, VERDICT + 1, UNKNOWN if plan.midpoint else FOUND)
     return 0
@@ -93,8 +99,8 @@ def scan(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     call(plan.source.read, plan.source, get(arrays, INPUT), get(batch, FIRST_SLICE) + top, lines, first, count, panel)
     for line in range(lines):
         workspace = get(arrays, WORKSPACES) + (top + line) * long.workspace_bytes
-        tally = workspace + RECORD_BYTES * (1 + part)
-        call(long.sieve, get(panel, line), count, get(workspace, LOW), get(workspace, HIGH), kept, tally)
+        tally = workspace + BRACKET_BYTES + TALLY_BYTES * part
+        call(get(workspace, SIEVE), get(panel, line), count, get(workspace, LOW), get(workspace, HIGH), kept, tally)
         inside = get(tally, INSIDE)
         stored = atomic_add(workspace, STORED, inside)
         put(tally, SEGMENT, workspace + long.candidates + stored * plan.itemsize)
@@ -107,7 +113,7 @@ def scan(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
 def total(long: LongPlan, workspace: int, field: int) -> int:
     result = 0
     for part in range(long.parts.pieces):
-        result += get(workspace + RECORD_BYTES * (1 + part), field)
+        result += get(workspace + BRACKET_BYTES + TALLY_BYTES * part, field)
     return result
 
 
@@ -133,12 +139,12 @@ def compare_parts(long: LongPlan, workspace: int, rank: int, scratch: int) -> in
             return UNKNOWN
         key = key_of_rank(plan, cells, stored, rank - before_inside, valid, scratch)
     for part in range(long.parts.pieces):
-        tally = workspace + RECORD_BYTES * (1 + part)
+        tally = workspace + BRACKET_BYTES + TALLY_BYTES * part
         smaller, equal = 0, get(tally, zone)
         for lower_zone in range(0 if zone == MISSING else zone):
             smaller += get(tally, lower_zone)
         if zone == INSIDE:
-            call(long.sieve, get(tally, SEGMENT), equal, key, key, scratch + CELLS, scratch + PICKS)
+            call(long.sieve_ties, get(tally, SEGMENT), equal, key, key, scratch + CELLS, scratch + PICKS)
             smaller, equal = smaller + get(scratch + PICKS, BELOW), get(scratch + PICKS, AT_LOW)
         put(tally, SMALLER, smaller)
         put(tally, EQUAL, equal)
@@ -150,10 +156,10 @@ def fetch_middle(long: LongPlan, workspace: int, data: int, line: int, rank: int
     """Find the part that holds the right one of the equal elements, and select within it."""
     plan, panel, cells = long.median, scratch + PANEL, scratch + CELLS
     occurrence = max(0, rank - total(long, workspace, SMALLER))
-    part, tally = 0, workspace + RECORD_BYTES
+    part, tally = 0, workspace + BRACKET_BYTES
     while occurrence >= get(tally, EQUAL) and part + 1 < long.parts.pieces:
         occurrence -= get(tally, EQUAL)
-        part, tally = part + 1, tally + RECORD_BYTES
+        part, tally = part + 1, tally + TALLY_BYTES
     first, count = piece(long.parts, part)
     call(plan.source.read, plan.source, data, line, 1, first, count, panel)
     valid = split_run(plan, get(panel, 0), count, cells, scratch)

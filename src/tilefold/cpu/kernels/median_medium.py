@@ -13,7 +13,7 @@ def select_tiles(plan: MedianPlan, arrays: int, task: int, scratch: int) -> int:
         first, count = piece(plan.tiles, tile)
         call(plan.source.read, plan.source, get(arrays, INPUT), first, count, 0, length, panel)
         for line in range(count):
-            call(plan.split, panel + 8 * line, 1, length, cells, 0, CELL_LANES * (itemsize + 1))
+            call(plan.split, panel + 8 * line, 1, length, cells, 0, CELL_LANES * (itemsize + 1), 0)
             valid, index = count_valid(cells, length, itemsize), 0
             for side in range(2 if plan.midpoint else 1):
                 if side == 0 or valid % 2 == 0:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 from tilefold.cpu.kernels.middles import INPUT, deliver
+from tilefold.cpu.kernels.moving import element_mover
 from tilefold.cpu.kernels.planes import every_lane, plane
 from tilefold.cpu.kernels.select_line import byte_at
-from tilefold.cpu.kernels.walking import element_mover, piece
+from tilefold.cpu.kernels.walking import piece
 from tilefold.cpu.median import ShortPlan
 from tilefold.cpu.median.plan import CELL_LANES, CELLS, INDICES, LOWER, PANEL, PICKS, UPPER
+from tilefold.cpu.panels import TO_NEXT_PANEL
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import store
 from tilefold.cpu.simd.scalars import call, get, put
@@ -41,7 +43,7 @@ def point_at_missing(picks: int, census: Census, fewest_valid: int) -> None:
 
 
 def fetcher(itemsize: int) -> Callable[[int, int, int, int, int, int], None]:
-    move = element_mover(itemsize, False)
+    move = element_mover(itemsize)
 
     def fetch(panel: int, first: int, count: int, picks: int, values: int, indices: int) -> None:
         for position in range(first, first + count):
@@ -61,7 +63,7 @@ def select_tiles(short: ShortPlan, arrays: int, task: int, scratch: int) -> int:
     for tile in range(task * plan.tiles_per_task, min((task + 1) * plan.tiles_per_task, plan.tiles.pieces)):
         first, count = piece(plan.tiles, tile)
         call(plan.source.read, plan.source, get(arrays, INPUT), 0, length, first, count, panel)
-        call(plan.split, panel, length, count, cells, cell_bytes, length * cell_bytes)
+        call(plan.split, panel, length, count, cells, cell_bytes, length * cell_bytes, get(panel, TO_NEXT_PANEL))
         for left in range(0, count, CELL_LANES):
             strip, lanes = cells + left // CELL_LANES * length * cell_bytes, min(CELL_LANES, count - left)
             census = every_lane(0), every_lane(0), every_lane(0)

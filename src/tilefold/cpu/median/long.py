@@ -16,8 +16,8 @@ from tilefold.dtypes import Array, infinity_bits, is_float, sign_bit
 
 # Each slice has a workspace: a bracket, a tally per part, then the candidates that lie inside the bracket.
 # Words of the bracket. VERDICT and MIDDLE have one for each of the two middles.
-LOW, HIGH, STORED, INDEX, VERDICT, MIDDLE = 0, 1, 2, 3, 4, 6
-RECORD_BYTES = 64
+LOW, HIGH, SIEVE, STORED, INDEX, VERDICT, MIDDLE = 0, 1, 2, 3, 4, 5, 7
+BRACKET_BYTES, TALLY_BYTES = 128, 64
 # Where a middle lies in relation to the bracket.
 FOUND, BELOW_IT, ABOVE_IT, UNKNOWN = range(4)
 
@@ -29,6 +29,7 @@ class LongPlan(NamedTuple):
     parts: Cuts
     draw: int
     sieve: int
+    sieve_ties: int
     sample_size: int
     spread: int
     highest_key: int
@@ -45,15 +46,20 @@ def long_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts
     return source, Cuts.of(lines, lines, lines), parts
 
 
+def _capacity(length: int, sample_size: int) -> int:
+    """Room for the sample, and later for a bracket's expected SPREAD / sqrt(sample size) of the slice and a margin."""
+    return max(sample_size, math.ceil(length * (1.4 * SPREAD * math.sqrt(sample_size) + 48) / sample_size))
+
+
 class LongSelection:
     def __init__(self, layout: Layout, median: MedianPlan, parts: Cuts) -> None:
         dtype, length = layout.dtype, median.length
         self._slices = median.source.lines.size
         self._highest_key = sign_bit(dtype) + (infinity_bits(dtype) if is_float(dtype) else sign_bit(dtype) - 1)
+        self._sieve_ties = kernel("sifting.sieve", dtype, True)
         sample_size = math.ceil(length ** (2 / 3) / 2)
-        # The bracket is expected to hold SPREAD / sqrt(sample size) of the slice.
-        capacity = max(sample_size, math.ceil(length * (1.25 * SPREAD * math.sqrt(sample_size) + 48) / sample_size))
-        candidates = RECORD_BYTES * (1 + parts.pieces)
+        capacity = _capacity(length, sample_size)
+        candidates = BRACKET_BYTES + TALLY_BYTES * parts.pieces
         size = round_up(candidates + capacity * dtype.itemsize, 64)
         own_cells = size if cells_bytes(capacity, dtype.itemsize) > CELLS_BYTES else 0
         self._workspace_bytes = size + (own_cells and cells_bytes(capacity, dtype.itemsize))
@@ -66,7 +72,8 @@ class LongSelection:
             median=median,
             parts=parts,
             draw=kernel("median_long.sampler", dtype.itemsize, layout.swapped),
-            sieve=kernel("keys.sieve", dtype),
+            sieve=self._sieve_ties if dtype.itemsize == 1 else kernel("sifting.sieve", dtype, False),
+            sieve_ties=self._sieve_ties,
             sample_size=sample_size,
             spread=SPREAD,
             highest_key=self._highest_key,
@@ -101,7 +108,7 @@ class LongSelection:
                 if low > high:
                     raise RuntimeError("the input changed while its median was being taken")
                 workspace[LOW] = workspace[HIGH] = guess = (low + high) // 2
-                workspace[STORED] = 0
+                workspace[STORED], workspace[SIEVE] = 0, self._sieve_ties
                 self._scan.run(*operands)
                 self._settle.run(*operands)
                 low, high = (low, guess - 1) if workspace[verdict] == BELOW_IT else (guess + 1, high)

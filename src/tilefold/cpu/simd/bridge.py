@@ -125,8 +125,14 @@ def inline(function: F) -> F:
     return function
 
 
+class _Helper(CPUDispatcher):  # type: ignore[misc]
+    def get_call_template(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
+        # Numba would compile the function anew for each constant argument.
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
+
+
 def helper(function: F) -> F:
     """Compile a function with loops or branches into the kernels that call it."""
     # Not `numba.njit`, which NUMBA_DISABLE_JIT turns into plain Python that no kernel could call.
     options = {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(F, CPUDispatcher(function, targetoptions=OPTIONS | options))
+    return cast(F, _Helper(function, targetoptions=OPTIONS | options))

@@ -1,0 +1,50 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+import tilefold
+
+pytest.register_assert_rewrite("reference")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate, Phase.shrink],
+)
+settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=1500)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def threads():
+    """`set_num_threads`, undone after the test."""
+    before = tilefold.get_num_threads()
+    yield tilefold.set_num_threads
+    tilefold.set_num_threads(before)
+
+
+@pytest.fixture
+def run_python():
+    """Run a script in a new process, with more environment variables, and return what it printed."""
+
+    def run(script, **environment):
+        paths = {"PYTHONPATH": os.path.dirname(__file__)}
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(script)],
+            env=os.environ | paths | {name: str(value) for name, value in environment.items()},
+            capture_output=True,
+            text=True,
+            timeout=500,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.strip()
+
+    return run

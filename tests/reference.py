@@ -1,0 +1,179 @@
+"""Exact answers, in Python's integers and fractions, and checks of tilefold against them."""
+
+import math
+from fractions import Fraction
+
+import ml_dtypes
+import numpy as np
+
+import tilefold
+
+BF16 = np.dtype(ml_dtypes.bfloat16)
+FLOATS = [np.dtype("f2"), BF16, np.dtype("f4"), np.dtype("f8")]
+INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
+TYPES = [np.dtype(bool), *INTEGERS, *FLOATS]
+MODES = ["mean", "max", "min", "prod", "sum", "sumsquare", "asum", "l2norm"]
+
+
+def native(x):
+    x = np.asarray(x)
+    return x if x.dtype.isnative else x.view(f"u{x.itemsize}").byteswap().view(x.dtype.newbyteorder("="))
+
+
+def bits(x):
+    return native(x).view(f"u{np.asarray(x).itemsize}")
+
+
+def assert_same_bits(actual, expected):
+    assert (actual.dtype, actual.shape) == (native(expected).dtype, expected.shape)
+    np.testing.assert_array_equal(bits(actual), bits(expected))
+
+
+def as_python(x):
+    x = native(x)
+    with np.errstate(invalid="ignore"):
+        return (x.astype("f8") if x.dtype in FLOATS else x.astype("u1") if x.dtype == bool else x).tolist()
+
+
+def slices(x, axes):
+    """A row per result, in the result's C order."""
+    kept = [axis for axis in range(x.ndim) if axis not in axes]
+    sizes = [math.prod(x.shape[axis] for axis in group) for group in (kept, axes)]
+    return native(x).transpose(*kept, *axes).reshape(sizes)
+
+
+def ulp(value, dtype):
+    info = ml_dtypes.finfo(dtype)
+    size = abs(Fraction(value))
+    exponent = size.numerator.bit_length() - size.denominator.bit_length() if size else info.minexp
+    exponent -= size < Fraction(2) ** exponent
+    return Fraction(2) ** (max(exponent, info.minexp) - info.nmant)
+
+
+def convert(value, dtype):
+    """An exact number, an infinity or NaN, rounded once to `dtype`."""
+    is_special = isinstance(value, float) and not math.isfinite(value)
+    if dtype == np.dtype(bool):
+        return int(abs(value) > 0)
+    if dtype not in FLOATS:
+        limits = np.iinfo(dtype)
+        return 0 if value != value else round(max(limits.min, min(limits.max, value)))
+    if is_special:
+        return value
+    rounded = round(Fraction(value) / ulp(value, dtype)) * ulp(value, dtype)
+    return float(rounded) if abs(rounded) <= float(ml_dtypes.finfo(dtype).max) else math.inf * (1 if value > 0 else -1)
+
+
+def _exact_sum(values, power=1):
+    ratios = [value.as_integer_ratio() for value in values]
+    scale = max((denominator for _, denominator in ratios), default=1)
+    return Fraction(sum((top * (scale // bottom)) ** power for top, bottom in ratios), scale**power)
+
+
+def _root(value):
+    return Fraction(math.isqrt(value.numerator * 4**1300 // value.denominator), 2**1300)
+
+
+def exact(mode, values):
+    """The true result, and the error allowed beyond 1 ulp."""
+    if mode in ("max", "min"):
+        if not values or any(v != v for v in values):
+            return math.nan, 0
+        return (max if mode == "max" else min)(values, key=lambda v: (v, math.copysign(1, v))), 0
+    if mode == "mean" and not values:
+        return math.nan, 0
+    if not all(map(math.isfinite, values)):
+        if mode == "prod":
+            return math.prod(v if not math.isfinite(v) or v == 0 else math.copysign(1, v) for v in values), 0
+        return sum(v if mode in ("sum", "mean") else abs(v) for v in values if not math.isfinite(v)), 0
+    if mode == "prod":
+        ratios = [value.as_integer_ratio() for value in values]
+        product = Fraction(math.prod(top for top, _ in ratios), math.prod(bottom for _, bottom in ratios))
+        return product, abs(product) * len(values) / 2**52
+    power = 2 if mode in ("sumsquare", "l2norm") else 1
+    size = _exact_sum(map(abs, values), power)
+    total = _exact_sum(values) if mode in ("sum", "mean") else size
+    if mode == "mean":
+        total, size = total / len(values), size / len(values)
+    if mode == "l2norm":
+        total = size = _root(size)
+    return total, size / 2**44
+
+
+def result_type(mode, dtype):
+    if dtype in FLOATS or mode in ("max", "min"):
+        return dtype
+    return np.dtype("f8" if mode in ("mean", "l2norm") else "u8" if dtype.kind == "u" else "i8")
+
+
+def same(a, b):
+    return a == b or (a != a and b != b)
+
+
+def check_reduce(x, mode, axes, skipna=False, dtype=None):
+    result = np.asarray(tilefold.reduce(x, mode, axes, skipna=skipna, dtype=dtype))
+    source = native(x).dtype
+    assert result.dtype == (dtype or result_type(mode, source))
+    assert result.shape == tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
+    for got, values in zip(as_python(result.ravel()), as_python(slices(x, axes)), strict=True):
+        true, slack = exact(mode, [v for v in values if v == v] if skipna else values)
+        if dtype is None and result.dtype not in FLOATS:
+            assert (got - true) % 2**64 == 0, (got, true)
+        elif mode in ("max", "min") or isinstance(true, float):
+            assert same(got, convert(true, result.dtype)), (got, true)
+            assert true != 0 or result.dtype not in FLOATS or math.copysign(1, got) == math.copysign(1, true)
+        elif result.dtype in FLOATS:
+            reach = slack + ulp(true, result.dtype)
+            if math.isinf(got):
+                assert got in (convert(true + slack, result.dtype), convert(true - slack, result.dtype)), got
+            else:
+                assert got == got and abs(Fraction(got) - true) <= reach, (got, convert(true, result.dtype))
+        else:
+            slack = slack if source in FLOATS or mode == "l2norm" else 0
+            assert convert(true - slack, result.dtype) <= got <= convert(true + slack, result.dtype), (got, true)
+
+
+def _sorted_slices(x, axes):
+    rows = slices(x, axes)
+    with np.errstate(invalid="ignore"):
+        comparable = rows.astype("f8") if rows.dtype in FLOATS else rows
+    missing = comparable != comparable
+    return rows, np.argsort(comparable, axis=1, kind="stable"), missing
+
+
+def check_median_dim(x, dim, skipna=True):
+    rows, order, missing = _sorted_slices(x, (dim,))
+    valid, each = (~missing).sum(axis=1), np.arange(len(rows))
+    spoiled = valid < (1 if skipna else rows.shape[1])
+    expected = np.where(spoiled, missing.argmax(axis=1), order[each, (valid - 1) // 2])
+    values, indices = (tilefold.nanmedian_dim if skipna else tilefold.median_dim)(x, dim)
+    shape = x.shape[:dim] + x.shape[dim + 1 :]
+    assert_same_bits(np.asarray(indices), expected.astype("i8").reshape(shape))
+    assert_same_bits(np.asarray(values), rows[each, expected].reshape(shape))
+
+
+def check_median(x, axes, skipna=True, dtype=None):
+    rows, order, missing = _sorted_slices(x, axes)
+    valid, each = (~missing).sum(axis=1), np.arange(len(rows))
+    middles = [as_python(rows[each, order[each, (valid - 1 + side) // 2]]) for side in (0, 1)]
+    result = np.asarray((tilefold.nanmedian if skipna else tilefold.median)(x, axes, dtype=dtype))
+    assert result.dtype == (dtype or result_type("mean", rows.dtype))
+    assert result.shape == tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
+    for got, count, *pair in zip(as_python(result.ravel()), valid, *middles, strict=True):
+        true = math.nan if count < (1 if skipna else rows.shape[1]) else exact("mean", pair)[0]
+        assert same(got, convert(true, result.dtype)), (got, pair)
+
+
+def check_partadd(a, b, out=None):
+    large, small = (native(x) for x in ((a, b) if a.shape[-2:] >= b.shape[-2:] else (b, a)))
+    corner = ..., slice(small.shape[-2]), slice(small.shape[-1])
+    expected = large.copy()
+    with np.errstate(all="ignore"):
+        expected[corner] = large[corner] + small
+        result = tilefold.partadd(a, b, out=out)
+        assert out is None or result is out
+        result = result.copy()
+        computed_nan = expected[corner] != expected[corner]
+        np.testing.assert_array_equal(result[corner] != result[corner], computed_nan)
+    result[corner][computed_nan] = expected[corner][computed_nan] = 0
+    assert_same_bits(result, expected)
