@@ -26,6 +26,8 @@ PANEL = TOTALS + (600 << 10)
 _TASK_BYTES = 256 << 10
 _LONGEST_TASK_BYTES = 32 << 20
 _ENOUGH_TASKS = 64
+_PLENTY_OF_TASKS = 1024
+_SHORTEST_LINE_BYTES = 80  # shorter rows are faster transposed
 _STAGED_BYTES = 16 << 10  # stays in the first-level cache
 _SWEEP_BYTES = 8 << 10  # of one line, when folding across lines in place
 _INPUT_PER_CHUNK_TOTAL = 128
@@ -107,7 +109,9 @@ def _abreast(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling |
 
 def _tile(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling:
     if is_inner(reduced, kept):
-        along = reduced.run >= max(fold.lanes, 32) or kept.size < min(16, reduced.size)
+        along = reduced.run >= max(fold.lanes, _SHORTEST_LINE_BYTES // layout.dtype.itemsize) or kept.size < min(
+            16, reduced.size
+        )
     elif tiling := _abreast(layout, fold, kept, reduced):
         return tiling
     else:
@@ -136,10 +140,10 @@ class Reduction:
         pitch = round_up(max(part.itemsize for part in fold.total_types) * (tiles.widest + 64), 64) | 64
         totals_bytes = pitch * len(fold.total_types)
         panel_bytes = tiles.width * parts.width * itemsize
-        chunk_bytes = max(_TASK_BYTES, _INPUT_PER_CHUNK_TOTAL * totals_bytes)
-        if tiles.pieces >= _ENOUGH_TASKS:
-            chunk_bytes = max(chunk_bytes, _LONGEST_TASK_BYTES)
-        parts_per_chunk = ceil_div(parts.pieces, max(1, parts.pieces * panel_bytes // chunk_bytes))
+        tile_bytes = parts.pieces * panel_bytes
+        preferred = tile_bytes if tiles.pieces >= _ENOUGH_TASKS else tiles.pieces * tile_bytes // _PLENTY_OF_TASKS
+        chunk_bytes = max(_TASK_BYTES, _INPUT_PER_CHUNK_TOTAL * totals_bytes, min(preferred, _LONGEST_TASK_BYTES))
+        parts_per_chunk = ceil_div(parts.pieces, max(1, tile_bytes // chunk_bytes))
         chunks = ceil_div(parts.pieces, parts_per_chunk)
         tiles_per_task = max(1, _TASK_BYTES // (panel_bytes * parts_per_chunk + _RESULT_COST * tiles.width))
 

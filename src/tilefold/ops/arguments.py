@@ -13,6 +13,7 @@ from tilefold.dtypes import Array, DType, supported
 Axis: TypeAlias = int | Sequence[int] | None
 
 PLANS_KEPT = 512
+_MAX_DIMENSIONS = 64
 
 
 def _is_masked(x: object) -> bool:
@@ -20,25 +21,26 @@ def _is_masked(x: object) -> bool:
     return isinstance(x, np.ndarray) and hasattr(x, "mask")
 
 
-def _holds_masked(items: Sequence[object]) -> bool:
-    if not any(issubclass(kind, np.ndarray | list | tuple) for kind in set(map(type, items))):
+def _holds_masked(x: object, depth: int = 0) -> bool:
+    """NumPy drops the masks of what it stacks, so look through nested sequences first."""
+    if not isinstance(x, Sequence) or isinstance(x, str | bytes | bytearray | memoryview | range):
+        return hasattr(x, "__array__") and _is_masked(np.asanyarray(x))
+    if depth > _MAX_DIMENSIONS or all(issubclass(kind, int | float | np.generic) for kind in set(map(type, x))):
         return False
-    return any(_holds_masked(item) if isinstance(item, list | tuple) else _is_masked(item) for item in items)
+    return any(_holds_masked(item, depth + 1) for item in x)
 
 
 def as_array(x: object, name: str = "x") -> Array:
     """An ndarray over the same memory. A list is stacked, and a scalar converted."""
     if type(x) is np.ndarray:
         return x
-    nested = isinstance(x, Sequence) and not isinstance(x, str | bytes | memoryview | range)
-    if not (nested and _holds_masked(x)):  # type: ignore[arg-type]
-        array = np.asanyarray(x)
-        if not _is_masked(array):
-            return np.asarray(array)
-    raise TypeError(
-        f"{name} is or holds a masked array, which is not supported; "
-        "for floats, pass x.filled(np.nan) to a call that skips NaN"
-    )
+    array_like = x if isinstance(x, Sequence) else np.asanyarray(x)
+    if _holds_masked(array_like):
+        raise TypeError(
+            f"{name} is or holds a masked array, which is not supported; "
+            "for floats, pass its filled(np.nan) to a call that skips NaN"
+        )
+    return np.asarray(array_like)
 
 
 def layout_of(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType) -> Layout:

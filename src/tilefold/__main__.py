@@ -1,0 +1,5 @@
+import sys
+
+from tilefold.cli import main
+
+sys.exit(main())

@@ -1,0 +1,39 @@
+"""The `tilefold` command."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from tilefold.cli import demo, info, operators
+
+app = typer.Typer(
+    help="Reductions, NaN-ignoring medians and partial addition on .npy files.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    operators.reduce,
+    operators.nanmedian,
+    operators.nanmedian_dim,
+    operators.partadd,
+    info.info,
+    demo.demo,
+):
+    app.command()(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Bad input gets one line and status 2."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return app(words or ["--help"], prog_name="tilefold", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        problem = error.format_message()
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (ValueError, TypeError, MemoryError) as error:
+        problem = str(error) or type(error).__name__
+    print("tilefold: error:", " ".join(problem.split()), file=sys.stderr)
+    return 2

@@ -1,0 +1,95 @@
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import samples
+from fingerprint import fingerprint
+from reference import check_median_dim
+
+import tilefold
+
+
+def test_same_bits_on_any_number_of_threads(threads):
+    results = set()
+    for count in (1, 2, 3, 8):
+        threads(count)
+        assert tilefold.get_num_threads() == count
+        results.add(fingerprint())
+        check_median_dim(samples.values("f4", (3, 400_001), "few values", nan_share=0.1), 1)
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize(("count", "error"), [(0, ValueError), (-1, ValueError), (10**6, ValueError), (2.0, TypeError)])
+def test_a_bad_count_changes_nothing(count, error):
+    before = tilefold.get_num_threads()
+    with pytest.raises(error, match="from 1 to"):
+        tilefold.set_num_threads(count)
+    assert tilefold.get_num_threads() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_the_environment_sets_how_many_threads_start(run_python):
+    script = """
+        import os, numpy as np, tilefold
+        x = np.ones(4_000_000, "f4")
+        before = len(os.listdir("/proc/self/task"))
+        tilefold.sum(x[:100])
+        small = len(os.listdir("/proc/self/task"))
+        tilefold.sum(x)
+        print(tilefold.get_num_threads(), small - before, len(os.listdir("/proc/self/task")) - before)
+    """
+    assert run_python(script, TILEFOLD_NUM_THREADS=5) == "5 0 4"
+
+
+def test_concurrent_callers(threads):
+    threads(4)
+
+    def work(seed):
+        x = samples.values("i4", (700 + seed % 3, 501), seed=seed)
+        sums, middles = x.sum(0), np.sort(x, 1)[:, 250]
+        for _ in range(30):
+            np.testing.assert_array_equal(tilefold.sum(x, 0), sums)
+            np.testing.assert_array_equal(tilefold.nanmedian_dim(x).values, middles)
+        check_median_dim(x.ravel(), 0)
+
+    with ThreadPoolExecutor(16) as callers:
+        list(callers.map(work, range(16)))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_fork_while_other_threads_compile_and_compute(run_python, tmp_path):
+    script = """
+        import os, signal, threading, numpy as np, tilefold
+        x = np.ones(2_000_000, "i4")
+        assert tilefold.sum(x) == x.size
+        def keep_busy():
+            tilefold.max(x), tilefold.min(x)
+            while True:
+                tilefold.sum(x)
+        threading.Thread(target=keep_busy, daemon=True).start()
+        for _ in range(10):
+            child = os.fork()
+            if child == 0:
+                signal.alarm(120)
+                os._exit(int(tilefold.sum(x) != x.size or tilefold.min(x[1:]) != 1))
+            print(os.waitpid(child, 0)[1], end="")
+    """
+    assert run_python(script, TILEFOLD_NUM_THREADS=3, TILEFOLD_CACHE_DIR=tmp_path) == "0" * 10
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+def test_a_signal_interrupts_an_endless_call(run_python):
+    script = """
+        import signal, numpy as np, tilefold
+        row = np.ones(1 << 20, "f4")
+        tilefold.sum(np.broadcast_to(row, (64, row.size)))
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            tilefold.sum(np.broadcast_to(row, (1 << 24, row.size)), 1)
+        except KeyboardInterrupt:
+            print(tilefold.sum(row))
+    """
+    assert float(run_python(script)) == 1 << 20
