@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import tilefold
+
+gc.set_threshold(50_000)  # compiling makes millions of objects, and collections would take a quarter of the run
 
 pytest.register_assert_rewrite("reference")
 

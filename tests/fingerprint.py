@@ -3,7 +3,6 @@
 import hashlib
 
 import samples
-
 import tilefold
 
 CASES = [

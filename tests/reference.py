@@ -110,12 +110,21 @@ def same(a, b):
     return a == b or (a != a and b != b)
 
 
+def spot_checks(count, most):
+    """Fractions are slow: of many results, take both ends and an even spread between."""
+    every = np.arange(count)
+    if count <= most:
+        return every
+    return np.unique([*every[: most // 4], *every[:: 2 * count // most], *every[-most // 4 :]])
+
+
 def check_reduce(x, mode, axes, skipna=False, dtype=None):
     result = np.asarray(tilefold.reduce(x, mode, axes, skipna=skipna, dtype=dtype))
     source = native(x).dtype
     assert result.dtype == (dtype or result_type(mode, source))
     assert result.shape == tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
-    for got, values in zip(as_python(result.ravel()), as_python(slices(x, axes)), strict=True):
+    chosen = spot_checks(result.size, 80)
+    for got, values in zip(as_python(result.ravel()[chosen]), as_python(slices(x, axes)[chosen]), strict=True):
         true, slack = exact(mode, [v for v in values if v == v] if skipna else values)
         if dtype is None and result.dtype not in FLOATS:
             assert (got - true) % 2**64 == 0, (got, true)
@@ -154,12 +163,13 @@ def check_median_dim(x, dim, skipna=True):
 
 def check_median(x, axes, skipna=True, dtype=None):
     rows, order, missing = _sorted_slices(x, axes)
-    valid, each = (~missing).sum(axis=1), np.arange(len(rows))
+    each = spot_checks(len(rows), 200)
+    valid = (~missing[each]).sum(axis=1)
     middles = [as_python(rows[each, order[each, (valid - 1 + side) // 2]]) for side in (0, 1)]
     result = np.asarray((tilefold.nanmedian if skipna else tilefold.median)(x, axes, dtype=dtype))
     assert result.dtype == (dtype or result_type("mean", rows.dtype))
     assert result.shape == tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
-    for got, count, *pair in zip(as_python(result.ravel()), valid, *middles, strict=True):
+    for got, count, *pair in zip(as_python(result.ravel()[each]), valid, *middles, strict=True):
         true = math.nan if count < (1 if skipna else rows.shape[1]) else exact("mean", pair)[0]
         assert same(got, convert(true, result.dtype)), (got, pair)
 

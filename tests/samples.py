@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 from hypothesis import strategies as st
+
 from reference import FLOATS
 
 PATTERNS = ["random", "any bits", "few values", "extremes", "sorted", "constant", "organ pipe"]

@@ -6,11 +6,11 @@ from collections import deque
 
 import numpy as np
 import pytest
-import samples
 from numpy.exceptions import AxisError
-from reference import BF16, MODES, assert_same_bits
 
+import samples
 import tilefold
+from reference import BF16, MODES, assert_same_bits
 
 X = samples.values("f4", (4, 5, 6))
 OVER_AXES = [tilefold.sum, tilefold.max, tilefold.nanmedian, tilefold.median]

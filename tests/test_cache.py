@@ -40,7 +40,12 @@ def test_works_with_no_cache_and_numba_switched_off(folder, run_python):
 
 def test_keys_follow_the_sources_and_the_processor(tmp_path, run_python):
     shutil.copytree(Path(tilefold.__file__).parent, tmp_path / "tilefold")
-    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from tilefold.cpu.runtime import cache; print(cache.key('k'))"
+    script = f"""
+        import sys
+        sys.path.insert(0, {str(tmp_path)!r})
+        from tilefold.cpu.runtime import cache
+        print(cache.key("k"))
+    """
     assert run_python(script) == cache.key("k")
     assert run_python(script, NUMBA_CPU_NAME="another") != cache.key("k")
     with (tmp_path / "tilefold/cpu/simd/vector.py").open("a") as source:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import samples
-from reference import BF16, assert_same_bits
 
+import samples
 import tilefold
+from reference import BF16, assert_same_bits
 from tilefold.cli import main
 
 X = samples.values("f4", (4, 5, 6), nan_share=0.2)

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from fingerprint import fingerprint
 
+from fingerprint import fingerprint
 from tilefold.cpu.runtime import target
 
 pytestmark = pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="needs an x86 host")

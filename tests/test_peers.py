@@ -9,12 +9,12 @@ import iris_sample_data
 import numpy as np
 import onnx
 import pytest
-import samples
 import torch
 from onnx.backend.test.case import node as onnx_cases
-from reference import BF16, FLOATS, MODES, assert_same_bits, check_median, check_median_dim, check_reduce
 
+import samples
 import tilefold
+from reference import BF16, FLOATS, MODES, assert_same_bits, check_median, check_median_dim, check_reduce
 
 ONNX_MODES = dict(zip(["Mean", "Max", "Min", "Prod", "Sum", "SumSquare", "L1", "L2"], MODES, strict=True))
 
@@ -22,7 +22,8 @@ ONNX_MODES = dict(zip(["Mean", "Max", "Min", "Prod", "Sum", "SumSquare", "L1", "
 @pytest.mark.parametrize(("operator", "mode"), ONNX_MODES.items())
 def test_onnx_reduce_cases(operator, mode):
     # Importing one operator's module registers its cases; `collect_testcases` would run those of every operator.
-    importlib.import_module(f"{onnx_cases.__name__}.reduce{operator.lower()}")
+    with warnings.catch_warnings(action="ignore"):
+        importlib.import_module(f"{onnx_cases.__name__}.reduce{operator.lower()}")
     graphs = [(case, case.model.graph.node) for case in onnx_cases._NodeTestCases]
     cases = [(case, nodes[0]) for case, nodes in graphs if [n.op_type for n in nodes] == [f"Reduce{operator}"]]
     assert len(cases) >= 8

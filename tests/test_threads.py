@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 import samples
+import tilefold
 from fingerprint import fingerprint
 from reference import check_median_dim
-
-import tilefold
 
 
 def test_same_bits_on_any_number_of_threads(threads):

@@ -6,10 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-import samples
-from reference import assert_same_bits
 
+import samples
 import tilefold
+from reference import assert_same_bits
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 

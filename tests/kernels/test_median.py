@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-import samples
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import TYPES, check_median, check_median_dim
 
+import samples
+from reference import TYPES, check_median, check_median_dim
 from tilefold.cpu.median import LONGEST_MEDIUM, long
 from tilefold.ops import median as median_ops
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-import samples
 from hypothesis import given
 from hypothesis import strategies as st
+
+import samples
 from reference import BF16, TYPES, check_partadd
 
 OUT_LAYOUTS = [layout for layout in samples.LAYOUTS if layout not in ("broadcast", "swapped")]

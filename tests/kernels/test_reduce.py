@@ -3,12 +3,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import samples
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import BF16, FLOATS, MODES, TYPES, assert_same_bits, check_reduce
 
+import samples
 import tilefold
+from reference import BF16, FLOATS, MODES, TYPES, assert_same_bits, check_reduce
 
 
 @pytest.mark.parametrize("dtype", TYPES, ids=str)

@@ -4,9 +4,9 @@ from math import inf, nan
 
 import numpy as np
 import pytest
-from reference import BF16, FLOATS, assert_same_bits, check_reduce
 
 import tilefold as tf
+from reference import BF16, FLOATS, assert_same_bits, check_reduce
 from tilefold import asum, l2norm, mean, median_dim, nanmedian, nanmedian_dim, prod, sumsquare
 
 

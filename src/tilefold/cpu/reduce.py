@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tilefold.cpu import panels
-from tilefold.cpu.folds import Fold, Recipe
+from tilefold.cpu.folds import Recipe
+from tilefold.cpu.folds.base import Fold
 from tilefold.cpu.layout import Cuts, Layout, Result, Traversal, Walk, ceil_div, is_inner, round_up
 from tilefold.cpu.panels import Destination, Source
 from tilefold.cpu.runtime.loader import kernel

@@ -101,4 +101,4 @@ def check_out(out: Array, shape: tuple[int, ...], dtype: DType, name: str = "out
 
 def overlaps(a: Array, b: Array) -> bool:
     """False only if the two surely share no byte. Interleaved views, like a record's fields, do not."""
-    return bool(np.may_share_memory(a, b, max_work=10_000))  # type: ignore[call-arg]
+    return bool(np.may_share_memory(a, b, max_work=10_000))  # type: ignore[arg-type]

@@ -86,7 +86,7 @@ def _select(
     for (name, out), kind in zip(outs.items(), call.dtypes, strict=True):
         arguments.check_out(out, call.shape, kind, name)
     results = list(outs.values())
-    if len(results) == 2 and np.shares_memory(*results):
+    if len(results) == 2 and np.shares_memory(results[0], results[1]):
         raise ValueError("out's values and indices share memory; each needs its own")
     if any(arguments.overlaps(array, out) for out in results):
         for out, result in zip(

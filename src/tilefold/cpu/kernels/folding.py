@@ -26,6 +26,7 @@ def load_totals(fold: Fold, totals: int, pitch: int, first: int, lanes: int) -> 
     return tuple(load(totals + i * pitch + first * t.itemsize, t, lanes) for i, t in enumerate(fold.total_types))
 
 
+@inline
 def store_totals(totals: int, pitch: int, first: int, state: State) -> None:
     for i, part in enumerate(state):
         store(totals + i * pitch + first * part.dtype.itemsize, part)
@@ -34,6 +35,10 @@ def store_totals(totals: int, pitch: int, first: int, state: State) -> None:
 def only_lanes(start: int, stop: int, changed: State, unchanged: State) -> State:
     mask = lanes_between(start, stop, changed[0].lanes)
     return tuple(where(mask, new, old) for new, old in zip(changed, unchanged, strict=True))
+
+
+def starter(fold: Fold) -> Callable[[], State]:
+    return inline(lambda: fold.start())  # Numba can call a function, but not a bound method
 
 
 def fetch_vector(fold: Fold, address: int) -> None:
@@ -45,7 +50,7 @@ def along_lines(fold: Fold) -> Accumulator:
     """One total per line. A line shorter than a vector must be staged, so that a whole one can be loaded."""
     lanes, itemsize = fold.lanes, fold.dtype.itemsize
     vector, group, groups_per_block = lanes * itemsize, STEPS_PER_RELAX * lanes, fold.block // STEPS_PER_RELAX
-    start = inline(lambda: fold.start())
+    start = starter(fold)
 
     @inline
     def step(partial: State, address: int) -> State:
@@ -69,8 +74,6 @@ def along_lines(fold: Fold) -> Accumulator:
     @inline
     def merged(total: State, totals: int, pitch: int, line: int) -> State:
         return fold.merge(load_totals(fold, totals, pitch, line, 1), total)
-
-    save = inline(lambda totals, pitch, line, total: store_totals(totals, pitch, line, total))
 
     def accumulate(panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int) -> None:
         groups, last = count // group, max(0, count - lanes)
@@ -96,7 +99,7 @@ def along_lines(fold: Fold) -> Accumulator:
                 total = total_of(partial)
                 if first or not fresh:
                     total = merged(total, totals, pitch, line)
-                save(totals, pitch, line, total)
+                store_totals(totals, pitch, line, total)
 
     return accumulate
 
@@ -105,8 +108,7 @@ def across_lines(fold: Fold) -> Accumulator:
     """One total per position, from at most `fold.block` lines. It sweeps a few lines at a time, to read in order."""
     lanes, itemsize = fold.lanes, fold.dtype.itemsize
     sweep = 2 * STEPS_PER_RELAX
-    start = inline(lambda: fold.start())
-    relax = inline(lambda partial: fold.relax(partial))
+    start = starter(fold)
     partial_bytes = sum(part.dtype.itemsize for part in fold.start())
 
     @inline
@@ -119,6 +121,10 @@ def across_lines(fold: Fold) -> Accumulator:
     def step_group(partial: State, table: int, offset: int, ahead: int) -> State:
         for i in range(STEPS_PER_RELAX):
             partial = step(partial, table + 8 * i, offset, ahead)
+        return fold.relax(partial)
+
+    @inline
+    def relax(partial: State) -> State:
         return fold.relax(partial)
 
     @inline

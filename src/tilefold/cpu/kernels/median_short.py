@@ -5,14 +5,13 @@ from collections.abc import Callable
 from tilefold.cpu.kernels.middles import INPUT, deliver
 from tilefold.cpu.kernels.moving import element_mover
 from tilefold.cpu.kernels.planes import every_lane, plane
-from tilefold.cpu.kernels.select_line import byte_at
 from tilefold.cpu.kernels.walking import piece
 from tilefold.cpu.median import ShortPlan
 from tilefold.cpu.median.plan import CELL_LANES, CELLS, INDICES, LOWER, PANEL, PICKS, UPPER
 from tilefold.cpu.panels import TO_NEXT_PANEL
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import store
-from tilefold.cpu.simd.scalars import call, get, put
+from tilefold.cpu.simd.scalars import byte_at, call, get, put
 from tilefold.cpu.simd.vector import Vec, bitmask, maximum, where
 
 # (valid elements, all bits set once one was missing, the index of the first that was)

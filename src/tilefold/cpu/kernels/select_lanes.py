@@ -55,7 +55,7 @@ def pass_by(seen: Vec, index: Vec, is_gone: Vec, ranks: Vec) -> tuple[Vec, Vec]:
     return seen, index - (seen <= ranks).spread(U8)
 
 
-save = inline(lambda address, lanes: store(address, lanes))
+save = inline(store)
 
 
 def select(cells: int, length: int, itemsize: int, wanted: int, valid: int, picks: int, gone: int) -> None:

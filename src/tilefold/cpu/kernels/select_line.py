@@ -3,17 +3,18 @@
 from tilefold.cpu.kernels.planes import Extent, count_under, every_lane, gone_after, plane, take_up
 from tilefold.cpu.median.plan import CELL_LANES
 from tilefold.cpu.simd.bridge import helper, inline
-from tilefold.cpu.simd.memory import load
-from tilefold.cpu.simd.scalars import count_bits, get, lowest_bit, put
+from tilefold.cpu.simd.scalars import byte_at, count_bits, get, lowest_bit, put
 from tilefold.cpu.simd.vector import Vec, across, bitmask
-from tilefold.dtypes import I8, I32, U8
+from tilefold.dtypes import I8, I32
 
 FIRST_MISSING = -1  # in place of a rank
 MOST_COMPARED = 12
 BLOCKS_PER_COUNT = 252  # a lane counts in one byte
 
-byte_at = inline(lambda address: load(address, U8, 0).as_int())
-marked = inline(lambda marks: bitmask(marks.view(I8) < 0))
+
+@inline
+def marked(marks: Vec) -> int:
+    return bitmask(marks.view(I8) < 0)
 
 
 @inline

@@ -1,6 +1,8 @@
 """Turn a kernel's Python function into a self-contained LLVM module, with Numba."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, get_type_hints
 
 import llvmlite.binding as llvm
@@ -10,13 +12,24 @@ from tilefold.cpu.runtime import target
 from tilefold.cpu.simd.bridge import OPTIONS, numba_type
 
 
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for debugging the user's own functions. Kernels cannot run as Python."""
+    disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+    try:
+        yield
+    finally:
+        numba.config.DISABLE_JIT = disabled
+
+
 def build(symbol: str, name: str, parameters: tuple[object, ...]) -> Any:
     module_name, function_name = name.split(".")
     function = getattr(importlib.import_module(f"tilefold.cpu.kernels.{module_name}"), function_name)
     if parameters:
         function = function(*parameters)
     *arguments, result = map(numba_type, get_type_hints(function).values())
-    compiled = numba.cfunc(result(*arguments), **OPTIONS)(function)
+    with _jit_enabled():
+        compiled = numba.cfunc(result(*arguments), **OPTIONS)(function)
     module = llvm.parse_assembly(compiled.inspect_llvm())
     _export_only(module, compiled.native_name, symbol)
     return module

@@ -133,6 +133,5 @@ class _Helper(CPUDispatcher):  # type: ignore[misc]
 
 def helper(function: F) -> F:
     """Compile a function with loops or branches into the kernels that call it."""
-    # Not `numba.njit`, which NUMBA_DISABLE_JIT turns into plain Python that no kernel could call.
     options = {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(F, _Helper(function, targetoptions=OPTIONS | options))

@@ -7,11 +7,15 @@ from tilefold.cpu.simd import memory
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import pointer, word
 from tilefold.cpu.simd.vector import BUILDER, Vec, call_intrinsic, full, sqrt
-from tilefold.dtypes import BOOL, F64, I32, I64
+from tilefold.dtypes import BOOL, F64, I32, I64, U8
 
 get = inline(memory.load_word)
 copy_bytes = inline(memory.copy_bytes)
-prefetch = inline(memory.prefetch)
+
+
+@inline
+def byte_at(address: int) -> int:
+    return memory.load(address, U8, 0).as_int()
 
 
 @inline
