@@ -136,8 +136,10 @@ def test_initial():
     for initial in (300, 0.5, np.nan, -np.inf):
         with pytest.raises(ValueError, match="from -128 to 127"):
             tilefold.max(np.zeros(3, "i1"), initial=initial)
-    with pytest.raises(TypeError, match="real number"):
-        tilefold.max(X, initial="1")
+    assert tilefold.min(X, initial=-(10**400)) == -np.inf
+    for initial in ("1", np.ma.masked, np.ma.array(900.0, mask=True)):
+        with pytest.raises(TypeError, match="real number"):
+            tilefold.max(X, initial=initial)
 
 
 @pytest.mark.parametrize("call", OVER_AXES)
@@ -154,6 +156,11 @@ def test_out_may_overlap_the_input(call):
     x = samples.values("f4", (3000, 40))
     expected = call(x, 1)
     assert_same_bits(call(x, 1, out=x.reshape(-1)[-3000:]), expected)
+
+
+def test_out_may_interleave_its_axes():
+    out = np.ndarray((4, 6), "f4", bytearray(200), strides=(28, 16))
+    assert_same_bits(tilefold.sum(X, 1, out=out), tilefold.sum(X, 1))
 
 
 def test_out_of_a_dim_call():
@@ -190,6 +197,7 @@ def test_a_bad_out_is_refused_and_untouched(call):
         (np.zeros((6, 4), "f4"), ValueError, r"\(6, 4\).*\(4, 6\)"),
         (read_only, ValueError, "read-only"),
         (np.ndarray((4, 6), "f4", bytearray(24), strides=(0, 4)), ValueError, "broadcast"),
+        (np.ndarray((4, 6), "f4", bytearray(96), strides=(20, 4)), ValueError, "overlaps itself"),
         (np.ma.zeros((4, 6), "f4"), TypeError, "mask"),
         ([[0] * 6] * 4, TypeError, "list"),
     ]:

@@ -55,7 +55,7 @@ def test_avx512_code_uses_its_full_width(run_python):
             ("sifting.sieve", F32, False),
             ("select_lanes.select",),
             ("select_line.select",),
-            ("adding.adder", F32),
+            ("elementwise.binary", "add", F32),
         ]:
             print("KERNEL", target.current().machine().emit_assembly(compiler.build("k", name, tuple(parameters))))
     """

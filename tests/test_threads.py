@@ -43,6 +43,14 @@ def test_the_environment_sets_how_many_threads_start(run_python):
     assert run_python(script, TILEFOLD_NUM_THREADS=5) == "5 0 4"
 
 
+def test_a_bad_environment_shows_on_a_small_call(run_python):
+    script = """
+        import pytest, tilefold
+        print(pytest.raises(ValueError, tilefold.sum, [1, 2]).value)
+    """
+    assert "TILEFOLD_NUM_THREADS" in run_python(script, TILEFOLD_NUM_THREADS="abc")
+
+
 def test_concurrent_callers(threads):
     threads(4)
 

@@ -84,7 +84,7 @@ class PartialAddition:
             *sources,
             out_lines=lines,
             out=panels.destination(positions, itemsize) if scatters else Destination(0, positions),
-            add=kernel("adding.adder", out.dtype),
+            add=kernel("elementwise.binary", "add", out.dtype),
             line_cuts=line_cuts,
             position_cuts=position_cuts,
             panels_per_task=panels_per_task,

@@ -175,6 +175,12 @@ class Reduction:
             Job(kernel("reducing.merge_chunks"), plan, tiles.pieces, self._chunk_bytes) if chunks > 1 else None
         )
 
+    @property
+    def only_job(self) -> Job:
+        """The whole reduction, for an input too small to be dealt into chunks."""
+        assert self._merge is None
+        return self._accumulate
+
     def run(self, x: Array, out: Array) -> bool:
         """False if a result was doubtful; `out` is then incomplete."""
         if self._merge is None:

@@ -16,7 +16,7 @@ PLANS_KEPT = 512
 _MAX_DIMENSIONS = 64
 
 
-def _is_masked(x: object) -> bool:
+def is_masked(x: object) -> bool:
     # Other libraries' masked arrays, such as astropy's, also subclass ndarray and add a `mask`.
     return isinstance(x, np.ndarray) and hasattr(x, "mask")
 
@@ -24,7 +24,7 @@ def _is_masked(x: object) -> bool:
 def _holds_masked(x: object, depth: int = 0) -> bool:
     """NumPy drops the masks of what it stacks, so look through nested sequences first."""
     if not isinstance(x, Sequence) or isinstance(x, str | bytes | bytearray | memoryview | range):
-        return hasattr(x, "__array__") and _is_masked(np.asanyarray(x))
+        return hasattr(x, "__array__") and is_masked(np.asanyarray(x))
     if depth > _MAX_DIMENSIONS or all(issubclass(kind, int | float | np.generic) for kind in set(map(type, x))):
         return False
     return any(_holds_masked(item, depth + 1) for item in x)
@@ -67,9 +67,8 @@ def reduced_axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ..
     given = axis if isinstance(axis, tuple) else (axis,)
     for one in given:
         if not -ndim <= one < ndim:
-            raise AxisError(
-                one, ndim, f"axis must be from {-ndim} to {ndim - 1}" if ndim else "a 0-d array has no axis"
-            )
+            allowed = f"from {-ndim} to {ndim - 1}" if ndim else "None or ()"
+            raise AxisError(one, ndim, f"expected {allowed}")
     axes = sorted(one % ndim for one in given)
     if len(set(axes)) < len(axes):
         raise ValueError(f"axis {axis} repeats an axis; each may appear once")
@@ -83,8 +82,10 @@ def as_result_type(dtype: Any) -> DType | None:
 def strides_of(out: object, name: str = "out") -> tuple[int, ...] | None:
     if out is None:
         return None
-    if not isinstance(out, np.ndarray) or _is_masked(out):
-        raise TypeError(f"{name} must be a NumPy array without a mask, not {type(out).__name__}")
+    if not isinstance(out, np.ndarray) or is_masked(out):
+        raise TypeError(
+            f"{name} must be a plain NumPy array, not {'a masked one' if is_masked(out) else type(out).__name__}"
+        )
     return out.strides
 
 
@@ -95,8 +96,25 @@ def check_out(out: Array, shape: tuple[int, ...], dtype: DType, name: str = "out
         raise ValueError(f"{name} has shape {out.shape}, but the result has shape {shape}")
     if not out.flags.writeable:
         raise ValueError(f"{name} is read-only; it must be writeable")
-    if 0 in out.strides and out.size and any(n > 1 and not step for n, step in zip(shape, out.strides, strict=True)):
-        raise ValueError(f"{name} is broadcast, with strides {out.strides}; each result needs its own element")
+    if overlaps_itself(out):
+        raise ValueError(
+            f"{name} is broadcast or overlaps itself (strides {out.strides}); each result needs its own element"
+        )
+
+
+def overlaps_itself(x: Array) -> bool:
+    if x.flags.forc:
+        return False
+    axes = sorted((abs(stride), size) for stride, size in zip(x.strides, x.shape, strict=True) if size > 1)
+    reach = x.itemsize
+    for stride, size in axes:
+        if stride < x.itemsize:
+            return True
+        if stride < reach:  # the axes interleave, which only `as_strided` and its like can arrange
+            offsets = sum(np.ix_(*(stride * np.arange(size) for stride, size in axes)))
+            return bool((np.diff(np.sort(offsets, axis=None)) < x.itemsize).any())
+        reach += stride * (size - 1)
+    return False
 
 
 def overlaps(a: Array, b: Array) -> bool:

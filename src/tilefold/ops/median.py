@@ -102,7 +102,8 @@ def _lower_middle(x: ArrayLike, dim: int, keepdim: bool, out: object, skipna: bo
     if out is None:
         out = None, None
     elif not isinstance(out, tuple | list) or len(out) != 2 or any(part is None for part in out):
-        raise TypeError(f"out must be a pair of arrays, (values, indices), not this {type(out).__name__}")
+        found = [type(part).__name__ for part in out] if isinstance(out, tuple | list) else type(out).__name__
+        raise TypeError(f"out must be a pair of arrays, (values, indices), not {found}")
     outs = {"out[0]": out[0], "out[1]": out[1]}
     return MedianResult(*_select(x, arguments.as_index(dim, "dim"), keepdim, None, outs, skipna))
 

@@ -1,6 +1,7 @@
 """`reduce`: eight modes over any axes."""
 
 import math
+import sys
 from functools import lru_cache
 from typing import Any
 
@@ -46,16 +47,16 @@ class _Call:
         self._wraps = dtype is None and not is_float(self.dtype) and mode not in EXTREMES
         self._is_empty = 0 in shape
         if mode in EXTREMES and initial is None and any(shape[axis] == 0 for axis in self._axes):
-            raise ValueError(f"{mode.name.lower()} over an axis of length 0 (shape {shape}) needs initial=")
+            name = mode.name.lower()
+            raise ValueError(
+                f"{name} over an axis of length 0 (shape {shape}) needs a start: tilefold.{name}(..., initial=)"
+            )
 
     def _plan(self, careful: bool) -> Reduction:
-        dtype, initial = self._layout.dtype, self._initial
-        if initial is None and self._mode in EXTREMES:
-            lowest, highest = (-math.inf, math.inf) if is_float(dtype) else integer_range(dtype)
-            loser = lowest if self._mode == ReduceMode.MAX else highest
-            initial = _bits_of(math.nan if self._skipna and is_float(dtype) else loser, dtype)
+        dtype = self._layout.dtype
+        initial = neutral_bits(self._mode, dtype, self._skipna) if self._initial is None else self._initial
         steps = recipe(self._mode, dtype, self.dtype, self._wraps, self._skipna, careful)
-        return Reduction(self._layout, self._axes, steps, initial or 0, self._result, self.strides)
+        return Reduction(self._layout, self._axes, steps, initial, self._result, self.strides)
 
     def run(self, x: Array, out: Array) -> None:
         if self._is_empty:
@@ -82,21 +83,34 @@ def _convert(element: Array, dtype: DType) -> Any:
     return reduce(element, ReduceMode.MAX, dtype=dtype)
 
 
-def _bits_of(initial: Any, dtype: DType) -> int:
-    """`initial` as an element of the input."""
-    value = initial.item() if isinstance(initial, np.generic | np.ndarray) and initial.ndim == 0 else initial
-    if not isinstance(value, int | float):
-        raise TypeError(f"initial must be a real number, not {initial!r}")
+def element_bits(number: Any, dtype: DType, name: str = "initial") -> int:
+    """The bits of `number` as an element. It is rounded to a float type, and must fit an integer one."""
+    value = number.item() if isinstance(number, np.generic | np.ndarray) and number.ndim == 0 else number
+    if not isinstance(value, int | float) or arguments.is_masked(number):
+        raise TypeError(
+            f"{name} must be a real number, not {'a masked array' if arguments.is_masked(number) else repr(number)}"
+        )
     if is_float(dtype):
+        if abs(value) > sys.float_info.max:
+            value = math.inf if value > 0 else -math.inf
         # The engine's conversion, because NumPy's to bfloat16 rounds twice.
         exact = dtype.itemsize == 8 or not math.isfinite(value)
         element = np.array(value, dtype) if exact else _convert(np.array(value, float), dtype)
     else:
         lowest, highest = integer_range(dtype)
         if not (lowest <= value <= highest and value == int(value)):
-            raise ValueError(f"initial={initial!r} is no {dtype}; it must be a whole number from {lowest} to {highest}")
+            raise ValueError(
+                f"{name} {number!r} does not fit {dtype}; it must be a whole number from {lowest} to {highest}"
+            )
         element = np.array(int(value), dtype)
     return int(np.asarray(element).view(unsigned(dtype.itemsize)))
+
+
+def neutral_bits(mode: ReduceMode, dtype: DType, skipna: bool) -> int:
+    """The `initial` that changes no max or min. Other modes ignore it."""
+    lowest, highest = (-math.inf, math.inf) if is_float(dtype) else integer_range(dtype)
+    loser = lowest if mode == ReduceMode.MAX else highest
+    return element_bits(math.nan if skipna and is_float(dtype) else loser, dtype)
 
 
 def reduce_with(
@@ -120,7 +134,7 @@ def reduce_with(
         arguments.as_result_type(dtype),
         arguments.strides_of(out),
         bool(skipna),
-        None if initial is None else _bits_of(initial, supported(array.dtype)),
+        None if initial is None else element_bits(initial, supported(array.dtype)),
     )
     if out is None:
         result = allocate(call.shape, call.dtype, call.strides)

@@ -39,9 +39,11 @@ class Extreme(Fold):
         (key_type,) = self.total_types
         return (full(integer_range(key_type)[not self.largest], key_type, self.lanes),)
 
+    def key(self, raw: Vec) -> Vec:
+        return self._flip_negatives(raw.view(self.total_types[0])) + self._rotation if is_float(self.dtype) else raw
+
     def step(self, partial: State, raw: Vec) -> State:
-        key = self._flip_negatives(raw.view(partial[0].dtype)) + self._rotation if is_float(self.dtype) else raw
-        return self.combine(partial, (key,))
+        return self.combine(partial, (self.key(raw),))
 
     def combine(self, a: State, b: State) -> State:
         return ((maximum if self.largest else minimum)(a[0], b[0]),)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tilefold.cpu.folds.base import Fold, State
-from tilefold.cpu.simd.floats import as_float
+from tilefold.cpu.simd.floats import as_float, power_of_two
 from tilefold.cpu.simd.numbers import Real, Whole
 from tilefold.cpu.simd.vector import Vec, full, maximum, minimum, where
 from tilefold.dtypes import F64, I64, U64, DType, is_float
@@ -16,10 +16,6 @@ def _split(x: Vec) -> State:
     field = (x.view(U64) >> 52).view(I64) & 0x7FF
     exponent = where((field + 1 & 0x7FE) != 0, field - _BIAS, 0)
     return (x.view(I64) - (exponent << 52)).view(F64), exponent
-
-
-def _power_of_two(exponent: Vec) -> Vec:
-    return (exponent + _BIAS << 52).view(F64)
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ class FloatProduct(Fold):
 
     def value(self, total: State) -> Real:
         exponent = maximum(minimum(total[1], 1200), -1200)
-        product = total[0] * _power_of_two(exponent >> 1) * _power_of_two(exponent - (exponent >> 1))
+        product = total[0] * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1))
         return Real(product if is_float(self.dtype) else product + 0.0)  # integers have no -0
 
 

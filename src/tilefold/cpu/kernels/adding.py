@@ -1,53 +1,11 @@
-"""The kernels of `partadd`."""
-
-from collections.abc import Callable
+"""The tasks of `partadd`."""
 
 from tilefold.cpu.kernels.walking import piece, tabulate
 from tilefold.cpu.partadd import LARGE_PANEL, OUT_LINES, SMALL_PANEL, SUMS, PartaddPlan
-from tilefold.cpu.simd.bridge import helper, inline
-from tilefold.cpu.simd.floats import as_float, from_float, load_elements
-from tilefold.cpu.simd.memory import store
-from tilefold.cpu.simd.scalars import call, copy_bytes, get
-from tilefold.cpu.simd.vector import Vec
-from tilefold.dtypes import BOOL, DType, is_float
+from tilefold.cpu.simd.bridge import helper
+from tilefold.cpu.simd.scalars import call, get
 
 LARGE, SMALL, OUT = range(3)
-
-
-def add_elements(a: Vec, b: Vec, dtype: DType) -> Vec:
-    if is_float(dtype):  # float32 has over twice the digits of a 16-bit float, so rounding through it is harmless
-        return from_float(as_float(a, dtype) + as_float(b, dtype), dtype)
-    return a | b if dtype == BOOL else a + b
-
-
-def adder(dtype: DType) -> Callable[[int, int, int, int, int], None]:
-    itemsize = dtype.itemsize
-
-    def adding(lanes: int) -> Callable[[int, int, int], None]:
-        @inline
-        def add(out: int, a: int, b: int) -> None:
-            store(out, add_elements(load_elements(a, dtype, lanes), load_elements(b, dtype, lanes), dtype))
-
-        return add
-
-    add_64_bytes, add_16_bytes, add_one = adding(64 // itemsize), adding(16 // itemsize), adding(1)
-
-    def add_line(out: int, large: int, small: int, shared: int, count: int) -> None:
-        """Add the first `shared` of `count` elements and copy the rest. `out` may be either source."""
-        done, stop = 0, shared * itemsize
-        while done + 64 <= stop:
-            add_64_bytes(out + done, large + done, small + done)
-            done += 64
-        while done + 16 <= stop:
-            add_16_bytes(out + done, large + done, small + done)
-            done += 16
-        while done < stop:
-            add_one(out + done, large + done, small + done)
-            done += itemsize
-        if shared < count and out != large:
-            copy_bytes(out + done, large + done, count * itemsize - done)
-
-    return add_line
 
 
 @helper

@@ -56,6 +56,16 @@ def copier(itemsize: int) -> Callable[[int, int, int, int], None]:
     return copy
 
 
+def mover(itemsize: int) -> Callable[[int, int, int, int, int], None]:
+    move = element_mover(itemsize)
+
+    def move_run(target: int, target_step: int, origin: int, step: int, count: int) -> None:
+        for i in range(count):
+            move(target + i * target_step, origin + i * step)
+
+    return move_run
+
+
 def gatherer(itemsize: int) -> Callable[[int, int, int, int], None]:
     move = element_mover(itemsize)
 

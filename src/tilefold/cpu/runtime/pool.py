@@ -108,9 +108,11 @@ class Job:
 
     def __init__(self, task_kernel: int, plan: tuple[Any, ...], tasks: int, work: int) -> None:
         """`work` is the cost of all tasks, as the number of bytes that could be read in the same time."""
-        self._launch = Packed(Launch(task_kernel, Packed(plan)))
+        get_num_threads()  # a bad TILEFOLD_NUM_THREADS shows at once, not at the first large input
+        self.launch = Launch(task_kernel, Packed(plan))
+        self._launch = Packed(self.launch)
         self._launcher = _launcher()
-        self._tasks = tasks
+        self.tasks = tasks
         self._useful_threads = min(tasks, work // _WORK_PER_THREAD)
         self._tasks_per_launch = max(1, tasks * _WORK_PER_LAUNCH // max(work, 1))
 
@@ -120,13 +122,13 @@ class Job:
         if workspace is None:
             workspace = _caller.workspace = _new_workspace()
         operands = (workspace, *arrays)
-        if self._useful_threads < 2 and self._tasks <= self._tasks_per_launch:
-            return not self._launcher(self._launch, operands, 0, self._tasks, 0)
+        if self._useful_threads < 2 and self.tasks <= self._tasks_per_launch:
+            return not self._launcher(self._launch, operands, 0, self.tasks, 0)
         threads = max(1, min(self._useful_threads, get_num_threads()))
         if len(_workers) < threads - 1:
             _hire(threads - 1)
         batch = self._tasks_per_launch * threads
         return not any(
-            self._launcher(self._launch, operands, first, min(first + batch, self._tasks), threads - 1)
-            for first in range(0, self._tasks, batch)
+            self._launcher(self._launch, operands, first, min(first + batch, self.tasks), threads - 1)
+            for first in range(0, self.tasks, batch)
         )

@@ -8,12 +8,13 @@ from llvmlite import ir
 from numba import types
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
-from numba.extending import lower_builtin, lower_getattr_generic, models, register_model
+from numba.extending import intrinsic, lower_builtin, lower_getattr_generic, models, register_model
 
 from tilefold.cpu.simd.vector import BUILDER, Vec, full, llvm_type
 from tilefold.dtypes import BOOL, I64, DType
 
 F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R")
 
 OPTIONS = {"error_model": "numpy", "_nrt": False, "boundscheck": False}
 _WORD = ir.IntType(64)
@@ -123,6 +124,15 @@ def inline(function: F) -> F:
     infer_global(function, types.Function(Template))
     lower_builtin(function, types.VarArg(types.Any))(lower)
     return function
+
+
+def record_at(record: type[R]) -> Callable[[int], R]:
+    """A function for kernels that sees the memory at an address as this kind of record."""
+
+    def view(typing_context: Any, address: Any) -> Any:
+        return _RecordType(record)(types.int64), lambda context, builder, signature, values: values[0]
+
+    return cast(Callable[[int], R], intrinsic(view))
 
 
 class _Helper(CPUDispatcher):  # type: ignore[misc]

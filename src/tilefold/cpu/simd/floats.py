@@ -1,9 +1,11 @@
 """Elements as they lie in memory, and conversions to and from floats that round exactly once."""
 
+import math
+
 from tilefold.cpu.runtime import target
 from tilefold.cpu.simd.memory import load
-from tilefold.cpu.simd.vector import Vec, minimum, where
-from tilefold.dtypes import BF16, BOOL, F16, F32, F64, I32, U8, U16, U32, U64, DType, integer_range
+from tilefold.cpu.simd.vector import Vec, maximum, minimum, where
+from tilefold.dtypes import BF16, BOOL, F16, F32, F64, I32, I64, U8, U16, U32, U64, DType, integer_range
 
 
 def storage(dtype: DType) -> DType:
@@ -75,6 +77,20 @@ def from_float(x: Vec, dtype: DType) -> Vec:
     if dtype == BF16:
         return where(x == x, _round_off(x.view(U32), 16), x.view(U32) >> 16 | 0x40).astype(U16)
     return x.astype(F16).view(U16) if target.converts_float16(target.current()) else _encode_float16(x)
+
+
+def power_of_two(exponent: Vec) -> Vec:
+    return (exponent + 1023 << 52).view(F64)
+
+
+def exp(x: Vec) -> Vec:
+    """Of float64, but only to the range and precision that results of float32 need."""
+    bounded = maximum(minimum(x, 200), -200)
+    doublings = round_to_integer(bounded / math.log(2))
+    rest, series = bounded - doublings * math.log(2), x.like(1)
+    for term in range(12, 0, -1):
+        series = series * rest * (1 / term) + 1
+    return where(x == x, series * power_of_two(doublings.astype(I32).astype(I64)), x)
 
 
 def two_sum(a: Vec, b: Vec) -> tuple[Vec, Vec]:

@@ -1,5 +1,7 @@
 """What kernels need on plain integers: tables of words, bit counts, atomics and calls by address."""
 
+from typing import cast
+
 from llvmlite import ir
 
 from tilefold.cpu.runtime import target
@@ -16,6 +18,11 @@ copy_bytes = inline(memory.copy_bytes)
 @inline
 def byte_at(address: int) -> int:
     return memory.load(address, U8, 0).as_int()
+
+
+@inline
+def address_of(record: object) -> int:
+    return cast(int, record)
 
 
 @inline
