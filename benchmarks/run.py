@@ -1,14 +1,14 @@
 """Time tilefold beside its peers and print Markdown tables.
 
-python benchmarks/run.py [median] [reduce] [partadd] [memory]
+python benchmarks/run.py [median] [reduce] [partadd] [memory] [tiles]
 """
 
 import sys
-import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from statistics import geometric_mean
 from typing import Any
@@ -18,11 +18,13 @@ import numpy as np
 
 import tilefold
 from cases import CASES, random_array
+from measuring import fastest_times, print_head, print_row
 from tilefold.cli.info import info
+from tiles import tiles
 
 PEERS = ["NumPy", "PyTorch", "JAX", "bottleneck", "numbagg"]
-ROUNDS = 3
 THREADS = tilefold.get_num_threads()
+READERS = ThreadPoolExecutor(THREADS)
 
 
 @numba.njit(nogil=True)
@@ -33,42 +35,18 @@ def checksum(words: np.ndarray) -> int:
     return total
 
 
-def reader(arrays: tuple[np.ndarray, ...], pool: ThreadPoolExecutor) -> Callable[[], Any]:
+def reader(arrays: tuple[np.ndarray, ...]) -> Callable[[], Any]:
     words = [x.reshape(-1).view("u1")[: x.nbytes // 8 * 8].view("i8") for x in arrays]
     shares = list(zip(*(np.array_split(w, THREADS) for w in words), strict=True))
-    return lambda: list(pool.map(lambda share: [checksum(part) for part in share], shares))
+    return lambda: list(READERS.map(lambda share: [checksum(part) for part in share], shares))
 
 
-def fastest_times(calls: dict[str, Callable[[], Any]]) -> dict[str, float]:
-    """The contestants take turns, so that a slow spell of the machine falls on them all."""
-    best = dict.fromkeys(calls, np.inf)
-    for call in calls.values():
-        call()
-    for _ in range(ROUNDS):
-        for name, call in calls.items():
-            deadline = time.perf_counter() + 0.1
-            while (start := time.perf_counter()) < deadline:
-                call()
-                best[name] = min(best[name], time.perf_counter() - start)
-    return best
-
-
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_head(*titles: str) -> None:
-    print()
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
-
-
-def compare(family: Callable[..., Any], pool: ThreadPoolExecutor) -> None:
+def compare(family: Callable[..., Any]) -> None:
     print_head(family.__name__, "ms", *PEERS, "of read")
     leads, shares = [], []
     for case in CASES[family]:
         contest = family(*case)
-        times = fastest_times({"ours": contest.ours, "read": reader(contest.touched, pool), **contest.peers})
+        times = fastest_times({"ours": contest.ours, "read": reader(contest.touched), **contest.peers})
         ratios = {name: times[name] / times["ours"] for name in contest.peers}
         leads.append(min(ratios.values()))
         shares.append(times["read"] / times["ours"])
@@ -102,18 +80,14 @@ def memory() -> None:
 
 
 def main(names: list[str]) -> None:
-    families = {family.__name__: family for family in CASES}
-    if set(names) - {*families, "memory"}:
+    sections = {family.__name__: partial(compare, family) for family in CASES} | {"memory": memory, "tiles": tiles}
+    if set(names) - set(sections):
         sys.exit(__doc__)
     warnings.simplefilter("ignore")
     info()
     print(", ".join(f"{name} {version(name)}" for name in ("numpy", "torch", "jax", "bottleneck", "numbagg", "numba")))
-    with ThreadPoolExecutor(THREADS) as pool:
-        for name in names or [*families, "memory"]:
-            if name == "memory":
-                memory()
-            else:
-                compare(families[name], pool)
+    for name in names or sections:
+        sections[name]()
 
 
 if __name__ == "__main__":

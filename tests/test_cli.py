@@ -126,6 +126,11 @@ def test_info(launcher):
     assert refused.returncode == 2 and "TILEFOLD_NUM_THREADS" in refused.stderr
 
 
+def test_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"tilefold {tilefold.__version__}\n"
+
+
 def test_demo_checks_its_results(capsys, monkeypatch):
     monkeypatch.setattr("tilefold.cli.demo.HEIGHT", 32)
     assert main(["demo"]) == 0

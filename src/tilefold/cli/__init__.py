@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import typer
 
-from tilefold.cli import demo, info, operators
+from tilefold import __version__
+from tilefold.cli import demo, info, operators, run
 
 app = typer.Typer(
-    help="Reductions, NaN-ignoring medians and partial addition on .npy files.",
+    help="Reductions, NaN-ignoring medians and partial addition on .npy files, and tile kernels without the chip.",
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -22,11 +23,15 @@ for _command in (
     demo.demo,
 ):
     app.command()(_command)
+app.command(context_settings={"ignore_unknown_options": True})(run.run)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input gets one line and status 2."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if words == ["--version"]:
+        print("tilefold", __version__)
+        return 0
     try:
         return app(words or ["--help"], prog_name="tilefold", standalone_mode=False) or 0
     except typer.TyperException as error:

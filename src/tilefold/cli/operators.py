@@ -12,8 +12,10 @@ from tilefold.cli import files
 from tilefold.modes import as_mode
 
 File = Annotated[Path, typer.Argument(help="A .npy file.")]
-Output = Annotated[Path | None, typer.Option("-o", "--output", help="Save the result to this .npy file, not print it.")]
-Axes = Annotated[list[str] | None, typer.Option("--axis", help="Axes to reduce, such as 0, -1 or 0,2. Default: all.")]
+Output = Annotated[Path | None, typer.Option("-o", "--output", help="Save to this .npy file instead of printing.")]
+Axes = Annotated[
+    list[str] | None, typer.Option("--axis", metavar="AXES", help="Axes to reduce, such as 0, -1 or 0,2. Default: all.")
+]
 KeepDims = Annotated[bool, typer.Option("--keepdims", help="Keep each reduced axis, with length 1.")]
 
 
@@ -58,10 +60,10 @@ def nanmedian(file: File, axis: Axes = None, output: Output = None, keepdims: Ke
 def nanmedian_dim(
     file: File,
     axis: Annotated[
-        list[str] | None, typer.Option("--axis", "--dim", help="The one axis to reduce. Default: -1.")
+        list[str] | None, typer.Option("--axis", "--dim", metavar="AXIS", help="The one axis to reduce. Default: -1.")
     ] = None,
     output: Output = None,
-    indices: Annotated[Path | None, typer.Option(help="Save the indices to this .npy file, not print them.")] = None,
+    indices: Annotated[Path | None, typer.Option(help="Save the indices to this .npy file.")] = None,
     keepdims: KeepDims = False,
 ) -> None:
     """The lower median along one axis and its index, ignoring NaN."""

@@ -1,0 +1,167 @@
+"""Flat programs of operations on small matrices, for the tile language to run with no Python in the loop."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from tilefold.cpu.folds import recipe
+from tilefold.cpu.layout import Layout, Result
+from tilefold.cpu.median import plan_median
+from tilefold.cpu.reduce import Reduction
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.cpu.runtime.pool import Job
+from tilefold.dtypes import I64, DType
+from tilefold.modes import ReduceMode
+
+# Scratch above what a reduction or a median uses: a task's local memory, then room for temporaries.
+LOCAL_START = 6 << 20
+LOCAL_BYTES = 256 << 10
+_SPARE_VALUES, _SPARE_INDICES = LOCAL_BYTES, 2 * LOCAL_BYTES
+
+LOCAL, IMMEDIATE = -1, -2  # in place of an array's number
+COPY, LINES, JOB = range(3)
+
+
+class Place(NamedTuple):
+    """Where a matrix starts, and the bytes between its rows."""
+
+    array: int  # its number, LOCAL, or IMMEDIATE for an element whose bits are in `offset`
+    offset: int
+    pitch: int
+
+
+NOWHERE = Place(LOCAL, 0, 0)
+
+
+class Instruction(NamedTuple):
+    kind: int
+    kernel: int
+    rows: int  # JOB: its number of tasks
+    columns: int  # JOB: its plan
+    out: Place
+    a: Place
+    b: Place = NOWHERE  # JOB: the second result
+    b_rows: int = 0  # COPY: the bytes between elements of `out`
+    b_columns: int = 0  # COPY: those of `a`
+    fill: int = 0  # a kernel that spreads one element of `b` along the line
+
+
+INSTRUCTION_BYTES = 8 * (len(Instruction._fields) + 3 * (len(Place._fields) - 1))
+
+_kernel = cache(kernel)  # skips the loader's formatting of a name, which would dominate here
+
+
+@lru_cache(256)
+def _reduction(
+    source: Layout, axis: int, mode: ReduceMode, dtype: DType, strides: tuple[int, int], initial: int
+) -> Job:
+    steps = recipe(mode, source.dtype, dtype, wraps=False, skipna=False, careful=False)
+    return Reduction(source, (axis,), steps, initial, Result.of(source, (axis,), True), strides).only_job
+
+
+@lru_cache(256)
+def _median(source: Layout, axis: int) -> Job:
+    result = Result.of(source, (axis,), True)
+    strides = result.natural_strides(source.dtype), result.natural_strides(I64)
+    job = plan_median(source, (axis,), True, result, source.dtype, strides)
+    assert isinstance(job, Job), "a slice in local memory is never long"
+    return job
+
+
+class ProgramBuilder:
+    """Collects instructions into tasks. Tasks may run at once, and each has its own, uninitialised local memory."""
+
+    def __init__(self) -> None:
+        self._words: list[int] = []
+        self._starts = [0]
+        self._jobs: set[Job] = set()
+        self._work = 0
+
+    def _add(self, instruction: Instruction, work: int) -> None:
+        kind, address, rows, columns, out, a, b, *rest = instruction
+        self._words += (kind, address, rows, columns, *out, *a, *b, *rest)
+        self._work += work
+
+    def end_task(self) -> None:
+        self._starts.append(8 * len(self._words))
+
+    def copy(self, out: Place, a: Place, rows: int, columns: int, itemsize: int, steps: tuple[int, int]) -> None:
+        size = rows * columns * itemsize
+        if steps != (itemsize, itemsize):
+            self._add(
+                Instruction(COPY, _kernel("moving.mover", itemsize), rows, columns, out, a, NOWHERE, *steps), size
+            )
+        elif out.pitch == a.pitch == columns * itemsize:
+            self._add(Instruction(COPY, 0, 1, size, out, a), size)
+        else:
+            self._add(Instruction(COPY, 0, rows, columns * itemsize, out, a), size)
+
+    def binary(
+        self, operation: str, dtype: DType, out: Place, a: Place, b: Place, shape: Sequence[int], b_shape: Sequence[int]
+    ) -> None:
+        """Where `b` has no element, `a` is copied. A `b` with a pitch of 0 repeats its row."""
+        (rows, columns), (b_rows, b_columns) = shape, b_shape
+        if columns == b_columns and out.pitch == a.pitch == b.pitch == columns * dtype.itemsize:
+            rows, columns, b_rows, b_columns = 1, rows * columns, 1, b_rows * columns
+        line = _kernel("elementwise.binary", operation, dtype)
+        self._add(
+            Instruction(LINES, line, rows, columns, out, a, b, b_rows, b_columns), 3 * rows * columns * dtype.itemsize
+        )
+
+    def binary_with_column(
+        self, operation: str, dtype: DType, out: Place, a: Place, b: Place, shape: Sequence[int]
+    ) -> None:
+        """`b` has one element for each row, or, with a pitch of 0, for all."""
+        rows, columns = shape
+        line, fill = _kernel("elementwise.binary", operation, dtype), _kernel("elementwise.filler", dtype.itemsize)
+        self._add(
+            Instruction(LINES, line, rows, columns, out, a, b, rows, columns, fill), 2 * rows * columns * dtype.itemsize
+        )
+
+    def unary(self, operation: str, dtype: DType, result: DType, out: Place, a: Place, shape: Sequence[int]) -> None:
+        rows, columns = shape
+        line = _kernel("elementwise.unary", operation, dtype, result)
+        self._add(Instruction(LINES, line, rows, columns, out, a), 2 * rows * columns * dtype.itemsize)
+
+    def fill(self, out: Place, element: Place, shape: Sequence[int], itemsize: int) -> None:
+        self.copy(out, element, shape[0], shape[1], itemsize, (itemsize, 0))
+
+    def _run(self, job: Job, source: Layout, a: Place, out: Place, second: Place) -> None:
+        self._jobs.add(job)  # keeps its plan alive
+        self._add(Instruction(JOB, job.launch.kernel, job.tasks, job.launch.plan, out, a, second), 2 * source.end)
+
+    def reduce(
+        self, mode: ReduceMode, axis: int, initial: int, result: DType, out: Place, a: Place, source: Layout
+    ) -> None:
+        self._run(
+            _reduction(source, axis, mode, result, (out.pitch, result.itemsize), initial), source, a, out, NOWHERE
+        )
+
+    def nanmedian(self, axis: int, outs: Sequence[tuple[Place, DType]], a: Place, source: Layout) -> None:
+        """`outs` has the place and type of the values, then of the indices."""
+        spares = [(Place(LOCAL, at, t.itemsize), t) for at, t in ((_SPARE_VALUES, source.dtype), (_SPARE_INDICES, I64))]
+        self._run(_median(source, axis), source, a, spares[0][0], spares[1][0])
+        shape = (source.shape[0], 1) if axis else (1, source.shape[1])
+        for (spare, dtype), (out, result) in zip(spares, outs, strict=True):
+            self.unary("cast", dtype, result, out, spare, shape)
+
+    def finish(self) -> "Program":
+        return Program(self._words, self._starts, self._jobs, self._work)
+
+
+class ProgramPlan(NamedTuple):
+    instructions: int
+    starts: int  # a table of each task's first byte in them
+
+
+class Program:
+    def __init__(self, words: list[int], starts: list[int], jobs: set[Job], work: int) -> None:
+        self._tables, self._jobs = (np.array(words, np.int64), np.array(starts, np.int64)), jobs
+        plan = ProgramPlan(*(table.ctypes.data for table in self._tables))
+        self._job = Job(kernel("executing.run_task"), plan, len(starts) - 1, work)
+
+    def run(self, addresses: Sequence[int]) -> None:
+        """`addresses` has the start of each array that the instructions name."""
+        self._job.run(np.array(addresses, np.int64))

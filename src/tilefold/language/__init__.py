@@ -1,0 +1,127 @@
+"""A tile language for the Ascend 950, run and checked on the CPU. Import it as `pl`."""
+
+from tilefold.language.alias import install_alias
+from tilefold.language.arithmetic import (
+    abs,
+    add,
+    cast,
+    div,
+    exp,
+    fill,
+    maximum,
+    minimum,
+    mul,
+    nanmedian_dim,
+    partadd,
+    partmax,
+    partmin,
+    partmul,
+    reduce,
+    sqrt,
+    sub,
+)
+from tilefold.language.control import barrier, core_count, core_id, section_vector
+from tilefold.language.declarations import (
+    DT_BF16,
+    DT_FP16,
+    DT_FP32,
+    DT_INT8,
+    DT_INT16,
+    DT_INT32,
+    DT_INT64,
+    DT_UINT8,
+    DT_UINT16,
+    DT_UINT32,
+    DT_UINT64,
+    MemorySpace,
+    Tensor,
+    TileType,
+)
+from tilefold.language.errors import (
+    AddressError,
+    ArgumentError,
+    BoundsError,
+    ConstraintError,
+    KernelError,
+    LimitError,
+    NotImplementedNameError,
+    OverlapError,
+    PlatformError,
+    PortabilityWarning,
+    RaceError,
+    SectionError,
+    SyncError,
+    UndefinedDataError,
+    ValidShapeError,
+)
+from tilefold.language.kernel import jit
+from tilefold.language.tiles import Tile, make_tile_group, set_validshape
+from tilefold.language.transfers import load, store
+
+__all__ = [
+    "DT_BF16",
+    "DT_FP16",
+    "DT_FP32",
+    "DT_INT8",
+    "DT_INT16",
+    "DT_INT32",
+    "DT_INT64",
+    "DT_UINT8",
+    "DT_UINT16",
+    "DT_UINT32",
+    "DT_UINT64",
+    "AddressError",
+    "ArgumentError",
+    "BoundsError",
+    "ConstraintError",
+    "KernelError",
+    "LimitError",
+    "MemorySpace",
+    "NotImplementedNameError",
+    "OverlapError",
+    "PlatformError",
+    "PortabilityWarning",
+    "RaceError",
+    "SectionError",
+    "SyncError",
+    "Tensor",
+    "Tile",
+    "TileType",
+    "UndefinedDataError",
+    "ValidShapeError",
+    "abs",
+    "add",
+    "barrier",
+    "cast",
+    "core_count",
+    "core_id",
+    "div",
+    "exp",
+    "fill",
+    "install_alias",
+    "jit",
+    "load",
+    "make_tile_group",
+    "maximum",
+    "minimum",
+    "mul",
+    "nanmedian_dim",
+    "partadd",
+    "partmax",
+    "partmin",
+    "partmul",
+    "reduce",
+    "section_vector",
+    "set_validshape",
+    "sqrt",
+    "store",
+    "sub",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    raise NotImplementedNameError(
+        f"pl.{name} is not implemented in tilefold", "use the names in tilefold.language.__all__"
+    )

@@ -1,0 +1,1 @@
+"""The checks that need more than one operation to see a fault."""

@@ -1,0 +1,158 @@
+"""Follow one core's Unified Buffer: for each byte, its last write and each pipe's latest read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tilefold.dtypes import Array
+from tilefold.language.checks.ordering import is_ordered, unordered
+from tilefold.language.errors import OverlapError, UndefinedDataError
+from tilefold.language.machine import Pipe
+from tilefold.language.regions import Region, common, first_byte, union, without
+from tilefold.language.trace import Access, Buffer, Operation, conflict
+
+
+@dataclass(slots=True, eq=False)
+class _Mark:
+    region: Region
+    operation: Operation
+    buffer: Buffer
+    tainted_by: Operation | None = None  # the operation that first read bytes that nothing had written
+
+
+def _meeting(marks: list[_Mark], region: Region) -> list[tuple[_Mark, Region]]:
+    start, stop, _ = region
+    met = []
+    for mark in marks:
+        other = mark.region
+        if other.start < stop and start < other.stop and (shared := common(other, region)):
+            met.append((mark, shared))
+    return met
+
+
+def _erase(marks: list[_Mark], met: list[tuple[_Mark, Region]]) -> None:
+    for mark, shared in met:
+        if rest := without(mark.region, shared):
+            mark.region = rest
+        else:
+            marks.remove(mark)
+
+
+def _spread(operation: Operation, masks: list[Array]) -> Array:
+    """Which results depend on the marked elements of the sources."""
+    if operation.form in ("reduce", "median"):
+        return np.asarray(masks[0].any(axis=operation.detail[0], keepdims=True))
+    results = np.zeros(operation.outs[0].shape, bool)
+    for mask in masks:
+        results[tuple(map(slice, mask.shape)) if operation.form == "part" else ...] |= mask
+    return results
+
+
+class BufferCheck:
+    def __init__(self, auto_mutex: bool) -> None:
+        self._auto_mutex = auto_mutex
+        self._writes: list[_Mark] = []
+        self._reads: list[list[_Mark]] = [[] for _ in Pipe]
+
+    def apply(self, operation: Operation) -> None:
+        operation.oldest_input = operation.number
+        undefined = [self._read(operation, source) for source in operation.sources]
+        self._check_own_overlap(operation)
+        results, culprit = None, None
+        if any(undefined):
+            masks = [s.elements_in(found and found[0]) for s, found in zip(operation.sources, undefined, strict=True)]
+            culprit = next(filter(None, undefined))[1]
+            if operation.form == "store":
+                raise self._undefined_store(operation, masks[0], culprit)
+            results = _spread(operation, masks)
+        for out in operation.outs:
+            self._write(operation, out, None if results is None else out.region_of(results), culprit)
+
+    def undefined_in(self, access: Access) -> Region | None:
+        rest: Region | None = access.region
+        for mark, shared in _meeting(self._writes, access.region):
+            if rest and not mark.tainted_by:
+                rest = without(rest, shared)
+        return rest
+
+    def _require_order(self, met: list[tuple[_Mark, Region]], operation: Operation, access: Access) -> None:
+        for mark, shared in met:
+            if not is_ordered(mark.operation, operation):
+                other = "" if mark.buffer is access.buffer else f", which {mark.buffer} shares"
+                what = f"byte {first_byte(shared):#x} of {access.buffer}{other}"
+                raise unordered(mark.operation, operation, what, self._auto_mutex)
+
+    def _read(self, operation: Operation, access: Access) -> tuple[Region, Operation] | None:
+        """The undefined part of what is read, and who is to blame for it."""
+        buffer, met = access.buffer, _meeting(self._writes, access.region)
+        for mark, shared in met:
+            # A tile that never held these bytes is a deliberate view of another.
+            if mark.buffer is not buffer and (lost := common(shared, buffer.written)):
+                raise conflict(
+                    OverlapError,
+                    f"this {operation.name} reads {buffer}, but the {mark.operation.name} on line "
+                    f"{mark.operation.where.line} overwrote it from byte {first_byte(lost):#x} through {mark.buffer}",
+                    "move one tile so that they do not overlap, or finish with one before writing the other",
+                    operation,
+                    mark.operation,
+                )
+        self._require_order(met, operation, access)
+        reads = self._reads[operation.pipe]
+        _erase(reads, _meeting(reads, access.region))
+        reads.append(_Mark(access.region, operation, buffer))
+
+        sole = len(met) == 1 and met[0][0].buffer is buffer and not without(access.region, met[0][1])
+        operation.producers.append(met[0][0].operation if sole else None)
+        for mark, _ in met:
+            mark.operation.readers += 1
+            mark.operation.read_piecemeal |= not sole
+            operation.oldest_input = min(operation.oldest_input, mark.operation.number)
+        undefined = None if sole and not met[0][0].tainted_by else self.undefined_in(access)
+        return undefined and (undefined, next((mark.tainted_by for mark, _ in met if mark.tainted_by), operation))
+
+    def _write(self, operation: Operation, access: Access, undefined: Region | None, culprit: Operation | None) -> None:
+        for marks in (self._writes, *self._reads):
+            if marks and (met := _meeting(marks, access.region)):
+                self._require_order(met, operation, access)
+                _erase(marks, met)
+        if defined := without(access.region, undefined) if undefined else access.region:
+            self._writes.append(_Mark(defined, operation, access.buffer))
+        if undefined:
+            self._writes.append(_Mark(undefined, operation, access.buffer, culprit))
+        access.buffer.written = union(access.buffer.written, access.region)
+
+    @staticmethod
+    def _check_own_overlap(operation: Operation) -> None:
+        """A result may replace a source element for element. Any other overlap destroys input that is still due."""
+        for position, out in enumerate(operation.outs):
+            for other in operation.sources + operation.outs[:position]:
+                if not common(out.region, other.region):
+                    continue
+                a, b = out.buffer, other.buffer
+                aligned = (a.address, a.pitch, a.dtype.itemsize) == (b.address, b.pitch, b.dtype.itemsize)
+                in_step = aligned and (out.shape == other.shape or operation.form == "part")
+                if not in_step or any(other is earlier for earlier in operation.outs[:position]):
+                    raise conflict(
+                        OverlapError,
+                        f"this {operation.name} writes {a} while it still needs {b}, and they overlap",
+                        "move one tile so that they do not overlap, or coincide exactly",
+                        operation,
+                    )
+
+    @staticmethod
+    def _undefined_store(store: Operation, mask: Array, culprit: Operation) -> Exception:
+        row, column = np.argwhere(mask)[0]
+        cause = (
+            "nothing wrote them"
+            if culprit is store
+            else (
+                f"they come from the {culprit.name} on line {culprit.where.line}, which read bytes that nothing had written"
+            )
+        )
+        return conflict(
+            UndefinedDataError,
+            f"this store writes {mask.sum()} undefined elements to {store.detail}, the first from [{row}, {column}] "
+            f"of {store.sources[0].buffer}; {cause}",
+            "load or fill the whole valid region first, or shrink the valid shape to what was written",
+            *dict.fromkeys((store, culprit)),
+        )

@@ -1,0 +1,194 @@
+"""`jit`: record a kernel for each core, check the whole launch, and only then run it."""
+
+import ast
+import copy
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from tilefold.cpu.program import Program
+from tilefold.dtypes import Array
+from tilefold.language.checks.tensors import check_tensors
+from tilefold.language.debugging import Stepper
+from tilefold.language.errors import ArgumentError, KernelError, PlatformError, user_frame
+from tilefold.language.lowering import lower
+from tilefold.language.machine import MAX_CORES, series_of
+from tilefold.language.portability import note_addition
+from tilefold.language.recorder import CURRENT, Core, Launch
+from tilefold.language.signature import Arguments, Signature
+from tilefold.language.tensors import address_of, aliased_groups
+from tilefold.language.tiles import KernelTensor
+from tilefold.language.trace import Trace
+
+MAX_OPERATIONS = 1_000_000
+
+
+@dataclass
+class Supervision:
+    """What `tilefold run` asks of every kernel in the process."""
+
+    debug: bool = False
+    observer: Callable[[Trace, KernelError | None], None] | None = None
+
+
+SUPERVISION = Supervision()
+
+
+@contextmanager
+def _observed(trace: Trace) -> Iterator[None]:
+    try:
+        yield
+    except KernelError as error:
+        if SUPERVISION.observer:
+            SUPERVISION.observer(trace, error)
+        raise
+    if SUPERVISION.observer:
+        SUPERVISION.observer(trace, None)
+
+
+@dataclass(frozen=True)
+class Options:
+    auto_mutex: bool
+    series: str
+    debug: bool
+    max_operations: int
+    vendor_import: bool
+
+
+class Kernel:
+    """A tile kernel. Call it with arrays to run it on one core, or as `kernel[cores](...)`."""
+
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+        if (
+            not inspect.isfunction(function)
+            or inspect.isgeneratorfunction(function)
+            or inspect.iscoroutinefunction(function)
+        ):
+            raise ArgumentError(f"{function!r} cannot be a kernel", "decorate a plain function; pass options by name")
+        functools.update_wrapper(self, function)
+        self._function, self._options, self._cores = function, options, 1
+        self._signature = Signature(function, dict(user_frame().f_locals))
+        if options.vendor_import:
+            if self._signature.has_run_time_sizes:
+                note_addition("a tensor size of -1")
+            if any(isinstance(node, ast.For | ast.While | ast.If) for node in self._signature.syntax()):
+                note_addition("Python control flow in a kernel")
+
+    def __getitem__(self, cores: int) -> "Kernel":
+        self._uses_addition("kernel[cores]")
+        if isinstance(cores, bool) or not hasattr(cores, "__index__") or not 1 <= cores <= MAX_CORES:
+            raise PlatformError(f"a launch on {cores!r} cores", f"use a whole number of cores from 1 to {MAX_CORES}")
+        launcher = copy.copy(self)
+        launcher._cores = int(cores)
+        return launcher
+
+    def __call__(self, *positional: Any, **keywords: Any) -> None:
+        compiled, arguments = self._prepare(positional, keywords)
+        compiled._run(arguments)
+
+    def compile(self, *positional: Any, **keywords: Any) -> "CompiledKernel":
+        """Record and check now, without running. The result is called with like arguments, many times."""
+        self._uses_addition("kernel.compile")
+        return self._prepare(positional, keywords)[0]
+
+    def _uses_addition(self, feature: str) -> None:
+        if self._options.vendor_import:
+            note_addition(feature)
+
+    def _prepare(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> tuple["CompiledKernel", Arguments]:
+        trace = Trace(self._function.__name__, self._cores, self._options.auto_mutex)
+        with _observed(trace):
+            arguments = self._signature.bind(positional, keywords)
+            self._record(trace, arguments)
+            return CompiledKernel(self._signature, trace, arguments), arguments
+
+    def _record(self, trace: Trace, arguments: Arguments) -> None:
+        options, bound = self._options, arguments.bound
+        if arguments.scalars:
+            self._uses_addition("a scalar argument")
+        stepper = Stepper(list(arguments.tensors.values())) if options.debug or SUPERVISION.debug else None
+        vendor_code = inspect.unwrap(self._function).__code__ if options.vendor_import else None
+        launch = Launch(trace, options.series, options.max_operations, stepper, vendor_code)
+        for number, (name, array) in enumerate(arguments.tensors.items()):
+            bound.arguments[name] = KernelTensor(launch, number, name, array)
+        for number in range(self._cores):
+            token = CURRENT.set(Core(launch, number))
+            try:
+                self._function(*bound.args, **bound.kwargs)
+            finally:
+                CURRENT.reset(token)
+
+
+def _arrangement(arrays: list[Array], addresses: list[int]) -> tuple[object, ...]:
+    """All that the tensor checks and the program depend on, beyond shapes and types."""
+    sharing = (tuple((n, addresses[n] - addresses[group[0]]) for n in group) for group in aliased_groups(arrays))
+    return (*(array.strides for array in arrays), *sharing)
+
+
+class CompiledKernel:
+    """A checked program. Its shapes, types and scalars are fixed; other strides or overlaps are checked anew."""
+
+    _ARRANGEMENTS_KEPT = 8
+
+    def __init__(self, signature: Signature, trace: Trace, arguments: Arguments) -> None:
+        self._signature, self._trace, self._scalars = signature, trace, arguments.scalars
+        self._tensors = {name: (list(array.shape), array.dtype) for name, array in arguments.tensors.items()}
+        self._stored = {operation.detail.name for operation in trace.operations if operation.form == "store"}
+        self._programs: dict[tuple[object, ...], Program] = {}
+        self._program_for(arguments)
+
+    def __call__(self, *positional: Any, **keywords: Any) -> None:
+        arguments = self._signature.bind(positional, keywords)
+        found = {name: (list(array.shape), array.dtype) for name, array in arguments.tensors.items()}
+        for name in arguments.bound.arguments:
+            before, now = self._tensors.get(name, self._scalars.get(name)), found.get(name, arguments.scalars.get(name))
+            if now is not before and (now != before or (isinstance(now, float) and repr(now) != repr(before))):
+                problem = f"{name} is {now}, but the program was compiled for {before}"
+                raise self._signature.error(name, problem, "compile again, or call the kernel itself")
+            if name in self._stored and not arguments.tensors[name].flags.writeable:
+                raise self._signature.error(name, f"{name} is read-only, but is stored to", "pass a writeable array")
+        self._run(arguments)
+
+    def _program_for(self, arguments: Arguments) -> tuple[Program, list[int]]:
+        arrays = list(arguments.tensors.values())
+        addresses = list(map(address_of, arrays))
+        arrangement = _arrangement(arrays, addresses)
+        program = self._programs.get(arrangement)
+        if program is None:
+            program = lower(self._trace.operations, arrays, independent=check_tensors(self._trace, arrays))
+            kept = self._programs if len(self._programs) < self._ARRANGEMENTS_KEPT else {}
+            self._programs = kept | {arrangement: program}
+        return program, addresses
+
+    def _run(self, arguments: Arguments) -> None:
+        program, addresses = self._program_for(arguments)
+        program.run(addresses)
+
+
+def decorator(vendor_import: bool) -> Any:
+    def jit(
+        function: Callable[..., Any] | None = None,
+        /,
+        *,
+        auto_mutex: bool = False,
+        platform: str = "950",
+        debug: bool = False,
+        max_operations: int = MAX_OPERATIONS,
+    ) -> Any:
+        """Make a function a tile kernel.
+
+        `auto_mutex` orders operations on tiles that share a mutex id. `debug` gives tiles real values while the
+        function runs. `max_operations` stops a runaway loop.
+        """
+        if not isinstance(max_operations, int) or max_operations < 1:
+            raise ArgumentError(f"max_operations is {max_operations!r}", "pass a whole number of 1 or more")
+        options = Options(bool(auto_mutex), series_of(platform), bool(debug), max_operations, vendor_import)
+        return (lambda function: Kernel(function, options)) if function is None else Kernel(function, options)
+
+    return jit
+
+
+jit = decorator(vendor_import=False)

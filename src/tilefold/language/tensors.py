@@ -1,0 +1,57 @@
+"""The caller's arrays: NumPy views of them, and which of them share memory."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from tilefold.dtypes import BF16, Array
+from tilefold.ops.arguments import as_array, overlaps
+
+
+def view_of(value: Any) -> Array | None:
+    """A NumPy view of an array or a PyTorch tensor; None for anything else. TypeError if there can be none."""
+    if isinstance(value, np.ndarray):
+        return as_array(value, "it")
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(value, torch.Tensor):
+        return None
+    if value.device.type != "cpu" or value.layout != torch.strided or value.is_neg() or value.is_conj():
+        raise TypeError(f"it is a {value.layout} tensor on {value.device}, not plain memory on the CPU")
+    data = value.detach()
+    view: Array = data.view(torch.int16).numpy().view(BF16) if data.dtype == torch.bfloat16 else data.numpy()
+    if value.requires_grad:  # a store would go behind autograd's back
+        view.flags.writeable = False
+    return view
+
+
+def address_of(array: Array) -> int:
+    return int(array.ctypes.data)
+
+
+def aliased_groups(arrays: Sequence[Array]) -> list[list[int]]:
+    """The arrays' numbers, with those that share memory together."""
+    groups: list[list[int]] = []
+    for number, array in enumerate(arrays):
+        joined = [group for group in groups if any(overlaps(arrays[other], array) for other in group)]
+        groups = [group for group in groups if group not in joined]
+        groups.append([*(other for group in joined for other in group), number])
+    return groups
+
+
+def private_copies(arrays: Sequence[Array]) -> list[Array]:
+    """Copies that overlap each other as the originals do."""
+    copies = list(arrays)
+    for group in aliased_groups(arrays):
+        bounds = [byte_bounds(arrays[number]) for number in group]
+        low, high = min(low for low, _ in bounds), max(high for _, high in bounds)
+        memory = np.empty(high - low, np.uint8)
+        for number in group:
+            original = arrays[number]
+            if original.size:
+                copy = np.ndarray(original.shape, original.dtype, memory, address_of(original) - low, original.strides)
+                copy[...] = original
+                copies[number] = copy
+    return copies

@@ -1,0 +1,140 @@
+"""What a kernel's code holds: tensors, tiles and groups of tiles."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tilefold.dtypes import F32, Array, is_float
+from tilefold.language.declarations import DATA_TYPES, RUN_TIME, TileType, check_valid_shape, integers
+from tilefold.language.errors import AddressError, ArgumentError, ValidShapeError, user_location
+from tilefold.language.machine import ALIGNMENT, BUFFER_BYTES
+from tilefold.language.recorder import Core, Launch, current_core
+from tilefold.language.trace import Access, Buffer
+
+
+class KernelTensor:
+    """An array argument as the kernel sees it. Its elements are reached only by `load` and `store`."""
+
+    def __init__(self, launch: Launch, number: int, name: str, array: Array) -> None:
+        self._launch, self._number, self._name = launch, number, name
+        self._shape: tuple[int, ...] = array.shape
+        self._writeable = array.flags.writeable
+        self.dtype = DATA_TYPES[array.dtype]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        self._launch.uses_addition("tensor.shape")
+        return self._shape
+
+    def __repr__(self) -> str:
+        return f"Tensor({self._name}, shape={list(self._shape)}, dtype={self.dtype})"
+
+    def __getitem__(self, *_: Any) -> Any:
+        raise ArgumentError(f"tensor {self._name} is indexed directly", "move its data with pl.load and pl.store")
+
+    __setitem__ = __getitem__
+
+
+class Tile:
+    """A buffer in the Unified Buffer, and its valid shape. In debug mode, printing it shows its values."""
+
+    def __init__(self, core: Core, buffer: Buffer, valid: tuple[int, ...]) -> None:
+        self._core, self._buffer, self._valid = core, buffer, valid
+        self.shape, self.dtype = buffer.shape, buffer.kind
+
+    @property
+    def valid_shape(self) -> tuple[int, ...]:
+        return self._valid
+
+    def _access(self) -> Access | None:
+        """The valid region, or None if it is empty."""
+        if 0 in self._valid:
+            return None
+        if RUN_TIME in self._valid:
+            raise ValidShapeError(
+                f"the valid shape of {self._buffer} is still {list(self._valid)}: it was never set",
+                "call pl.set_validshape(tile, [rows, columns]) first, for each buffer of a group",
+            )
+        return self._buffer.access(*self._valid)
+
+    def __repr__(self) -> str:
+        title = f"Tile({self._buffer.address:#x}, {self.dtype}, shape={list(self.shape)}, valid={list(self._valid)})"
+        stepper, access = self._core.launch.stepper, self._access() if min(self._valid) > 0 else None
+        if stepper is None:
+            return f"{title}  # values show with jit(debug=True)"
+        if access is None:
+            return title
+        values = stepper.values(access)
+        undefined = access.elements_in(self._core.memory.undefined_in(access))
+        shown = values.astype(F32) if is_float(values.dtype) else values
+        return f"{title}\n{np.ma.array(shown, mask=undefined) if undefined.any() else shown}"
+
+
+def own_tile(core: Core, tile: object, role: str) -> Tile:
+    if not isinstance(tile, Tile):
+        fix = "pass group.current()" if isinstance(tile, TileGroup) else "pass a tile; the order is op(out, sources...)"
+        raise ArgumentError(f"{role} must be a tile, not {type(tile).__name__}", fix)
+    if tile._core is not core:
+        raise ArgumentError(f"{role} is a tile of another core or launch", "make tiles inside the kernel, on each core")
+    return tile
+
+
+class TileGroup:
+    """Buffers of one type that a kernel takes turns on."""
+
+    def __init__(self, tiles: list[Tile]) -> None:
+        self._tiles, self._turn = tiles, 0
+
+    def current(self) -> Tile:
+        return self._tiles[self._turn]
+
+    def next(self) -> Tile:
+        """Advance, wrapping round, and return the new current buffer."""
+        current_core("next").launch.uses_addition("group.next()")
+        self._turn = (self._turn + 1) % len(self._tiles)
+        return self.current()
+
+
+def _check_address(buffer: Buffer) -> None:
+    if buffer.address % ALIGNMENT:
+        raise AddressError(
+            f"a tile of {buffer.size} bytes starts at {buffer.address:#x}, which is not a multiple of {ALIGNMENT}",
+            f"use {buffer.address + -buffer.address % ALIGNMENT:#x}; in a group, pad the tile's size to such a multiple",
+        )
+    if not 0 <= buffer.address <= BUFFER_BYTES - buffer.size:
+        raise AddressError(
+            f"a tile of {buffer.size} bytes lies at {buffer.address:#x} to {buffer.address + buffer.size:#x}, "
+            f"outside the Unified Buffer's 0x0 to {BUFFER_BYTES:#x} ({BUFFER_BYTES // 1024} KiB)",
+            "use a lower address, a smaller tile or fewer buffers",
+        )
+
+
+def make_tile_group(type: TileType, addrs: int, mutex_ids: Sequence[int] | None = None) -> TileGroup:
+    """One buffer for each mutex id, laid end to end from the address `addrs`."""
+    core = current_core("make_tile_group")
+    if not isinstance(type, TileType):
+        raise ArgumentError(f"type is {type!r}", "pass a pl.TileType")
+    if not hasattr(addrs, "__index__"):
+        raise ArgumentError(f"addrs is {addrs!r}", "pass the first buffer's address as one whole number")
+    mutexes = (None,) if mutex_ids is None else integers(mutex_ids, "mutex_ids")
+    if not mutexes:
+        raise ArgumentError("mutex_ids is empty", "give one id for each buffer")
+    if len(mutexes) > 1:
+        core.launch.uses_addition("a group of several buffers")
+    tiles, address = [], int(addrs)
+    for mutex in mutexes:
+        buffer = Buffer(type, address, mutex, user_location())
+        core.launch.trace.buffers.append(buffer)
+        _check_address(buffer)
+        tiles.append(Tile(core, buffer, type.valid_shape))
+        address += buffer.size
+    return TileGroup(tiles)
+
+
+def set_validshape(tile: Tile, shape: Sequence[int]) -> None:
+    """Set how many rows and columns later operations use. The tile's bytes do not move."""
+    tile = own_tile(current_core("set_validshape"), tile, "the first argument")
+    valid = integers(shape, "the valid shape", 2)
+    check_valid_shape(valid, tile.shape)
+    tile._valid = valid

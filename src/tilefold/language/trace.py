@@ -1,0 +1,105 @@
+"""What running a kernel's Python leaves behind: a flat list of operations on buffers and tensors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tilefold.dtypes import Array
+from tilefold.language import regions
+from tilefold.language.declarations import TileType
+from tilefold.language.errors import KernelError, Location
+from tilefold.language.machine import Pipe
+from tilefold.language.regions import Region
+
+
+class Buffer:
+    """One tile's place in the Unified Buffer."""
+
+    def __init__(self, kind: TileType, address: int, mutex: int | None, declared: Location) -> None:
+        self.shape, self.kind, self.dtype = kind.shape, kind.dtype, kind.dtype.numpy
+        self.address, self.mutex, self.declared = address, mutex, declared
+        self.pitch = kind.shape[1] * self.dtype.itemsize
+        self.size = kind.shape[0] * self.pitch
+        self.written: Region | None = None  # through this tile, at any time
+        self._latest: Access | None = None
+
+    def __str__(self) -> str:
+        return f"the tile at {self.address:#x} to {self.address + self.size:#x} (made on line {self.declared.line})"
+
+    def access(self, rows: int, columns: int) -> Access:
+        if self._latest is None or self._latest.shape != (rows, columns):
+            region = regions.rectangle(self.address, self.pitch, rows, columns * self.dtype.itemsize)
+            self._latest = Access(self, (rows, columns), region)
+        return self._latest
+
+
+class Access(NamedTuple):
+    """A buffer's valid region, as it was when an operation was issued."""
+
+    buffer: Buffer
+    shape: tuple[int, int]
+    region: Region
+
+    def elements_in(self, region: Region | None) -> Array:
+        """Which elements have a byte in this part of the access."""
+        if region is None:
+            return np.zeros(self.shape, bool)
+        by_byte = regions.as_mask(region, self.buffer.address, self.buffer.size).reshape(*self.buffer.shape, -1)
+        return np.asarray(by_byte[: self.shape[0], : self.shape[1]].any(axis=2))
+
+    def region_of(self, elements: Array) -> Region | None:
+        by_byte = np.zeros((*self.buffer.shape, self.buffer.dtype.itemsize), bool)
+        by_byte[: self.shape[0], : self.shape[1]] = elements[..., None]
+        return regions.from_mask(by_byte, self.buffer.address)
+
+
+class Window(NamedTuple):
+    """The part of a tensor that a load or a store moves."""
+
+    tensor: int
+    name: str
+    origin: tuple[int, ...]
+    shape: tuple[int, int]
+
+    def __str__(self) -> str:
+        moved = [f"{start}:{start + size}" for start, size in zip(self.origin[::-1], self.shape[::-1], strict=False)]
+        return f"{self.name}[{', '.join([*map(str, self.origin[:-2]), *moved[::-1]])}]"
+
+
+@dataclass(slots=True, eq=False)
+class Operation:
+    name: str
+    form: str  # load, store, part, binary, unary, fill, reduce or median
+    pipe: Pipe
+    outs: tuple[Access, ...]
+    sources: tuple[Access, ...]
+    detail: Any  # a Window, the arithmetic's name with a scalar's bits, a fill's bits, or an axis with a mode
+    where: Location
+    core: int
+    number: int  # in the whole launch
+    barriers: int  # how many came before it on its core
+
+    # Filled in by the checks.
+    clock: tuple[int, ...] = ()  # the last operation of each pipe that surely comes before it, or is it
+    producers: list[Operation | None] = field(default_factory=list)  # of each source, if one wrote all of it
+    oldest_input: int = 0  # the first operation whose data it reads
+    readers: int = 0
+    read_piecemeal: bool = False  # together with other data, or through another tile
+
+
+@dataclass
+class Trace:
+    kernel: str
+    cores: int
+    auto_mutex: bool
+    operations: list[Operation] = field(default_factory=list)
+    buffers: list[Buffer] = field(default_factory=list)
+
+
+def conflict(kind: type[KernelError], problem: str, fix: str, *parties: Operation) -> KernelError:
+    error = kind(problem, fix, *(party.where for party in parties))
+    error.operations = tuple(party.number for party in parties)
+    return error
