@@ -174,7 +174,7 @@ def reduce(out: Tile, src: Tile, mode: ReduceMode | int | str, axis: int) -> Non
 
 
 def nanmedian_dim(values: Tile, indices: Tile, src: Tile, axis: int) -> None:
-    """`tilefold.nanmedian_dim` of the valid region, as one row (axis 0) or one column (axis 1) of each result's type."""
+    """`tilefold.nanmedian_dim` of the valid region, as one row (axis 0) or column (axis 1) of each result's type."""
     name = "nanmedian_dim"
     core = _begin(name, values=values, indices=indices, src=src)
     if values._access() is None:

@@ -79,11 +79,11 @@ def _operation_row(operation: Operation, previous: Operation | None, at_fault: b
     waits = [f"#{n}" for pipe, n in enumerate(operation.clock) if pipe != operation.pipe and n > known[pipe]]
     tiles = ", ".join(f"{a.buffer.address:#x} {list(a.shape)}" for a in operation.outs + operation.sources)
     window = f" {operation.detail}" if operation.pipe != Pipe.VECTOR else ""
-    cells = ["<td></td>"] * len(Pipe)
+    cells, where = ["<td></td>"] * len(Pipe), operation.where
     cells[operation.pipe] = (
         f'<td class="{"fault" if at_fault else operation.pipe.name}"><b>{"FAULT " * at_fault}{operation.name}</b>'
         f"{escape(window)}{' &larr; after ' * bool(waits)}{', '.join(waits)}<small>{tiles}</small>"
-        f'<code title="{escape(str(operation.where))}">{operation.where.line}: {escape(operation.where.text)}</code></td>'
+        f'<code title="{escape(str(where))}">{where.line}: {escape(where.text)}</code></td>'
     )
     return f"<td>#{operation.number}</td>{''.join(cells)}"
 
@@ -117,7 +117,8 @@ def _launch(number: int, trace: Trace, error: KernelError | None) -> str:
     # A fault found while recording comes after the last operation.
     shown = sorted({*list(by_core)[:MOST_CORES], *(op.core for op in parties or trace.operations[-1:] if error)})
     parts = [
-        f"<h2>Launch {number}: {escape(trace.kernel)}</h2><p>Cores: {trace.cores}. Operations: {len(trace.operations):,}.",
+        f"<h2>Launch {number}: {escape(trace.kernel)}</h2>",
+        f"<p>Cores: {trace.cores}. Operations: {len(trace.operations):,}.",
         f" Nothing was written.</p>{_fault(error)}" if error else " Every check passed.</p>",
         f"<h3>Unified Buffer</h3>{_address_map(trace, blamed)}<h3>Bytes moved</h3>{_bytes_moved(trace.operations)}",
         *(f"<h3>Core {core}</h3>{_pipes(by_core[core], faults)}" for core in shown),

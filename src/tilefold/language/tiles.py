@@ -100,7 +100,7 @@ def _check_address(buffer: Buffer) -> None:
     if buffer.address % ALIGNMENT:
         raise AddressError(
             f"a tile of {buffer.size} bytes starts at {buffer.address:#x}, which is not a multiple of {ALIGNMENT}",
-            f"use {buffer.address + -buffer.address % ALIGNMENT:#x}; in a group, pad the tile's size to such a multiple",
+            f"use {buffer.address + -buffer.address % ALIGNMENT:#x}; in a group, pad the tile's size likewise",
         )
     if not 0 <= buffer.address <= BUFFER_BYTES - buffer.size:
         raise AddressError(

@@ -26,23 +26,28 @@ from tilefold.cpu.median.long import (
 )
 from tilefold.cpu.median.plan import CELL_LANES, CELLS, INDICES, LOWER, PANEL, PICKS, UPPER, MedianPlan
 from tilefold.cpu.simd.bridge import helper
-from tilefold.cpu.simd.scalars import atomic_add, call, copy_bytes, get, put, whole_root
+from tilefold.cpu.simd.scalars import atomic_add, call, copy_bytes, get, prefetch, put, whole_root
 
 WORKSPACES, BATCH = 3, 4  # arrays
 FIRST_SLICE, SLICES, SEED = range(3)  # words of the batch
 SEGMENT, SMALLER, EQUAL = range(5, 8)  # more words of a tally: where its candidates are, and how it meets a middle
+DRAWS_IN_FLIGHT = 32  # each misses the cache, so they are asked for well before they are read
 
 
-def sampler(itemsize: int, swapped: bool) -> Callable[[Walk, int, int, int, int], None]:
+def sampler(itemsize: int, swapped: bool) -> Callable[[Walk, int, int, int, int, int], None]:
     move = element_mover(itemsize, swapped)
 
-    def draw(positions: Walk, base: int, count: int, seed: int, sample: int) -> None:
+    def draw(positions: Walk, base: int, count: int, seed: int, sample: int, pending: int) -> None:
         """One element at random from each of `count` equal stretches."""
         stretch, longer = divmod(positions.size, count)
-        for i in range(count):
-            seed = seed * 6364136223846793005 + 1442695040888963407
-            number = i * stretch + min(i, longer) + ((seed >> 33 & 0x7FFFFFFF) * (stretch + (i < longer)) >> 31)
-            move(sample + i * itemsize, base + locate(positions, number))
+        for i in range(count + DRAWS_IN_FLIGHT):
+            if i >= DRAWS_IN_FLIGHT:
+                move(sample + (i - DRAWS_IN_FLIGHT) * itemsize, get(pending, i % DRAWS_IN_FLIGHT))
+            if i < count:
+                seed = seed * 6364136223846793005 + 1442695040888963407
+                number = i * stretch + min(i, longer) + ((seed >> 33 & 0x7FFFFFFF) * (stretch + (i < longer)) >> 31)
+                put(pending, i % DRAWS_IN_FLIGHT, base + locate(positions, number))
+                prefetch(get(pending, i % DRAWS_IN_FLIGHT))
 
     return draw
 
@@ -69,7 +74,7 @@ def bracket(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     sample, size = workspace + long.candidates, long.sample_size
     cells = workspace + long.own_cells if long.own_cells else scratch + CELLS
     base = get(arrays, INPUT) + locate(plan.source.lines, get(batch, FIRST_SLICE) + task)
-    call(long.draw, plan.source.positions, base, size, get(batch, SEED) + task, sample)
+    call(long.draw, plan.source.positions, base, size, get(batch, SEED) + task, sample, scratch + PICKS)
     valid = split_run(plan, sample, size, cells, scratch)
     low = (valid - whole_root(long.spread * long.spread * valid)) // 2 - 1
     put(workspace, LOW, key_of_rank(plan, cells, size, low, valid, scratch) if low >= 0 else 0)

@@ -13,6 +13,7 @@ from tilefold.dtypes import BOOL, F64, I32, I64, U8
 
 get = inline(memory.load_word)
 copy_bytes = inline(memory.copy_bytes)
+prefetch = inline(memory.prefetch)
 
 
 @inline

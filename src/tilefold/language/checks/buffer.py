@@ -80,7 +80,7 @@ class BufferCheck:
             if not is_ordered(mark.operation, operation):
                 other = "" if mark.buffer is access.buffer else f", which {mark.buffer} shares"
                 what = f"byte {first_byte(shared):#x} of {access.buffer}{other}"
-                raise unordered(mark.operation, operation, what, self._auto_mutex)
+                raise unordered(mark.operation, operation, what, self._auto_mutex, two_tiles=bool(other))
 
     def _read(self, operation: Operation, access: Access) -> tuple[Region, Operation] | None:
         """The undefined part of what is read, and who is to blame for it."""
@@ -145,9 +145,7 @@ class BufferCheck:
         cause = (
             "nothing wrote them"
             if culprit is store
-            else (
-                f"they come from the {culprit.name} on line {culprit.where.line}, which read bytes that nothing had written"
-            )
+            else (f"they come from the {culprit.name} on line {culprit.where.line}, which read unwritten bytes")
         )
         return conflict(
             UndefinedDataError,

@@ -33,13 +33,15 @@ def is_ordered(earlier: Operation, later: Operation) -> bool:
     return later.clock[earlier.pipe] >= earlier.number
 
 
-def unordered(earlier: Operation, later: Operation, what: str, auto_mutex: bool) -> KernelError:
+def unordered(
+    earlier: Operation, later: Operation, what: str, auto_mutex: bool, two_tiles: bool = False
+) -> KernelError:
     mutex_fix = "give their tiles a common mutex id" if auto_mutex else "use jit(auto_mutex=True) with mutex ids"
     return conflict(
         SyncError,
         f"this {later.name} and the {earlier.name} on line {earlier.where.line} both touch {what}, from the "
-        f"{later.pipe.name.lower()} and {earlier.pipe.name.lower()} pipes of core {later.core}, and nothing orders them",
-        f"put pl.barrier() between them, or {mutex_fix}",
+        f"{later.pipe.name.lower()} and {earlier.pipe.name.lower()} pipes of core {later.core}, in no certain order",
+        f"put pl.barrier() between them, or {mutex_fix}" + "; if the tiles should not overlap, move one" * two_tiles,
         later,
         earlier,
     )
