@@ -49,8 +49,8 @@ def test_avx512_code_uses_its_full_width(run_python):
         from tilefold.cpu.runtime import compiler, target
         from tilefold.dtypes import F16, F32
         for name, *parameters in [
-            ("folding.along_lines", FloatSum(F16, "square")),
-            ("folding.across_lines", FloatSum(F32, "plain")),
+            ("fold_along.four_lines", FloatSum(F16, "square")),
+            ("fold_across.accumulator", FloatSum(F32, "plain")),
             ("keys.splitter", F32),
             ("sifting.sieve", F32, False),
             ("select_lanes.select",),

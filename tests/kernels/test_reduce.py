@@ -101,6 +101,13 @@ def test_float64_near_the_ends_of_its_range(mode, scale):
         check_reduce(x, mode, axes)
 
 
+@pytest.mark.parametrize("exponent", [-1070, -300, -129, -128, 127, 128, 300, 1000])
+def test_a_float64_product_of_factors_of_any_size(exponent):
+    x = (1 + np.abs(samples.values("f8", (70, 40))) / 8) * 2.0 ** np.repeat([exponent, -max(exponent, -1000)], 20)
+    for view, axis in ((x, 1), (x[:1], 1), (x.T.copy(), 0)):
+        check_reduce(view, "prod", (axis,))
+
+
 def test_an_overflowing_slice_leaves_the_others_unchanged():
     x = samples.values("f8", (300, 900))
     before = tilefold.l2norm(x, 1)

@@ -28,7 +28,7 @@ _TASK_BYTES = 256 << 10
 _LONGEST_TASK_BYTES = 32 << 20
 _ENOUGH_TASKS = 64
 _PLENTY_OF_TASKS = 1024
-_SHORTEST_LINE_BYTES = 80  # shorter rows are faster transposed
+_SHORTEST_LINE = {1: 48, 2: 24, 4: 8, 8: 4}  # by element size; shorter rows are faster transposed
 _STAGED_BYTES = 16 << 10  # stays in the first-level cache
 _SWEEP_BYTES = 8 << 10  # of one line, when folding across lines in place
 _INPUT_PER_CHUNK_TOTAL = 128
@@ -66,12 +66,13 @@ class _Tiling(NamedTuple):
 
 def _along(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling:
     itemsize = layout.dtype.itemsize
-    source = panels.source(layout, kept, reduced, panels.has_runs(layout, reduced, fold.lanes))
+    vector = fold.lanes // 4 if kept.size >= 4 and reduced.run == reduced.size else fold.lanes
+    source = panels.source(layout, kept, reduced, panels.has_runs(layout, reduced, vector))
     budget = (_STAGED_BYTES if source.staged else _TASK_BYTES) // itemsize
-    side_by_side = 1 if is_inner(reduced, kept) else min(kept.size, 64)
+    side_by_side = min(kept.size, 4) if is_inner(reduced, kept) else min(kept.size, 64)
     parts = Cuts.of(reduced.size, source.span, budget // side_by_side, fold.lanes)
     lines = max(side_by_side, min(1024, budget // parts.width))
-    return _Tiling(source, True, Cuts.of(kept.size, kept.size, lines), parts)
+    return _Tiling(source, True, Cuts.of(kept.size, kept.size, lines, 4), parts)
 
 
 def _across(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling:
@@ -110,14 +111,18 @@ def _abreast(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling |
 
 def _tile(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling:
     if is_inner(reduced, kept):
-        along = reduced.run >= max(fold.lanes, _SHORTEST_LINE_BYTES // layout.dtype.itemsize) or kept.size < min(
-            16, reduced.size
-        )
+        along = reduced.run >= _SHORTEST_LINE[layout.dtype.itemsize] or kept.size < min(16, reduced.size)
     elif tiling := _abreast(layout, fold, kept, reduced):
         return tiling
     else:
         along = kept.run < fold.lanes and reduced.size >= max(fold.lanes, 32) and (kept.size < 64 or kept.run < 8)
     return (_along if along else _across)(layout, fold, kept, reduced)
+
+
+def _accumulator(along: bool, tiles: Cuts) -> str:
+    if not along:
+        return "fold_across.accumulator"
+    return "fold_along.four_lines" if tiles.width >= 4 else "fold_along.one_line"
 
 
 class Reduction:
@@ -151,9 +156,9 @@ class Reduction:
         plan = ReducePlan(
             source=source,
             out=panels.destination(result.walk(strides), recipe.result.itemsize),
-            accumulate=kernel("folding.along_lines" if along else "folding.across_lines", fold),
-            merge=kernel("folding.merger", fold) if chunks > 1 or abreast > 1 else 0,
-            finish=kernel("folding.finisher", recipe),
+            accumulate=kernel(_accumulator(along, tiles), fold),
+            merge=kernel("fold_totals.merger", fold) if chunks > 1 or abreast > 1 else 0,
+            finish=kernel("fold_totals.finisher", recipe),
             along=along,
             tiles=tiles,
             tiles_per_task=tiles_per_task,

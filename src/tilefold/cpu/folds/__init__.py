@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple
 
 from tilefold.cpu.folds.base import Fold
 from tilefold.cpu.folds.extremes import Extreme
-from tilefold.cpu.folds.products import FloatProduct, WrappingProduct
+from tilefold.cpu.folds.products import FloatProduct, ModerateProduct, WrappingProduct
 from tilefold.cpu.folds.saturating import Saturating
 from tilefold.cpu.folds.sums import CarefulSum, FloatSum, IntegerSum, Term
-from tilefold.dtypes import DType, is_float
+from tilefold.dtypes import F64, DType, is_float
 from tilefold.modes import EXTREMES, ReduceMode
 
 Ending = Literal["convert", "wrap", "divide", "root"]
@@ -29,7 +29,7 @@ _SUMS: dict[ReduceMode, tuple[Term, Ending]] = {
 
 
 def recipe(mode: ReduceMode, dtype: DType, result: DType, wraps: bool, skipna: bool, careful: bool) -> Recipe:
-    """`wraps` asks for the low 64 bits of an integer sum or product. `careful` answers a doubtful float64 sum."""
+    """`wraps` asks for the low 64 bits of an integer sum or product. `careful` answers a doubtful float64 result."""
     skipna = skipna and is_float(dtype)
     if mode in EXTREMES:
         return Recipe(Extreme(dtype, mode == ReduceMode.MAX, skipna), "convert", result)
@@ -37,6 +37,8 @@ def recipe(mode: ReduceMode, dtype: DType, result: DType, wraps: bool, skipna: b
     if mode == ReduceMode.PROD:
         if wraps:
             return Recipe(WrappingProduct(dtype), "wrap", result)
+        if dtype == F64 and not careful:
+            return Recipe(ModerateProduct(dtype, skipna), "convert", result)
         if is_float(dtype) or is_float(result):
             return Recipe(FloatProduct(dtype, skipna), "convert", result)
         return Recipe(Saturating(dtype, WrappingProduct(dtype), FloatProduct(dtype)), "convert", result)

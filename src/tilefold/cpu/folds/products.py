@@ -58,6 +58,32 @@ class FloatProduct(Fold):
 
 
 @dataclass(frozen=True)
+class ModerateProduct(FloatProduct):
+    """For float64 factors within 2**-128 to 2**128, which need no splitting. Any other makes the result doubtful."""
+
+    @property
+    def total_types(self) -> tuple[DType, ...]:
+        return F64, I64, I64
+
+    def start(self) -> State:
+        return *super().start(), full(0, I64, self.lanes)
+
+    def step(self, partial: State, raw: Vec) -> State:
+        x = where(raw == raw, raw, 1) if self.skipna else raw
+        return partial[0] * x, partial[1], partial[2] | x.view(I64) - (_BIAS - 128 << 52)
+
+    def relax(self, partial: State) -> State:
+        exponent = (partial[0].view(U64) >> 52 & 0x7FF).view(I64) - _BIAS
+        return (partial[0].view(I64) - (exponent << 52)).view(F64), partial[1] + exponent, partial[2]
+
+    def combine(self, a: State, b: State) -> State:
+        return *super().combine(a, b), a[2] | b[2]
+
+    def doubtful(self, total: State) -> Vec:
+        return (total[2] & 0x700 << 52) != 0
+
+
+@dataclass(frozen=True)
 class WrappingProduct(Fold):
     """Right in its low 64 bits."""
 
