@@ -51,3 +51,12 @@ def run_python():
         return done.stdout.strip()
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    """Each rerun of the kernel suite takes minutes. Spread them so that two workers each start on one."""
+    reruns = [item for item in items if item.originalname == "test_kernel_suite"]
+    others = [item for item in items if item not in reruns]
+    for number, rerun in enumerate(reruns):
+        others.insert(number * (len(items) // len(reruns)), rerun)
+    items[:] = others

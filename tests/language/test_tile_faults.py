@@ -108,6 +108,33 @@ def undefined_data_through_arithmetic(x, z):
     pl.store(z, row, [0, 0])  # fault
 
 
+@fault(pl.UndefinedDataError, r"48 undefined elements.*\[2, 0\]")
+def ragged_tail_left_over_from_an_earlier_phase(x, z):
+    pl.store(z, loaded(x, 0, 0), [0, 0])
+    t = loaded(x, 0, 0, [2, 8])
+    pl.set_validshape(t, [8, 8])
+    pl.store(z, t, [0, 0])  # fault
+
+
+@fault(pl.UndefinedDataError, "64 undefined elements")
+def unfilled_accumulator_at_a_reused_address(x, z):
+    pl.store(z, loaded(x, 0, 0), [0, 0])
+    total = tile([8, 8], 0)
+    pl.add(total, total, 1)  # other
+    pl.store(z, total, [0, 0])  # fault
+
+
+@fault(pl.ArgumentError, "used as a Python value")
+def branches_on_a_tile(x, z):
+    if loaded(x, 0, 0) == 0:  # fault
+        pl.barrier()
+
+
+@fault(pl.NotImplementedNameError, "MemorySpace.Mat")
+def another_memory(x, z):
+    pl.TileType([8, 8], pl.DT_FP32, pl.MemorySpace.Mat)  # fault
+
+
 @fault(pl.SyncError, "vector and load pipes.*auto_mutex=True", auto_mutex=False)
 def mutexes_are_off(x, z):
     t = tile([8, 8], 0)
@@ -190,6 +217,26 @@ def test_undefined_data_that_is_never_stored_is_no_fault():
     assert (z == 2).all()
 
 
+def test_a_tile_may_be_assembled_through_smaller_ones():
+    def body(x, z):
+        pl.fill(tile([4, 8], 128), 5)
+        whole = loaded(x, 0, 0, [4, 8])
+        pl.set_validshape(whole, [8, 8])
+        pl.store(z, whole, [0, 0])
+
+    z = np.zeros((8, 8), "f4")
+    launch(body, np.ones((8, 8), "f4"), z)
+    assert z[:, 0].tolist() == [1] * 4 + [5] * 4
+
+
+def test_autograd_notices_a_store():
+    weights, x = torch.ones(8, 8, requires_grad=True), torch.ones(8, 8)
+    loss = (weights * x).sum()
+    declared(x)
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        loss.backward()
+
+
 def copy_rows(x, z):
     t = tile([1, 8], 0)
     pl.load(t, x, [pl.core_id(), 0])
@@ -256,6 +303,9 @@ def test_other_misuse():
         (lambda: declared(x, 1.5), pl.ArgumentError, "declared as int"),
         (lambda: declared(np.broadcast_to(x, (8, 8))), pl.ArgumentError, "read-only"),
         (lambda: declared(torch.zeros(8, 8, requires_grad=True)), pl.ArgumentError, "gradient"),
+        (lambda: declared(torch.zeros(1, 8).expand(8, 8)), pl.ArgumentError, "share memory"),
+        (lambda: pl.jit(lambda: tile([8, 8], 0))(), pl.ArgumentError, "returns a tile"),
+        (lambda: pl.jit(automutex=True), pl.ArgumentError, "automutex"),
         (lambda: declared[73], pl.PlatformError, "1 to 72"),
         (lambda: pl.jit(platform="MT7004"), pl.PlatformError, "MT7004"),
         (pl.barrier, pl.SectionError, "outside a kernel"),

@@ -60,6 +60,14 @@ def test_a_program_verifies_each_call():
     np.testing.assert_array_equal(x, 2 * matrix())
 
 
+def test_a_program_takes_the_same_nan_but_not_the_other_zero():
+    x, z = matrix(), matrix()
+    scaled.compile(x, z, float("nan"))(x, z, float("nan"))
+    assert np.isnan(z).all()
+    with pytest.raises(pl.ArgumentError, match="compiled for"):
+        scaled.compile(x, z, 0.0)(x, z, -0.0)
+
+
 def test_debug_mode_shows_values_and_gaps(capsys):
     def body(x, z):
         t = tile([2, 3], 0, valid=[2, 2])

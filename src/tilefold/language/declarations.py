@@ -3,11 +3,10 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
-from typing import Any
+from typing import Any, ClassVar
 
 from tilefold import dtypes
-from tilefold.language.errors import ArgumentError, ValidShapeError
+from tilefold.language.errors import ArgumentError, NotImplementedNameError, ValidShapeError
 
 RUN_TIME = -1
 
@@ -36,8 +35,21 @@ DT_FP32 = DataType("DT_FP32", dtypes.F32)
 DATA_TYPES = {kind.numpy: kind for kind in list(globals().values()) if isinstance(kind, DataType)}
 
 
-class MemorySpace(Enum):
-    Vec = "the Unified Buffer"
+class _Spaces(type):
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise NotImplementedNameError(f"pl.MemorySpace.{name} is not implemented in tilefold", "use pl.MemorySpace.Vec")
+
+
+class MemorySpace(metaclass=_Spaces):
+    Vec: ClassVar["MemorySpace"]  # the Unified Buffer, and the only instance
+
+    def __repr__(self) -> str:
+        return "MemorySpace.Vec"
+
+
+MemorySpace.Vec = MemorySpace()
 
 
 def integers(values: Any, what: str, count: int | None = None) -> tuple[int, ...]:
@@ -47,8 +59,16 @@ def integers(values: Any, what: str, count: int | None = None) -> tuple[int, ...
             return numbers
     except TypeError:
         pass
-    wanted = f"a list of {count or 'some'} whole number{'s' * (count != 1)}"
-    raise ArgumentError(f"{what} is {values!r}", f"pass {wanted}; divide with //, not /")
+    wanted = "whole numbers" if count is None else "one whole number" if count == 1 else f"{count} whole numbers"
+    divided = isinstance(values, list | tuple) and any(isinstance(value, float) for value in values)
+    raise ArgumentError(f"{what} is {values!r}", f"pass a list of {wanted}" + "; divide with //, not /" * divided)
+
+
+def refuse_options(function: str, unknown: dict[str, object]) -> None:
+    for name in unknown:
+        raise ArgumentError(
+            f"{function}({name}=) is not implemented in tilefold", "check its spelling, or leave it out"
+        )
 
 
 def _data_type(dtype: object) -> DataType:
@@ -66,7 +86,7 @@ class Tensor:
 
     def __class_getitem__(cls, item: Any) -> "Tensor":
         if not isinstance(item, tuple) or len(item) != 2:
-            raise ArgumentError(f"Tensor[{item!r}] lacks a shape or a type", "write Tensor[[M, N], pl.DT_FP16]")
+            raise ArgumentError(f"Tensor[{item!r}] is not a shape and a type", "write Tensor[[M, N], pl.DT_FP16]")
         shape = integers(item[0], "a tensor's shape")
         if not shape or min(shape) < RUN_TIME:
             raise ArgumentError(f"a tensor's shape is {list(shape)}", "give at least one size, each -1 or more")
@@ -90,7 +110,9 @@ class TileType:
         dtype: DataType,
         target_memory: MemorySpace = MemorySpace.Vec,
         valid_shape: Sequence[int] | None = None,
+        **others: object,
     ) -> None:
+        refuse_options("TileType", others)
         self.shape = integers(shape, "a tile's shape", 2)
         if min(self.shape) < 1:
             raise ArgumentError(f"a tile's shape is {list(self.shape)}", "use sizes of 1 or more")

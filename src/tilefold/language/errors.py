@@ -50,7 +50,7 @@ class KernelError(Exception):
         super().__init__(problem, fix, *self.locations)
 
     def __str__(self) -> str:
-        sources = [f"  {location}: {location.text}".rstrip() for location in self.locations]
+        sources = [f"  {location}: {location.text}".rstrip() for location in dict.fromkeys(self.locations)]
         return "\n".join([f"{self.locations[0]}: {self.problem}", *sources, f"  fix: {self.fix}"])
 
 

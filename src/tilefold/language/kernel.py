@@ -9,18 +9,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tilefold.cpu.program import Program
 from tilefold.dtypes import Array
 from tilefold.language.checks.tensors import check_tensors
 from tilefold.language.debugging import Stepper
+from tilefold.language.declarations import DATA_TYPES, refuse_options
 from tilefold.language.errors import ArgumentError, KernelError, PlatformError, user_frame
 from tilefold.language.lowering import lower
 from tilefold.language.machine import MAX_CORES, series_of
 from tilefold.language.portability import note_addition
 from tilefold.language.recorder import CURRENT, Core, Launch
 from tilefold.language.signature import Arguments, Signature
-from tilefold.language.tensors import address_of, aliased_groups
-from tilefold.language.tiles import KernelTensor
+from tilefold.language.tensors import address_of, aliased_groups, note_written
+from tilefold.language.tiles import KernelTensor, Tile
 from tilefold.language.trace import Trace
 
 MAX_OPERATIONS = 1_000_000
@@ -106,7 +109,8 @@ class Kernel:
             return CompiledKernel(self._signature, trace, arguments), arguments
 
     def _record(self, trace: Trace, arguments: Arguments) -> None:
-        options, bound = self._options, arguments.bound
+        options = self._options
+        bound = inspect.BoundArguments(arguments.bound.signature, arguments.bound.arguments.copy())
         if arguments.scalars:
             self._uses_addition("a scalar argument")
         stepper = Stepper(list(arguments.tensors.values())) if options.debug or SUPERVISION.debug else None
@@ -117,7 +121,8 @@ class Kernel:
         for number in range(self._cores):
             token = CURRENT.set(Core(launch, number))
             try:
-                self._function(*bound.args, **bound.kwargs)
+                if isinstance(self._function(*bound.args, **bound.kwargs), Tile):
+                    raise self._signature.error("", "the kernel returns a tile", "write results with pl.store")
             finally:
                 CURRENT.reset(token)
 
@@ -128,28 +133,36 @@ def _arrangement(arrays: list[Array], addresses: list[int]) -> tuple[object, ...
     return (*(array.strides for array in arrays), *sharing)
 
 
+def _fixed_part(arguments: Arguments, name: str) -> object:
+    """What a program has built in of an argument. Floats go by their text, in which NaN equals NaN and -0 is not 0."""
+    if name in arguments.tensors:
+        return f"{list(arguments.tensors[name].shape)} {DATA_TYPES[arguments.tensors[name].dtype]}"
+    value = arguments.scalars[name]
+    return repr(float(value)) if isinstance(value, float | np.floating) else value
+
+
 class CompiledKernel:
     """A checked program. Its shapes, types and scalars are fixed; other strides or overlaps are checked anew."""
 
     _ARRANGEMENTS_KEPT = 8
 
     def __init__(self, signature: Signature, trace: Trace, arguments: Arguments) -> None:
-        self._signature, self._trace, self._scalars = signature, trace, arguments.scalars
-        self._tensors = {name: (list(array.shape), array.dtype) for name, array in arguments.tensors.items()}
+        self._signature, self._trace = signature, trace
+        self._fixed = {name: _fixed_part(arguments, name) for name in arguments.bound.arguments}
         self._stored = {operation.detail.name for operation in trace.operations if operation.form == "store"}
         self._programs: dict[tuple[object, ...], Program] = {}
         self._program_for(arguments)
 
     def __call__(self, *positional: Any, **keywords: Any) -> None:
         arguments = self._signature.bind(positional, keywords)
-        found = {name: (list(array.shape), array.dtype) for name, array in arguments.tensors.items()}
-        for name in arguments.bound.arguments:
-            before, now = self._tensors.get(name, self._scalars.get(name)), found.get(name, arguments.scalars.get(name))
-            if now is not before and (now != before or (isinstance(now, float) and repr(now) != repr(before))):
+        for name, before in self._fixed.items():
+            now = _fixed_part(arguments, name)
+            if now is not before and now != before:
                 problem = f"{name} is {now}, but the program was compiled for {before}"
                 raise self._signature.error(name, problem, "compile again, or call the kernel itself")
             if name in self._stored and not arguments.tensors[name].flags.writeable:
-                raise self._signature.error(name, f"{name} is read-only, but is stored to", "pass a writeable array")
+                fix = "pass a writeable array that needs no gradient"
+                raise self._signature.error(name, f"{name} is read-only, but is stored to", fix)
         self._run(arguments)
 
     def _program_for(self, arguments: Arguments) -> tuple[Program, list[int]]:
@@ -166,6 +179,8 @@ class CompiledKernel:
     def _run(self, arguments: Arguments) -> None:
         program, addresses = self._program_for(arguments)
         program.run(addresses)
+        for name in self._stored:
+            note_written(arguments.bound.arguments[name])
 
 
 def decorator(vendor_import: bool) -> Any:
@@ -177,12 +192,14 @@ def decorator(vendor_import: bool) -> Any:
         platform: str = "950",
         debug: bool = False,
         max_operations: int = MAX_OPERATIONS,
+        **others: object,
     ) -> Any:
         """Make a function a tile kernel.
 
         `auto_mutex` orders operations on tiles that share a mutex id. `debug` gives tiles real values while the
         function runs. `max_operations` stops a runaway loop.
         """
+        refuse_options("jit", others)
         if not isinstance(max_operations, int) or max_operations < 1:
             raise ArgumentError(f"max_operations is {max_operations!r}", "pass a whole number of 1 or more")
         options = Options(bool(auto_mutex), series_of(platform), bool(debug), max_operations, vendor_import)

@@ -120,7 +120,8 @@ def _launch(number: int, trace: Trace, error: KernelError | None) -> str:
         f"<h2>Launch {number}: {escape(trace.kernel)}</h2>",
         f"<p>Cores: {trace.cores}. Operations: {len(trace.operations):,}.",
         f" Nothing was written.</p>{_fault(error)}" if error else " Every check passed.</p>",
-        f"<h3>Unified Buffer</h3>{_address_map(trace, blamed)}<h3>Bytes moved</h3>{_bytes_moved(trace.operations)}",
+        f"<h3>Unified Buffer</h3>{_address_map(trace, blamed)}",
+        f"<h3>Bytes {'that would have been moved' if error else 'moved'}</h3>{_bytes_moved(trace.operations)}",
         *(f"<h3>Core {core}</h3>{_pipes(by_core[core], faults)}" for core in shown),
     ]
     if len(by_core) > len(shown):

@@ -67,7 +67,9 @@ class Signature:
     def _tensor(self, name: str, value: object, array: Array | None, kind: object) -> Array:
         if array is None or not array.ndim:
             raise self.error(
-                name, f"{name} is a {type(value).__name__} with no axes to tile", "pass a NumPy array or a CPU tensor"
+                name,
+                f"{name} is {'0-d' if array is not None else f'a {type(value).__name__}'}, but a tensor is needed",
+                "pass a NumPy array or a CPU tensor",
             )
         allowed = {kind.dtype.numpy: kind.dtype} if isinstance(kind, Tensor) else DATA_TYPES
         if array.dtype not in allowed:

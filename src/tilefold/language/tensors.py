@@ -18,13 +18,21 @@ def view_of(value: Any) -> Array | None:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(value, torch.Tensor):
         return None
-    if value.device.type != "cpu" or value.layout != torch.strided or value.is_neg() or value.is_conj():
-        raise TypeError(f"it is a {value.layout} tensor on {value.device}, not plain memory on the CPU")
+    if value.device.type != "cpu" or value.layout != torch.strided:
+        raise TypeError(f"it is a {value.layout} tensor on {value.device}, not a dense one on the CPU")
+    if value.is_neg() or value.is_conj():
+        raise TypeError("it is a lazily negated or conjugated view; resolve it first")
     data = value.detach()
     view: Array = data.view(torch.int16).numpy().view(BF16) if data.dtype == torch.bfloat16 else data.numpy()
     if value.requires_grad:  # a store would go behind autograd's back
         view.flags.writeable = False
     return view
+
+
+def note_written(value: Any) -> None:
+    """Tell autograd, so that a gradient that needs a tensor's old contents fails rather than being wrong."""
+    if not isinstance(value, np.ndarray):
+        sys.modules["torch"].autograd.graph.increment_version(value)
 
 
 def address_of(array: Array) -> int:

@@ -47,6 +47,24 @@ class Tile:
     def valid_shape(self) -> tuple[int, ...]:
         return self._valid
 
+    @valid_shape.setter
+    def valid_shape(self, shape: object) -> None:
+        raise ArgumentError("a tile's valid_shape is assigned to", "call pl.set_validshape(tile, [rows, columns])")
+
+    def _has_no_value(self, *_: Any) -> Any:
+        raise ArgumentError(
+            "a tile is used as a Python value, but its data does not exist while the kernel is recorded",
+            "compute with operations such as pl.add(out, a, b), and branch only on shapes and scalars",
+        )
+
+    __bool__ = __getitem__ = __setitem__ = __lt__ = __le__ = __gt__ = __ge__ = __neg__ = _has_no_value
+    __add__ = __sub__ = __mul__ = __truediv__ = __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _has_no_value
+
+    def __eq__(self, other: object) -> bool:
+        return self is other if other is None or isinstance(other, Tile) else bool(self._has_no_value())
+
+    __hash__ = object.__hash__
+
     def _access(self) -> Access | None:
         """The valid region, or None if it is empty."""
         if 0 in self._valid:
@@ -86,6 +104,9 @@ class TileGroup:
     def __init__(self, tiles: list[Tile]) -> None:
         self._tiles, self._turn = tiles, 0
 
+    def __repr__(self) -> str:
+        return f"TileGroup(buffer {self._turn} of {len(self._tiles)}: {self.current()})"
+
     def current(self) -> Tile:
         return self._tiles[self._turn]
 
@@ -96,15 +117,18 @@ class TileGroup:
         return self.current()
 
 
-def _check_address(buffer: Buffer) -> None:
+def _check_address(buffer: Buffer, position: int) -> None:
+    what = f"buffer {position} of the group, {buffer.size} bytes," if position else f"a tile of {buffer.size} bytes"
     if buffer.address % ALIGNMENT:
         raise AddressError(
-            f"a tile of {buffer.size} bytes starts at {buffer.address:#x}, which is not a multiple of {ALIGNMENT}",
-            f"use {buffer.address + -buffer.address % ALIGNMENT:#x}; in a group, pad the tile's size likewise",
+            f"{what} starts at {buffer.address:#x}, which is not a multiple of {ALIGNMENT}",
+            f"pad the tile's size to a multiple of {ALIGNMENT}"
+            if position
+            else f"use {buffer.address + -buffer.address % ALIGNMENT:#x}",
         )
     if not 0 <= buffer.address <= BUFFER_BYTES - buffer.size:
         raise AddressError(
-            f"a tile of {buffer.size} bytes lies at {buffer.address:#x} to {buffer.address + buffer.size:#x}, "
+            f"{what} lies at {buffer.address:#x} to {buffer.address + buffer.size:#x}, "
             f"outside the Unified Buffer's 0x0 to {BUFFER_BYTES:#x} ({BUFFER_BYTES // 1024} KiB)",
             "use a lower address, a smaller tile or fewer buffers",
         )
@@ -120,13 +144,16 @@ def make_tile_group(type: TileType, addrs: int, mutex_ids: Sequence[int] | None 
     mutexes = (None,) if mutex_ids is None else integers(mutex_ids, "mutex_ids")
     if not mutexes:
         raise ArgumentError("mutex_ids is empty", "give one id for each buffer")
+    if mutex_ids is None:
+        core.launch.uses_addition("a group with no mutex_ids")
     if len(mutexes) > 1:
         core.launch.uses_addition("a group of several buffers")
-    tiles, address = [], int(addrs)
+    tiles: list[Tile] = []
+    address = int(addrs)
     for mutex in mutexes:
         buffer = Buffer(type, address, mutex, user_location())
         core.launch.trace.buffers.append(buffer)
-        _check_address(buffer)
+        _check_address(buffer, len(tiles))
         tiles.append(Tile(core, buffer, type.valid_shape))
         address += buffer.size
     return TileGroup(tiles)

@@ -18,6 +18,7 @@ class _Mark:
     operation: Operation
     buffer: Buffer
     tainted_by: Operation | None = None  # the operation that first read bytes that nothing had written
+    used: bool = False  # read through its own tile
 
 
 def _meeting(marks: list[_Mark], region: Region) -> list[tuple[_Mark, Region]]:
@@ -68,10 +69,13 @@ class BufferCheck:
         for out in operation.outs:
             self._write(operation, out, None if results is None else out.region_of(results), culprit)
 
-    def undefined_in(self, access: Access) -> Region | None:
+    def undefined_in(self, access: Access, updated: bool = False) -> Region | None:
+        """A tile that is only read may be a view of others. To one that is written, what they used up is left over."""
         rest: Region | None = access.region
+        is_view = access.buffer.written is None and not updated
         for mark, shared in _meeting(self._writes, access.region):
-            if rest and not mark.tainted_by:
+            left_over = mark.used and mark.buffer is not access.buffer and not is_view
+            if rest and not mark.tainted_by and not left_over:
                 rest = without(rest, shared)
         return rest
 
@@ -104,10 +108,13 @@ class BufferCheck:
         sole = len(met) == 1 and met[0][0].buffer is buffer and not without(access.region, met[0][1])
         operation.producers.append(met[0][0].operation if sole else None)
         for mark, _ in met:
+            mark.used |= mark.buffer is buffer
             mark.operation.readers += 1
             mark.operation.read_piecemeal |= not sole
             operation.oldest_input = min(operation.oldest_input, mark.operation.number)
-        undefined = None if sole and not met[0][0].tainted_by else self.undefined_in(access)
+        if sole and not met[0][0].tainted_by:
+            return None
+        undefined = self.undefined_in(access, updated=any(out.buffer is buffer for out in operation.outs))
         return undefined and (undefined, next((mark.tainted_by for mark, _ in met if mark.tainted_by), operation))
 
     def _write(self, operation: Operation, access: Access, undefined: Region | None, culprit: Operation | None) -> None:
@@ -135,7 +142,7 @@ class BufferCheck:
                     raise conflict(
                         OverlapError,
                         f"this {operation.name} writes {a} while it still needs {b}, and they overlap",
-                        "move one tile so that they do not overlap, or coincide exactly",
+                        "move one tile so that they do not overlap; only element-wise results may replace a source",
                         operation,
                     )
 
@@ -143,7 +150,7 @@ class BufferCheck:
     def _undefined_store(store: Operation, mask: Array, culprit: Operation) -> Exception:
         row, column = np.argwhere(mask)[0]
         cause = (
-            "nothing wrote them"
+            "this tile never received them"
             if culprit is store
             else (f"they come from the {culprit.name} on line {culprit.where.line}, which read unwritten bytes")
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from tilefold.dtypes import Array
 from tilefold.language.checks.ordering import is_ordered, unordered
-from tilefold.language.errors import RaceError
+from tilefold.language.errors import ArgumentError, RaceError
 from tilefold.language.tensors import address_of, aliased_groups
 from tilefold.language.trace import Operation, Trace, Window, conflict
 from tilefold.ops.arguments import overlaps_itself
@@ -76,6 +76,15 @@ def _check_pair(earlier: Operation, later: Operation, trace: Trace) -> None:
         )
 
 
+def _check_targets(operations: Sequence[Operation], arrays: Sequence[Array]) -> None:
+    for number, store in {op.detail.tensor: op for op in reversed(operations) if op.form == "store"}.items():
+        if overlaps_itself(arrays[number]):
+            problem = (
+                f"store writes {store.detail.name}, whose elements share memory (strides {arrays[number].strides})"
+            )
+            raise conflict(ArgumentError, problem, "pass a real copy, not a broadcast or expanded view", store)
+
+
 def check_tensors(trace: Trace, arrays: Sequence[Array]) -> bool:
     """Returns whether the stores meet no other load or store at all, so that their order is free."""
     transfers = [operation for operation in trace.operations if operation.form in ("load", "store")]
@@ -102,4 +111,5 @@ def check_tensors(trace: Trace, arrays: Sequence[Array]) -> bool:
             for rival in filter(None, rivals):
                 independent = False
                 _check_pair(rival, operation, trace)
+        _check_targets(operations, arrays)
     return independent
