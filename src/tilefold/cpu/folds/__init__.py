@@ -7,7 +7,7 @@ from tilefold.cpu.folds.extremes import Extreme
 from tilefold.cpu.folds.products import FloatProduct, ModerateProduct, WrappingProduct
 from tilefold.cpu.folds.saturating import Saturating
 from tilefold.cpu.folds.sums import CarefulSum, FloatSum, IntegerSum, Term
-from tilefold.dtypes import F64, DType, is_float
+from tilefold.dtypes import BOOL, F64, DType, is_float
 from tilefold.modes import EXTREMES, ReduceMode
 
 Ending = Literal["convert", "wrap", "divide", "root"]
@@ -47,6 +47,8 @@ def recipe(mode: ReduceMode, dtype: DType, result: DType, wraps: bool, skipna: b
     if is_float(dtype):
         kind = CarefulSum if careful else FloatSum
         return Recipe(kind(dtype, term, skipna, counts=skipna and ending == "divide"), ending, result)
+    if dtype == BOOL or (dtype.kind == "u" and term == "magnitude"):  # the same sum, so the same kernels
+        term = "plain"
     if wraps or term != "square" or dtype.itemsize < 8:
         return Recipe(IntegerSum(dtype, term), "wrap" if wraps else ending, result)
     if is_float(result) or ending == "root":
