@@ -56,3 +56,14 @@ def test_out_may_overlap_an_operand_anywhere():
     memory = samples.values("i4", (301, 300))
     check_partadd(memory[:-1], memory[5:100, 7:], out=memory[1:])
     check_partadd(memory[1:].T, memory[:50], out=memory[1:])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "f2", "f8"])
+def test_results_that_are_written_past_the_cache(dtype, monkeypatch):
+    monkeypatch.setattr("tilefold.cpu.partadd.STREAMED_BYTES", 0)
+    a = samples.values(dtype, (67, 4099))
+    for columns in (0, 1, 63, 64, 2000, 4090, 4099):
+        b = samples.values(dtype, (65, columns), seed=1)
+        for layout in ("C", "sliced", "unaligned"):
+            check_partadd(a, b, samples.laid_out(np.zeros_like(a), layout))
+        check_partadd(a, b, out=a)

@@ -15,6 +15,7 @@ SUMS = OUT_LINES + 8 * panels.MAX_LINES
 LARGE_PANEL = SUMS + (256 << 10)
 SMALL_PANEL = LARGE_PANEL + panels.PANEL_BYTES
 
+STREAMED_BYTES = 24 << 20  # with its sources, a result this large outgrows most last-level caches
 _TASK_BYTES = 256 << 10
 _STAGED_BYTES = 32 << 10
 
@@ -25,6 +26,7 @@ class PartaddPlan(NamedTuple):
     out_lines: Walk
     out: Destination  # for one line; its `write` is 0 if lines are contiguous and need no staging
     add: int
+    stream: int  # used in its place, if not 0
     line_cuts: Cuts
     position_cuts: Cuts
     panels_per_task: int
@@ -80,11 +82,14 @@ class PartialAddition:
         line_cuts = Cuts.of(lines.size, lines.size, min(1024, budget // position_cuts.width))
         panel_count = line_cuts.pieces * position_cuts.pieces
         panels_per_task = max(1, _TASK_BYTES // (line_cuts.width * (position_cuts.width * itemsize + 64)))
+        line_bytes = position_cuts.width * itemsize
+        streams = not scatters and line_bytes >= 4096 and lines.size * positions.size * itemsize >= STREAMED_BYTES
         plan = PartaddPlan(
             *sources,
             out_lines=lines,
             out=panels.destination(positions, itemsize) if scatters else Destination(0, positions),
             add=kernel("elementwise.binary", "add", out.dtype),
+            stream=kernel("elementwise.streaming", "add", out.dtype) if streams else 0,
             line_cuts=line_cuts,
             position_cuts=position_cuts,
             panels_per_task=panels_per_task,

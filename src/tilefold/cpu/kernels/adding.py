@@ -33,7 +33,11 @@ def add_panels(plan: PartaddPlan, arrays: int, task: int, scratch: int) -> int:
             covered = row < plan.small_rows
             out = get(scratch + OUT_LINES, line)
             sums = scratch + SUMS if plan.out.write else out + left * plan.out.walk.step
-            call(plan.add, sums, get(large_panel, line), get(small_panel, small_line), shared * covered, count)
+            a, b = get(large_panel, line), get(small_panel, small_line)
+            if plan.stream:
+                call(plan.stream, sums, a, b, shared * covered, count, plan.add)
+            else:
+                call(plan.add, sums, a, b, shared * covered, count)
             if plan.out.write:
                 call(plan.out.write, plan.out.walk, out, left, count, sums)
             small_line += covered

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from tilefold.cpu.folds.extremes import Extreme
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import as_float, exp, from_float, load_elements
-from tilefold.cpu.simd.memory import load, store
+from tilefold.cpu.simd.memory import load, store, store_past_cache
 from tilefold.cpu.simd.numbers import as_number
-from tilefold.cpu.simd.scalars import copy_bytes
+from tilefold.cpu.simd.scalars import call, copy_bytes
 from tilefold.cpu.simd.vector import Vec, full, sqrt
-from tilefold.dtypes import BOOL, F64, DType, is_float, sign_bit, unsigned
+from tilefold.dtypes import BOOL, F64, U8, DType, is_float, sign_bit, unsigned
 
 # (out, a, b, how many elements b has, how many out and a have)
 LineKernel = Callable[[int, int, int, int, int], None]
@@ -66,6 +66,38 @@ def binary(operation: str, dtype: DType) -> LineKernel:
             done += itemsize
         if shared < count and out != a:
             copy_bytes(out + done, a + done, count * itemsize - done)
+
+    return line
+
+
+def streaming(operation: str, dtype: DType) -> Callable[[int, int, int, int, int, int], None]:
+    """`binary` for results too large to stay in the cache. It leaves the ends of a line to that kernel."""
+    itemsize, lanes = dtype.itemsize, 64 // dtype.itemsize
+
+    @inline
+    def combine_some(out: int, a: int, b: int) -> None:
+        store_past_cache(out, combine(operation, load_elements(a, dtype, lanes), load_elements(b, dtype, lanes), dtype))
+
+    @inline
+    def copy_some(out: int, a: int) -> None:
+        store_past_cache(out, load(a, U8, 64))
+
+    def line(out: int, a: int, b: int, shared: int, count: int, plain: int) -> None:
+        start = -out & 63
+        if out == a or out == b or start % itemsize or start + 128 > count * itemsize:
+            call(plain, out, a, b, shared, count)
+            return
+        call(plain, out, a, b, min(shared, start // itemsize), start // itemsize)
+        while start + 64 <= shared * itemsize:
+            combine_some(out + start, a + start, b + start)
+            start += 64
+        if start < shared * itemsize and start + 64 <= count * itemsize:
+            call(plain, out + start, a + start, b + start, shared - start // itemsize, lanes)
+            start += 64
+        while start + 64 <= count * itemsize:
+            copy_some(out + start, a + start)
+            start += 64
+        call(plain, out + start, a + start, b + start, max(0, shared - start // itemsize), count - start // itemsize)
 
     return line
 

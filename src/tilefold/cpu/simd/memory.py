@@ -25,6 +25,13 @@ def store(address: int, x: Vec) -> None:
     BUILDER.get().store(x.value, pointer(address, x.dtype, x.lanes), align=1)
 
 
+def store_past_cache(address: int, x: Vec) -> None:
+    """A whole, aligned cache line, which then need not be read first. The pool's atomics publish it."""
+    builder = BUILDER.get()
+    instruction = builder.store(x.value, pointer(address, x.dtype, x.lanes), align=64)
+    instruction.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+
 def load_word(table: int, index: int) -> int:
     return load(table + 8 * index, I64, 0).as_int()
 
