@@ -31,11 +31,14 @@ def place(memory, x, at_end):
 @pytest.mark.parametrize("at_end", [False, True])
 @pytest.mark.parametrize("dtype", ["i1", "i2", "f4", "f8"])
 def test_arrays_against_guard_pages(dtype, at_end):
-    inputs, outputs = fenced(8 << 20), fenced(8 << 20)
+    inputs, corners, outputs = (fenced(8 << 20) for _ in range(3))
     shapes = [shape for n in range(1, 70) for shape in ((3, n), (n, 3), (70, n), (n, 259))] + [(5003, 3), (1, 300_001)]
     for shape in shapes:
         data = samples.values(dtype, shape)
         placed = place(inputs, data, at_end)
+        corner = data[:, : (shape[1] + 1) // 2].copy()
+        summed = tilefold.partadd(placed, place(corners, corner, at_end), out=place(outputs, data, at_end))
+        assert_same_bits(summed, tilefold.partadd(data, corner))
         for view in (np.s_[:, :], np.s_[::-1, ::-1], np.s_[:, (shape[1] - 1) % 2 :: 2]):
             x, copy = placed[view], data[view]
             for call in (tilefold.sum, tilefold.max, tilefold.nanmedian):

@@ -67,3 +67,13 @@ def test_results_that_are_written_past_the_cache(dtype, monkeypatch):
         for layout in ("C", "sliced", "unaligned"):
             check_partadd(a, b, samples.laid_out(np.zeros_like(a), layout))
         check_partadd(a, b, out=a)
+
+
+@pytest.mark.parametrize("dtype", ["?", "f2", "i8"])
+def test_narrow_rows(dtype):
+    for columns in range(2, 64 // np.dtype(dtype).itemsize + 1, 3):
+        a = samples.values(dtype, (1301, 7, columns), "any bits")
+        for corner in ((7, 1), (4, columns - 1), (1, columns // 2)):
+            b = samples.values(dtype, (1301, *corner), "any bits", seed=1)
+            check_partadd(a, b)
+            check_partadd(a, b, out=a)

@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tilefold.cpu.partadd import PartialAddition
+from tilefold.cpu.partadd import plan_partadd
+from tilefold.cpu.runtime.pool import Job
 from tilefold.dtypes import Array, DType, supported
 from tilefold.ops import arguments
 
@@ -13,8 +14,8 @@ _Described = tuple[tuple[int, ...], tuple[int, ...], DType]
 
 
 @lru_cache(arguments.PLANS_KEPT)
-def _planned(large: _Described, small: _Described, out: _Described) -> PartialAddition:
-    return PartialAddition(*(arguments.layout_of(*operand) for operand in (large, small, out)))
+def _planned(large: _Described, small: _Described, out: _Described) -> Job:
+    return plan_partadd(*(arguments.layout_of(*operand) for operand in (large, small, out)))
 
 
 def _larger_first(a: Array, b: Array) -> tuple[Array, Array]:

@@ -1,9 +1,9 @@
 """The tasks of `partadd`."""
 
 from tilefold.cpu.kernels.walking import piece, tabulate
-from tilefold.cpu.partadd import LARGE_PANEL, OUT_LINES, SMALL_PANEL, SUMS, PartaddPlan
+from tilefold.cpu.partadd import LARGE_PANEL, OUT_LINES, SMALL_PANEL, SUMS, NarrowPlan, PartaddPlan
 from tilefold.cpu.simd.bridge import helper
-from tilefold.cpu.simd.scalars import call, get
+from tilefold.cpu.simd.scalars import call, copy_bytes, get
 
 LARGE, SMALL, OUT = range(3)
 
@@ -42,4 +42,23 @@ def add_panels(plan: PartaddPlan, arrays: int, task: int, scratch: int) -> int:
                 call(plan.out.write, plan.out.walk, out, left, count, sums)
             small_line += covered
             row = 0 if row + 1 == plan.rows else row + 1
+    return 0
+
+
+def add_narrow_rows(plan: NarrowPlan, arrays: int, task: int, scratch: int) -> int:
+    pitch = plan.columns * plan.itemsize
+    line, stop = task * plan.lines_per_task, min(plan.lines, (task + 1) * plan.lines_per_task)
+    matrix, row = line // plan.rows, line % plan.rows
+    while line < stop:
+        out, large = get(arrays, OUT) + line * pitch, get(arrays, LARGE) + line * pitch
+        covered = row < plan.small_rows
+        rows = min(stop - line, (plan.small_rows if covered else plan.rows) - row)
+        if covered:
+            small = get(arrays, SMALL) + (matrix * plan.small_rows + row) * plan.small_columns * plan.itemsize
+            call(plan.add_rows, out, large, small, plan.small_columns, plan.columns, rows, plan.add)
+        elif out != large:
+            copy_bytes(out, large, rows * pitch)
+        line, row = line + rows, row + rows
+        if row == plan.rows:
+            matrix, row = matrix + 1, 0
     return 0

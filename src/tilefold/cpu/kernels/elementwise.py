@@ -9,8 +9,8 @@ from tilefold.cpu.simd.floats import as_float, exp, from_float, load_elements
 from tilefold.cpu.simd.memory import load, store, store_past_cache
 from tilefold.cpu.simd.numbers import as_number
 from tilefold.cpu.simd.scalars import call, copy_bytes
-from tilefold.cpu.simd.vector import Vec, full, sqrt
-from tilefold.dtypes import BOOL, F64, U8, DType, is_float, sign_bit, unsigned
+from tilefold.cpu.simd.vector import Vec, constant, full, sqrt, where
+from tilefold.dtypes import BOOL, F64, U8, DType, is_float, sign_bit, signed, unsigned
 
 # (out, a, b, how many elements b has, how many out and a have)
 LineKernel = Callable[[int, int, int, int, int], None]
@@ -84,7 +84,7 @@ def streaming(operation: str, dtype: DType) -> Callable[[int, int, int, int, int
 
     def line(out: int, a: int, b: int, shared: int, count: int, plain: int) -> None:
         start = -out & 63
-        if out == a or out == b or start % itemsize or start + 128 > count * itemsize:
+        if (out == a) | (out == b) or start % itemsize or start + 128 > count * itemsize:
             call(plain, out, a, b, shared, count)
             return
         call(plain, out, a, b, min(shared, start // itemsize), start // itemsize)
@@ -100,6 +100,27 @@ def streaming(operation: str, dtype: DType) -> Callable[[int, int, int, int, int
         call(plain, out + start, a + start, b + start, max(0, shared - start // itemsize), count - start // itemsize)
 
     return line
+
+
+def narrow(operation: str, dtype: DType, size: int) -> Callable[[int, int, int, int, int, int, int], None]:
+    """`binary` for packed lines of at most `size` bytes, one vector each. The next line overwrites the excess."""
+    itemsize, lanes = dtype.itemsize, size // dtype.itemsize
+
+    @inline
+    def combine_line(out: int, a: int, b: int, shared: int) -> None:
+        combined = combine(operation, load_elements(a, dtype, lanes), load_elements(b, dtype, lanes), dtype)
+        is_shared = constant(range(lanes), signed(itemsize)) < shared
+        store(out, where(is_shared, combined, load(a, combined.dtype, lanes)))
+
+    def lines(out: int, a: int, b: int, shared: int, count: int, rows: int, plain: int) -> None:
+        pitch, b_pitch = count * itemsize, shared * itemsize
+        for row in range(rows):
+            if (rows - row) * b_pitch >= size:
+                combine_line(out + row * pitch, a + row * pitch, b + row * b_pitch, shared)
+            else:  # a vector would reach past the last line
+                call(plain, out + row * pitch, a + row * pitch, b + row * b_pitch, shared, count)
+
+    return lines
 
 
 def unary(operation: str, dtype: DType, result: DType) -> LineKernel:
