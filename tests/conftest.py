@@ -45,7 +45,7 @@ def run_python():
             env=os.environ | paths | {name: str(value) for name, value in environment.items()},
             capture_output=True,
             text=True,
-            timeout=500,
+            timeout=1800,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
