@@ -10,16 +10,13 @@ from typing import Annotated
 import typer
 
 from tilefold.cli import files
-from tilefold.language import KernelError, install_alias
-from tilefold.language.kernel import SUPERVISION
-from tilefold.language.report import Report
 
 
-def _show(error: Exception) -> None:
+def _show(error: Exception, scripts_fault: bool) -> None:
     """A traceback without tilefold's own frames, unless it is tilefold that failed."""
     summary = traceback.TracebackException.from_exception(error)
     ours = f"{Path(__file__).parent.parent}{os.sep}", runpy.__file__, "<frozen runpy>"
-    if isinstance(error, KernelError | SyntaxError) or not summary.stack[-1].filename.startswith(ours):
+    if scripts_fault or not summary.stack[-1].filename.startswith(ours):
         summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(ours)]
     print(*summary.format(), sep="", end="", file=sys.stderr)
 
@@ -31,6 +28,11 @@ def run(
     report: Annotated[Path | None, typer.Option(help="Write an .html page on the launches and any fault.")] = None,
 ) -> None:
     """Run a script, with `import pypto_pro.language` served by tilefold."""
+    # Imported here, so that the other commands do not load the language.
+    from tilefold.language import KernelError, install_alias
+    from tilefold.language.kernel import SUPERVISION
+    from tilefold.language.report import Report
+
     if not script.is_file() or script.suffix.lower() != ".py":
         raise ValueError(f"cannot run {script}: it must be an existing .py file")
     files.check_targets([report], ".html")
@@ -42,7 +44,7 @@ def run(
     try:
         runpy.run_path(str(script.absolute()), run_name="__main__")
     except Exception as error:
-        _show(error)
+        _show(error, scripts_fault=isinstance(error, KernelError | SyntaxError))
         page.note_ending(error)
         raise typer.Exit(1) from None
     finally:

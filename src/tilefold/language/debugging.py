@@ -7,8 +7,9 @@ import numpy as np
 from tilefold.dtypes import Array
 from tilefold.language.lowering import Lowering
 from tilefold.language.machine import BUFFER_BYTES
-from tilefold.language.tensors import address_of, private_copies
+from tilefold.language.tensors import private_copies
 from tilefold.language.trace import Access, Operation
+from tilefold.ops.arguments import address_of
 
 
 class Stepper:

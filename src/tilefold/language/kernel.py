@@ -22,9 +22,10 @@ from tilefold.language.machine import MAX_CORES, series_of
 from tilefold.language.portability import note_addition
 from tilefold.language.recorder import CURRENT, Core, Launch
 from tilefold.language.signature import Arguments, Signature
-from tilefold.language.tensors import address_of, aliased_groups, note_written
+from tilefold.language.tensors import aliased_groups, note_written
 from tilefold.language.tiles import KernelTensor, Tile
 from tilefold.language.trace import Trace
+from tilefold.ops.arguments import address_of
 
 MAX_OPERATIONS = 1_000_000
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from tilefold.dtypes import BF16, Array
-from tilefold.ops.arguments import as_array, overlaps
+from tilefold.ops.arguments import address_of, as_array, overlaps
 
 
 def view_of(value: Any) -> Array | None:
@@ -33,10 +33,6 @@ def note_written(value: Any) -> None:
     """Tell autograd, so that a gradient that needs a tensor's old contents fails rather than being wrong."""
     if not isinstance(value, np.ndarray):
         sys.modules["torch"].autograd.graph.increment_version(value)
-
-
-def address_of(array: Array) -> int:
-    return int(array.ctypes.data)
 
 
 def aliased_groups(arrays: Sequence[Array]) -> list[list[int]]:

@@ -102,6 +102,10 @@ def check_out(out: Array, shape: tuple[int, ...], dtype: DType, name: str = "out
         )
 
 
+def address_of(array: Array) -> int:
+    return int(array.ctypes.data)
+
+
 def overlaps_itself(x: Array) -> bool:
     if x.flags.forc:
         return False

@@ -29,7 +29,7 @@ def _larger_first(a: Array, b: Array) -> tuple[Array, Array]:
 
 def _is_corner_of(out: Array, x: Array) -> bool:
     """Whether each element of `x` is the one that `out` has at that position, so that it is read just before."""
-    return x.strides == out.strides and x.__array_interface__["data"][0] == out.__array_interface__["data"][0]
+    return x.strides == out.strides and arguments.address_of(x) == arguments.address_of(out)
 
 
 def partadd(a: ArrayLike, b: ArrayLike, *, out: Array | None = None) -> Array:

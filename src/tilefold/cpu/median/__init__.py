@@ -41,13 +41,13 @@ def _short_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cu
 
 def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts] | None:
     itemsize = layout.dtype.itemsize
-    source = panels.source(layout, kept, reduced, panels.has_runs(layout, reduced, reduced.size))
     lines = min(1024, max(1, (32 << 10) // (reduced.size * itemsize)))
     if not is_inner(reduced, kept):  # read whole cache lines of neighbouring slices
         fit = (panels.PANEL_BYTES - panels.STAGED) // (reduced.size * itemsize + 384)
         if fit < min(kept.run, 64 // itemsize):
             return None
         lines = max(lines, min(fit, 128 // itemsize))
+    source = panels.source(layout, kept, reduced, panels.has_runs(layout, reduced, reduced.size))
     return source, Cuts.of(kept.size, kept.size, lines)
 
 
