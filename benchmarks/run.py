@@ -1,6 +1,6 @@
 """Time tilefold beside its peers and print Markdown tables.
 
-python benchmarks/run.py [median] [reduce] [partadd] [memory] [tiles]
+python benchmarks/run.py [median] [reduce] [partadd] [memory] [tiles] [c_calls]
 """
 
 import sys
@@ -17,6 +17,7 @@ import numba
 import numpy as np
 
 import tilefold
+from c_calls import c_calls
 from cases import CASES, random_array
 from measuring import fastest_times, print_head, print_row
 from tilefold.cli.info import info
@@ -80,7 +81,8 @@ def memory() -> None:
 
 
 def main(names: list[str]) -> None:
-    sections = {family.__name__: partial(compare, family) for family in CASES} | {"memory": memory, "tiles": tiles}
+    sections = {family.__name__: partial(compare, family) for family in CASES}
+    sections |= {section.__name__: section for section in (memory, tiles, c_calls)}
     if set(names) - set(sections):
         sys.exit(__doc__)
     warnings.simplefilter("ignore")

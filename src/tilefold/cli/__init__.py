@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import typer
 
 from tilefold import __version__
-from tilefold.cli import demo, info, operators, run
+from tilefold.cli import demo, info, operators, run, sdk
 
 app = typer.Typer(
-    help="Reductions, NaN-ignoring medians and partial addition on .npy files, and tile kernels without the chip.",
+    help="Reductions, NaN-ignoring medians and partial addition on files, and accelerator programs without the chip.",
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -19,11 +19,12 @@ for _command in (
     operators.nanmedian,
     operators.nanmedian_dim,
     operators.partadd,
+    sdk.sdk,
     info.info,
     demo.demo,
 ):
     app.command()(_command)
-app.command(context_settings={"ignore_unknown_options": True})(run.run)
+app.command(cls=run.RunCommand)(run.run)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,7 +1,8 @@
 """Medians: the lower middle with its index, as in PyTorch, and the mean of both middles, as in NumPy."""
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ class _Call:
         if with_indices and not shape and axis in (0, -1):
             axis = None
         self._axes = arguments.reduced_axes(axis, len(shape))
-        if with_indices and any(shape[axis] == 0 for axis in self._axes):
+        if with_indices and axis is not None and any(shape[axis] == 0 for axis in self._axes):
             raise ValueError(f"dim {axis} of shape {shape} has length 0; a median's index needs at least one element")
         self._result = Result.of(layout, self._axes, keepdims)
         self._skipna, self._is_empty = skipna, 0 in shape
@@ -59,14 +60,19 @@ class _Call:
     def new_results(self) -> list[Array]:
         return [allocate(self.shape, kind, strides) for kind, strides in zip(self.dtypes, self._strides, strict=True)]
 
+    def selection(self) -> Selection | None:
+        """Planned on first use, so that a call with a bad `out` fails before anything is compiled."""
+        if self._selection is None and not self._is_empty:
+            self._selection = plan_median(
+                self._layout, self._axes, self._skipna, self._result, self.dtypes[0], self._strides
+            )
+        return self._selection
+
     def run(self, x: Array, *results: Array) -> None:
-        if self._is_empty:
+        if selection := self.selection():
+            selection.run(x, results[0], results[-1])
+        else:
             results[0][...] = math.nan if is_float(self.dtypes[0]) else 0
-            return
-        self._selection = self._selection or plan_median(
-            self._layout, self._axes, self._skipna, self._result, self.dtypes[0], self._strides
-        )
-        self._selection.run(x, results[0], results[-1])
 
 
 _planned = lru_cache(arguments.PLANS_KEPT)(_Call)
@@ -106,6 +112,18 @@ def _lower_middle(x: ArrayLike, dim: int, keepdim: bool, out: object, skipna: bo
         raise TypeError(f"out must be a pair of arrays, (values, indices), not {found}")
     outs = {"out[0]": out[0], "out[1]": out[1]}
     return MedianResult(*_select(x, arguments.as_index(dim, "dim"), keepdim, None, outs, skipna))
+
+
+def prepare_lower_middle(
+    x: Array, dim: int | None, keepdim: bool, outs: list[Array], skipna: bool
+) -> Callable[[], object]:
+    """Compile now what a `_dim` call will need, and return the call. A `dim` of None takes all elements."""
+    for out_strides in {
+        tuple(out.strides for out in outs),
+        *((None, None) for out in outs if arguments.overlaps(x, out)),
+    }:
+        _planned(x.shape, x.strides, x.dtype, dim, keepdim, None, out_strides, skipna).selection()
+    return partial(_select, x, dim, keepdim, None, {"values": outs[0], "indices": outs[1]}, skipna)
 
 
 def _both_middles(x: ArrayLike, axis: Axis, keepdims: bool, dtype: Any, out: Array | None, skipna: bool) -> Any:

@@ -62,7 +62,7 @@ def plan_median(
     """With strides for two results, the lower middle and its index; for one, the mean of both middles."""
     itemsize, with_indices = layout.dtype.itemsize, len(strides) == 2
     kept = result.kept.walk(layout.shape, layout.strides)
-    order = Traversal(axes) if with_indices else Traversal.along_memory(layout, axes)
+    order = Traversal(axes[::-1]) if with_indices else Traversal.along_memory(layout, axes)
     reduced = order.walk(layout.shape, layout.strides)
     values = panels.destination(result.walk(strides[0]), dtype.itemsize)
 

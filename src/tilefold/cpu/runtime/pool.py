@@ -115,6 +115,8 @@ class Job:
         self.tasks = tasks
         self._useful_threads = min(tasks, work // _WORK_PER_THREAD)
         self._tasks_per_launch = max(1, tasks * _WORK_PER_LAUNCH // max(work, 1))
+        if self._useful_threads > 1:
+            kernel("pool.serve")  # so that running a planned job never compiles
 
     def run(self, *arrays: Array) -> bool:
         """Run every task, giving the kernel the arrays' addresses. False if a task abandoned the job."""

@@ -1,0 +1,53 @@
+"""Run a parameter's steps as one reduction, so that an element is squared once and a result rounded once."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from tilefold.dtypes import Array
+from tilefold.modes import ReduceMode
+from tilefold.ops.arguments import PLANS_KEPT
+from tilefold.ops.reduce import reduce
+
+
+class Step(NamedTuple):
+    outer: int
+    axis: int
+    inner: int
+
+    @property
+    def results(self) -> int:
+        return self.outer * self.inner
+
+
+@lru_cache(PLANS_KEPT)
+def _shape_and_axes(steps: tuple[Step, ...]) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+    """A shape whose axes the steps reduce, or None if a step cuts across the rows that an earlier one left."""
+    axes = [(steps[0].results * steps[0].axis, False)]  # (length, reduced), innermost first
+    for step in steps:
+        split, below = [], 1
+        for length, reduced in axes:
+            if reduced:
+                split.append((length, True))
+                continue
+            top = below * length
+            for edge in (*(cut for cut in (step.inner, step.inner * step.axis) if below < cut < top), top):
+                if edge % below or top % edge:
+                    return None
+                split.append((edge // below, step.inner <= below < step.inner * step.axis))
+                below = edge
+        axes = [axis for axis in split if axis[0] > 1]
+    axes.reverse()
+    return tuple(length for length, _ in axes), tuple(i for i, (_, reduced) in enumerate(axes) if reduced)
+
+
+def run_steps(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> None:
+    """Both arrays are flat, and exactly as long as the steps say."""
+    if found := _shape_and_axes(steps):
+        shape, axes = found
+        source = source.reshape(shape)
+    else:  # gather each result's elements into a row
+        for step in steps:
+            source = source.reshape(*step, -1).swapaxes(1, 2).reshape(step.results, -1)
+        axes = (1,)
+    kept = [length for axis, length in enumerate(source.shape) if axis not in axes]
+    reduce(source, mode, axes, dtype=out.dtype, out=out.reshape(kept))

@@ -1,0 +1,1 @@
+"""The acl runtime behind the C libraries. Its functions take the C arguments as integers."""

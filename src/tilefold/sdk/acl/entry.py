@@ -1,0 +1,66 @@
+"""The one door from the C libraries into Python. See c/forward.h."""
+
+import ctypes
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from tilefold.acl.medians import OPERATORS
+from tilefold.acl.status import SUCCESS, explain
+from tilefold.sdk import processes
+from tilefold.sdk.acl import devices, events, operators, pointers, tensors, transfers
+from tilefold.sdk.acl.pointers import Caller
+
+# Programs call these to find out, so a failure is not worth printing.
+_QUESTIONS = {("aclInit", 100002), ("aclrtGetDevice", 107002), ("aclrtGetCurrentContext", 107002)}
+
+
+class _Handler(NamedTuple):
+    function: Callable[..., None]
+    arguments: int
+    is_aclnn: bool
+
+
+def _finish(caller: Caller) -> None:
+    """No thread may still be working when the process's libraries shut down."""
+    devices.wait_for_everything()
+
+
+def _find_handlers() -> dict[bytes, _Handler]:
+    runtime: dict[str, Callable[..., None]] = {"exit": _finish}
+    aclnn: dict[str, Callable[..., None]] = {}
+    for table, modules in ((runtime, (devices, events, transfers)), (aclnn, (tensors, operators))):
+        table.update(item for module in modules for item in vars(module).items() if item[0].startswith("acl"))
+    for name in OPERATORS:
+        aclnn[name] = partial(operators.launch, name)
+        plan = operators.plan_along if name.endswith("Dim") else operators.plan_whole
+        aclnn[f"{name}GetWorkspaceSize"] = partial(plan, name)
+    return {
+        name.encode(): _Handler(function, len(inspect.signature(function).parameters) - 1, name in aclnn)
+        for name, function in (runtime | aclnn).items()
+    }
+
+
+_HANDLERS = _find_handlers()
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.POINTER(ctypes.c_uint64), ctypes.c_void_p)  # type: ignore[untyped-decorator]
+def _entry(name: bytes, words: list[int], state: int) -> None:
+    """The status starts as a failure, so an exception that escapes even this cannot read as success."""
+    caller, handler = Caller.from_address(state), _HANDLERS[name]
+    try:
+        handler.function(caller, *words[: handler.arguments])
+    except BaseException as error:
+        status, message = explain(name.decode(), error, handler.is_aclnn)
+        caller.status, caller.message = status, message.encode(errors="replace")[: Caller.message.size - 1]
+        if (name.decode(), status) not in _QUESTIONS:
+            processes.report(f"{message} (status {status})")
+    else:
+        caller.status = SUCCESS
+
+
+def connect(device_start: int, device_size: int) -> int | None:
+    """Returns the address of the C function that serves every call."""
+    pointers.device_addresses = range(device_start, device_start + device_size)
+    return ctypes.cast(_entry, ctypes.c_void_p).value

@@ -1,0 +1,44 @@
+"""Read and write the C program's own memory, after checking that it is there."""
+
+import ctypes
+import mmap
+from typing import Any
+
+from tilefold.acl.status import Cause, Refusal
+
+_is_mapped = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)(
+    ("msync", ctypes.CDLL(None))
+)
+_MS_ASYNC = 1  # does nothing, but fails on a range with a hole
+
+device_addresses = range(0)  # reserved by c/embed.c, and set when it connects
+
+
+class Caller(ctypes.Structure):
+    """One thread's state, as in c/embed.c."""
+
+    _fields_ = (("status", ctypes.c_int64), ("context", ctypes.c_int64), ("message", ctypes.c_char * 1024))
+
+
+def check_not_null(name: str, address: int) -> None:
+    if not address:
+        raise Refusal(f"{name} is a null pointer", Cause.NULL)
+
+
+def check_host(name: str, address: int, size: int) -> None:
+    check_not_null(name, address)
+    if address < device_addresses.stop and address + size > device_addresses.start:
+        raise Refusal(f"{name} is {address:#x}, which is device memory; it must be host memory")
+    lead = address % mmap.PAGESIZE
+    if address + size >> 63 or _is_mapped(address - lead, lead + size, _MS_ASYNC):
+        raise Refusal(f"{name} is {address:#x}, where the program has no {size} bytes of memory")
+
+
+def at(name: str, address: int, kind: Any = ctypes.c_uint64) -> Any:
+    """The C value at an address. Make it before any lasting change, since it can refuse."""
+    check_host(name, address, ctypes.sizeof(kind))
+    return kind.from_address(address)
+
+
+def signed(word: int) -> int:
+    return word - (word >> 63 << 64)

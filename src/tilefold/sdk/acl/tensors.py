@@ -1,0 +1,103 @@
+"""Tensor descriptors."""
+
+import ctypes
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tilefold.acl.medians import Described
+from tilefold.acl.status import Cause, Refusal
+from tilefold.dtypes import BF16, BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Array
+from tilefold.sdk.acl import pointers
+from tilefold.sdk.acl.allocations import DEVICE
+from tilefold.sdk.acl.handles import Handles
+from tilefold.sdk.acl.pointers import Caller
+
+_TYPES = {0: F32, 1: F16, 2: I8, 3: I32, 4: U8, 6: I16, 7: U16, 8: U32, 9: I64, 10: U64, 11: F64, 12: BOOL, 27: BF16}
+_PLAIN_FORMATS = {2: "ND", 47: "NCL", 0: "NCHW", 1: "NHWC", 30: "NCDHW"}  # labels that leave the layout to the strides
+_MOST_DESCRIBED_DIMENSIONS = 64
+_Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
+
+
+class Tensor(NamedTuple):
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in elements, as is the offset
+    offset: int
+    data_type: int
+    format: int
+    data: int
+
+    def described(self, name: str) -> Described:
+        if self.data_type not in _TYPES:
+            raise Refusal(f"{name} has data type {self.data_type}, which no median supports")
+        if self.format not in _PLAIN_FORMATS:
+            raise Refusal(f"{name} has format {self.format}; it must be one of {', '.join(_PLAIN_FORMATS.values())}")
+        return Described(self.shape, _TYPES[self.data_type])
+
+    def array(self, name: str) -> Array:
+        """A view of the device's memory."""
+        dtype = _TYPES[self.data_type]
+        if 0 in self.shape:
+            return np.empty(self.shape, dtype)
+        start, block = DEVICE.find(f"{name}'s data", self.data)
+        if self.data % dtype.itemsize:
+            raise Refusal(f"{name}'s data is {self.data:#x}, which is not aligned to its type's {dtype.itemsize} bytes")
+        first = self.data - start + self.offset * dtype.itemsize
+        strides = [stride * dtype.itemsize * (size > 1) for size, stride in zip(self.shape, self.strides, strict=True)]
+        reaches = [(size - 1) * stride for size, stride in zip(self.shape, strides, strict=True)]
+        low = first + sum(reach for reach in reaches if reach < 0)
+        high = first + sum(reach for reach in reaches if reach > 0) + dtype.itemsize
+        if low < 0 or high > block.size:
+            raise Refusal(
+                f"{name} (shape {self.shape}, strides {self.strides}, offset {self.offset}) runs past its allocation:"
+                f" it spans bytes {low} to {high} of {block.size}"
+            )
+        return np.ndarray(self.shape, dtype, block, first, strides)
+
+
+TENSORS: Handles[Tensor] = Handles("aclTensor")
+
+
+def _numbers(name: str, address: int, count: int) -> tuple[int, ...]:
+    if count > _MOST_DESCRIBED_DIMENSIONS:
+        raise Refusal(f"{name}Num is {count}, which is more dimensions than any tensor has")
+    return tuple(pointers.at(name, address, ctypes.c_int64 * count)) if count else ()
+
+
+def aclCreateTensor(
+    caller: Caller,
+    tensor: int,
+    dims: int,
+    rank: int,
+    data_type: int,
+    strides: int,
+    offset: int,
+    layout: int,
+    storage_dims: int,
+    storage_rank: int,
+    data: int,
+) -> None:
+    shape = _numbers("viewDims", dims, rank)
+    if storage_dims:
+        _numbers("storageDims", storage_dims, storage_rank)
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) >> 59:
+        raise Refusal(f"viewDims is {shape}; no size may be negative, and their product must fit a size_t")
+    steps = _numbers("strides", strides, rank) if strides else tuple(math.prod(shape[i + 1 :]) for i in range(rank))
+    described = Tensor(shape, steps, pointers.signed(offset), data_type, layout, data)
+    pointers.at("tensor", tensor).value = TENSORS.add(described)
+
+
+def aclDestroyTensor(caller: Caller, tensor: int) -> None:
+    if tensor:  # like free, since clean-up code passes what it may not have made
+        TENSORS.remove("tensor", tensor)
+
+
+def aclGetViewShape(caller: Caller, tensor: int, dims: int, rank: int, allocate: int) -> None:
+    shape = TENSORS.get("tensor", tensor).shape
+    dims_out, rank_out = pointers.at("viewDims", dims), pointers.at("viewDimsNum", rank)
+    address = _Allocate(allocate)(8 * max(len(shape), 1))
+    if not address:
+        raise Refusal("out of memory", Cause.NO_MEMORY)
+    (ctypes.c_int64 * len(shape)).from_address(address)[:] = list(shape)
+    dims_out.value, rank_out.value = address, len(shape)

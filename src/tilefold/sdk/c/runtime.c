@@ -1,0 +1,56 @@
+/* libascendcl */
+#include "acl/acl.h"
+#include "forward.h"
+
+aclError aclInit(const char *configPath) { return ACL(W(configPath)); }
+aclError aclFinalize(void) { return ACL(0); }
+
+const char *aclrtGetSocName(void) {
+    const char *name = NULL;
+    ACL(W(&name));
+    return name;
+}
+
+aclError aclrtSetDevice(int32_t deviceId) { return ACL(deviceId); }
+aclError aclrtResetDevice(int32_t deviceId) { return ACL(deviceId); }
+aclError aclrtGetDevice(int32_t *deviceId) { return ACL(W(deviceId)); }
+aclError aclrtGetDeviceCount(uint32_t *count) { return ACL(W(count)); }
+aclError aclrtSynchronizeDevice(void) { return ACL(0); }
+
+aclError aclrtCreateContext(aclrtContext *context, int32_t deviceId) { return ACL(W(context), deviceId); }
+aclError aclrtSetCurrentContext(aclrtContext context) { return ACL(W(context)); }
+aclError aclrtGetCurrentContext(aclrtContext *context) { return ACL(W(context)); }
+aclError aclrtDestroyContext(aclrtContext context) { return ACL(W(context)); }
+
+aclError aclrtCreateStream(aclrtStream *stream) { return ACL(W(stream)); }
+aclError aclrtSynchronizeStream(aclrtStream stream) { return ACL(W(stream)); }
+aclError aclrtDestroyStream(aclrtStream stream) { return ACL(W(stream)); }
+
+aclError aclrtCreateEvent(aclrtEvent *event) { return ACL(W(event)); }
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) { return ACL(W(event), W(stream)); }
+aclError aclrtSynchronizeEvent(aclrtEvent event) { return ACL(W(event)); }
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) { return ACL(W(stream), W(event)); }
+aclError aclrtEventElapsedTime(float *ms, aclrtEvent start, aclrtEvent end) { return ACL(W(ms), W(start), W(end)); }
+aclError aclrtDestroyEvent(aclrtEvent event) { return ACL(W(event)); }
+
+aclError aclrtMalloc(void **devPtr, size_t size, aclrtMemMallocPolicy policy) { return ACL(W(devPtr), size, policy); }
+aclError aclrtMallocHost(void **hostPtr, size_t size) { return ACL(W(hostPtr), size); }
+aclError aclrtFree(void *devPtr) { return ACL(W(devPtr)); }
+aclError aclrtFreeHost(void *hostPtr) { return ACL(W(hostPtr)); }
+
+aclError aclrtMemcpy(void *dst, size_t capacity, const void *src, size_t count, aclrtMemcpyKind kind) {
+    return ACL(W(dst), capacity, W(src), count, kind);
+}
+
+aclError aclrtMemcpyAsync(void *dst, size_t capacity, const void *src, size_t count, aclrtMemcpyKind kind,
+                          aclrtStream stream) {
+    return ACL(W(dst), capacity, W(src), count, kind, W(stream));
+}
+
+aclError aclrtMemset(void *ptr, size_t capacity, int32_t value, size_t count) {
+    return ACL(W(ptr), capacity, value, count);
+}
+
+aclError aclrtMemsetAsync(void *ptr, size_t capacity, int32_t value, size_t count, aclrtStream stream) {
+    return ACL(W(ptr), capacity, value, count, W(stream));
+}

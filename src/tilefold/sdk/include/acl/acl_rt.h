@@ -1,0 +1,62 @@
+/* Devices, contexts, streams, events and memory. */
+#ifndef TILEFOLD_ACL_RT_H
+#define TILEFOLD_ACL_RT_H
+
+#include "acl_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum aclrtMemcpyKind {
+    ACL_MEMCPY_HOST_TO_HOST = 0,
+    ACL_MEMCPY_HOST_TO_DEVICE = 1,
+    ACL_MEMCPY_DEVICE_TO_HOST = 2,
+    ACL_MEMCPY_DEVICE_TO_DEVICE = 3
+} aclrtMemcpyKind;
+
+typedef enum aclrtMemMallocPolicy {
+    ACL_MEM_MALLOC_HUGE_FIRST = 0,
+    ACL_MEM_MALLOC_HUGE_ONLY = 1,
+    ACL_MEM_MALLOC_NORMAL_ONLY = 2
+} aclrtMemMallocPolicy;
+
+aclError aclrtSetDevice(int32_t deviceId);
+aclError aclrtResetDevice(int32_t deviceId);
+aclError aclrtGetDevice(int32_t *deviceId);
+aclError aclrtGetDeviceCount(uint32_t *count);
+aclError aclrtSynchronizeDevice(void);
+
+aclError aclrtCreateContext(aclrtContext *context, int32_t deviceId);
+aclError aclrtSetCurrentContext(aclrtContext context);
+aclError aclrtGetCurrentContext(aclrtContext *context);
+aclError aclrtDestroyContext(aclrtContext context);
+
+/* Wherever a stream is taken, NULL means the current context's default one. */
+aclError aclrtCreateStream(aclrtStream *stream);
+aclError aclrtSynchronizeStream(aclrtStream stream);
+aclError aclrtDestroyStream(aclrtStream stream);
+
+aclError aclrtCreateEvent(aclrtEvent *event);
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
+aclError aclrtSynchronizeEvent(aclrtEvent event);
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
+aclError aclrtEventElapsedTime(float *ms, aclrtEvent start, aclrtEvent end);
+aclError aclrtDestroyEvent(aclrtEvent event);
+
+/* As on a device, host code cannot read or write what aclrtMalloc gives. */
+aclError aclrtMalloc(void **devPtr, size_t size, aclrtMemMallocPolicy policy);
+aclError aclrtMallocHost(void **hostPtr, size_t size);
+aclError aclrtFree(void *devPtr);
+aclError aclrtFreeHost(void *hostPtr);
+aclError aclrtMemcpy(void *dst, size_t capacity, const void *src, size_t count, aclrtMemcpyKind kind);
+aclError aclrtMemcpyAsync(void *dst, size_t capacity, const void *src, size_t count, aclrtMemcpyKind kind,
+                          aclrtStream stream);
+aclError aclrtMemset(void *ptr, size_t capacity, int32_t value, size_t count);
+aclError aclrtMemsetAsync(void *ptr, size_t capacity, int32_t value, size_t count, aclrtStream stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,56 @@
+"""Start users' programs so that none outlives tilefold, and say how they ended."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+_PR_SET_PDEATHSIG = 1
+_CRASHES = "SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP"
+
+
+@contextmanager
+def started(
+    command: Sequence[str | Path], variables: Mapping[str, str], **options: Any
+) -> Iterator[subprocess.Popen[bytes]]:
+    die_with_us = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    process = subprocess.Popen(command, env={**os.environ, **variables}, preexec_fn=die_with_us, **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def clean_up_when_terminated() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    return f"{'crashed with' if name in _CRASHES else 'was ended by'} {name} ({signal.strsignal(-status)})"
+
+
+def shell_status(status: int) -> int:
+    return status if status >= 0 else 128 - status
+
+
+def report(message: str, kind: str = "error") -> None:
+    print(f"tilefold: {kind}: {message}", file=sys.stderr, flush=True)

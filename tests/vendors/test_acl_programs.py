@@ -1,0 +1,157 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
+
+import samples
+import tilefold
+from reference import BF16, assert_same_bits
+from tilefold.cli import main
+
+pytestmark = linux_only
+
+TYPES = {0: "f4", 1: "f2", 2: "i1", 3: "i4", 4: "u1", 6: "i2", 9: "i8", 27: BF16, 7: "u2", 11: "f8", 12: "?"}
+
+
+@pytest.fixture(scope="module")
+def sdk(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("acl") / "an sdk é"
+    assert main(["sdk", str(folder)]) == 0
+    return folder
+
+
+def build(sdk, source, *libraries):
+    program = sdk.parent / source.stem
+    if not program.exists():
+        libraries = libraries or ("-lascendcl", "-lnnopbase", "-lopapi", "-pthread")
+        flags = *STRICT, f"-I{sdk}/include", f"-L{sdk}/lib64", f"-Wl,-rpath,{sdk}/lib64", *libraries
+        subprocess.run(["cc" if source.suffix == ".c" else "c++", source, *flags, "-o", program], check=True)
+    return program
+
+
+def start(*command, **variables):
+    """With no virtual environment, and with variables that would mislead an ordinary Python."""
+    kept = {name: value for name, value in os.environ.items() if name in ("HOME", "TILEFOLD_CACHE_DIR")}
+    environment = kept | {"PATH": "/nowhere", "PYTHONHOME": "/nowhere"} | variables
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600, cwd="/")
+
+
+@pytest.mark.parametrize(
+    ("platform", "name", "supported"),
+    [
+        ("", "Ascend910B1", 8),
+        ("a3", "Ascend910_9391", 8),
+        ("ascend910a", "Ascend910A", 7),
+        ("Ascend310B4", "Ascend310B4", 0),
+    ],
+)
+def test_every_operator_type_and_product(platform, name, supported, sdk, tmp_path):
+    inputs = {code: samples.values(dtype, 43, "few values", 0.1, code) for code, dtype in TYPES.items()}
+    for code, x in inputs.items():
+        x.tofile(tmp_path / str(code))
+    pairs = [str(number) for code, x in inputs.items() for number in (code, x.itemsize)]
+    done = start(build(sdk, PROGRAMS / "acl_every_function.c"), tmp_path, *pairs, TILEFOLD_PLATFORM=platform)
+    assert (done.returncode, done.stdout.split()) == (0, [name, *["0"] * supported, *["161002"] * (11 - supported)])
+    for code, flat in list(inputs.items())[:supported]:
+        x = flat[1:].reshape(2, 7, 3).T
+        record = np.dtype([("values", x.dtype, (3, 2, 2)), ("indices", "i8", (3, 2, 2)), ("all", x.dtype)])
+        results = np.fromfile(tmp_path / str(code), record, offset=flat.nbytes)
+        for got, median in zip(results, (tilefold.median_dim, tilefold.nanmedian_dim), strict=True):
+            assert_same_bits(got["values"], np.stack([median(x, 1).values, np.zeros((3, 2), x.dtype)], -1))
+            assert_same_bits(got["indices"], np.stack([np.zeros((3, 2), "i8"), median(x, 1).indices], -1))
+            assert_same_bits(got["all"], median(x.ravel()).values)
+
+
+@pytest.mark.parametrize(
+    ("case", "reported"),
+    [
+        ("phase_one", "self is a null pointer"),
+        ("phase_two", "consumed"),
+        ("repeatable", "not repeatable"),
+        ("memory", "double free"),
+        ("synchronisation", "aclrtFree: devPtr is still in use"),
+        ("order", ""),
+        ("contexts", "no context"),
+        ("large", "warning: aclnnNanMedianDim: self has 150000002 elements"),
+    ],
+)
+def test_runtime(case, reported, sdk):
+    done = start(build(sdk, PROGRAMS / "acl_cases.cpp"), case)
+    assert (done.returncode, done.stdout) == (0, "passed\n"), done.stderr
+    assert reported in done.stderr and bool(reported) == bool(done.stderr)
+
+
+def test_host_code_cannot_touch_device_memory(sdk):
+    done = start(build(sdk, PROGRAMS / "acl_cases.cpp"), "touch")
+    assert done.returncode == -signal.SIGSEGV and "host code read or wrote device memory" in done.stderr
+
+
+@pytest.mark.parametrize("language", [("cc", "-xc", "-std=c99"), ("c++", "-xc++", "-std=c++11")])
+def test_each_header_is_clean_on_its_own(language, sdk):
+    headers = sorted(sdk.glob("include/**/*.h"))
+    assert len(headers) == 7
+    subprocess.run([*language, *STRICT, "-pedantic", "-fsyntax-only", *headers], check=True)
+
+
+def test_libopapi_alone_serves_a_program_that_loads_it(sdk, tmp_path):
+    source = tmp_path / "loader.c"
+    source.write_text(
+        '#include <dlfcn.h>\n#include "aclnn/acl_meta.h"\nint main(int argc, char **argv) {\n'
+        '__typeof__(aclCreateTensor) *create = dlsym(dlopen(argv[argc - 1], RTLD_LAZY), "aclCreateTensor");\n'
+        "return !create(0, 0, ACL_FLOAT, 0, 0, ACL_FORMAT_ND, 0, 0, 0); }"
+    )
+    done = start(build(sdk, source, "-ldl"), sdk / "lib64/libopapi.so")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+def test_cmake_package(sdk, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\nproject(example CXX)\nfind_package(tilefold REQUIRED)\n"
+        f'add_executable(example "{EXAMPLES}/acl_median.cpp")\ntarget_link_libraries(example tilefold::acl)\n'
+    )
+    for step in (["-B", "build", f"-DCMAKE_PREFIX_PATH={sdk}"], ["--build", "build"]):
+        subprocess.run(["cmake", *step], cwd=tmp_path, check=True)
+    assert "the medians match" in start(tmp_path / "build/example").stdout
+
+
+def test_run_builds_and_runs_the_example(capfd):
+    status, printed, errors = run(capfd, EXAMPLES / "acl_median.cpp", "--platform", "A3")
+    assert (status, errors) == (0, "") and "on Ascend910_9391, the medians match" in printed
+
+
+def test_run_reports_a_crash(tmp_path, capfd):
+    (tmp_path / "p.c").write_text("#include <stdlib.h>\nint main(void) { abort(); }")
+    status, _, errors = run(capfd, tmp_path / "p.c", "--platform", "A2")
+    assert status == 134 and "crashed with SIGABRT" in errors
+
+
+def test_a_python_that_has_gone_gives_an_error_status(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/nowhere/bin/python")
+    monkeypatch.setattr(sys, "path", [])
+    monkeypatch.setattr(tilefold, "__file__", "/nowhere/tilefold/__init__.py")
+    assert main(["sdk", str(tmp_path / "sdk")]) == 0
+    done = start(build(tmp_path / "sdk", PROGRAMS / "acl_every_function.c"))
+    assert done.returncode == 1 and "gave 500000" in done.stdout and "run `tilefold sdk` again" in done.stderr
+
+
+def test_sdk_replaces_only_its_own_files(tmp_path, capsys):
+    theirs = tmp_path / "include/acl/acl.h"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("precious")
+    assert main(["sdk", str(tmp_path)]) == 2 and "did not write it" in capsys.readouterr().err
+    assert theirs.read_text() == "precious" and not (tmp_path / "lib64").exists()
+    theirs.unlink()
+    assert main(["sdk", str(tmp_path)]) == main(["sdk", str(tmp_path)]) == 0
+
+
+def test_a_missing_libpython_says_what_to_install(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sysconfig.get_config_var", lambda name: str(tmp_path))
+    assert main(["sdk", str(tmp_path / "sdk")]) == 2
+    assert "shared libpython; install it" in capsys.readouterr().err and not Path(tmp_path, "sdk").exists()
