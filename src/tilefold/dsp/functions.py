@@ -63,9 +63,12 @@ def _run(name: str, source: Any, out: Any, temporaries: tuple[Any, ...], param: 
             raise DspError("param is a null pointer (None)")
         if not isinstance(param, ReduceParameter):
             raise TypeError(f"param must be a ReduceParameter, not {type(param).__name__}")
-        rules.run(call, param, _Arrays(), lambda risk: warnings.warn(f"{name}: {risk}", DspWarning, stacklevel=5))
+        work = rules.prepare(
+            call, param, _Arrays(), lambda risk: warnings.warn(f"{name}: {risk}", DspWarning, stacklevel=5)
+        )
     except (DspError, TypeError) as error:
         raise type(error)(f"{name}: {error}") from None
+    work()
 
 
 class _Shared(Protocol):

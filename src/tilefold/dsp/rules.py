@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
-from tilefold.dsp.steps import Step, run_steps
+from tilefold.dsp.steps import Step, reduction_of
 from tilefold.dtypes import F16, F32, F64, I8, I16, I32, U8, Array, DType
 from tilefold.modes import ReduceMode, as_mode
 from tilefold.ops.arguments import as_index, overlaps
@@ -110,8 +110,8 @@ def _risks(call: Call, source: Array, out: Array, intermediates: list[Array], sc
         yield "dst_data overlaps a working buffer, so a device may overwrite one with the other"
 
 
-def run(call: Call, parameter: Any, memory: Memory, warn: Callable[[str], None]) -> None:
-    """Check everything, then write the result. `parameter` has the members of a ReduceParameter."""
+def prepare(call: Call, parameter: Any, memory: Memory, warn: Callable[[str], None]) -> Callable[[], object]:
+    """Check everything, and return the work. `parameter` has the members of a ReduceParameter."""
     (source_type, out_type), mode = call.types, _mode_of(parameter)
     steps = _steps_of(parameter, memory, reads_output_num=call.is_private)
     source = memory.buffer("src_data", call.source, source_type, parameter.total_num_, call.is_private, False)
@@ -127,4 +127,4 @@ def run(call: Call, parameter: Any, memory: Memory, warn: Callable[[str], None])
     ]
     for risk in _risks(call, source, out, intermediates, scratch + intermediates):
         warn(risk)
-    run_steps(steps, mode, source, out)
+    return reduction_of(steps, mode, source, out)

@@ -1,6 +1,7 @@
 """Run a parameter's steps as one reduction, so that an element is squared once and a result rounded once."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from tilefold.dtypes import Array
@@ -40,14 +41,18 @@ def _shape_and_axes(steps: tuple[Step, ...]) -> tuple[tuple[int, ...], tuple[int
     return tuple(length for length, _ in axes), tuple(i for i, (_, reduced) in enumerate(axes) if reduced)
 
 
-def run_steps(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> None:
+def _gather_and_reduce(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> None:
+    """Copies each result's elements into a row."""
+    for step in steps:
+        source = source.reshape(*step, -1).swapaxes(1, 2).reshape(step.results, -1)
+    reduce(source, mode, 1, dtype=out.dtype, out=out)
+
+
+def reduction_of(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> Callable[[], object]:
     """Both arrays are flat, and exactly as long as the steps say."""
-    if found := _shape_and_axes(steps):
-        shape, axes = found
-        source = source.reshape(shape)
-    else:  # gather each result's elements into a row
-        for step in steps:
-            source = source.reshape(*step, -1).swapaxes(1, 2).reshape(step.results, -1)
-        axes = (1,)
-    kept = [length for axis, length in enumerate(source.shape) if axis not in axes]
-    reduce(source, mode, axes, dtype=out.dtype, out=out.reshape(kept))
+    found = _shape_and_axes(steps)
+    if found is None:
+        return partial(_gather_and_reduce, steps, mode, source, out)
+    shape, axes = found
+    kept = [length for axis, length in enumerate(shape) if axis not in axes]
+    return partial(reduce, source.reshape(shape), mode, axes, dtype=out.dtype, out=out.reshape(kept))

@@ -3,8 +3,9 @@
 import mmap
 import os
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,11 @@ class CoreMemory:
 
     def __init__(self, chip: ChipMemory, core: Core) -> None:
         self._chip, self._core = chip, core
+        self._seen: dict[tuple[int, int], tuple[Callable[[], bytes | None], bytes]] = {}
+
+    def is_unchanged(self) -> bool:
+        """Whether all that the rules have read still holds the same bytes."""
+        return all(read() == content for read, content in self._seen.values())
 
     def _region(self, name: str, address: int, alignment: int) -> Region | None:
         if not address:
@@ -87,11 +93,15 @@ class CoreMemory:
         return self._chip.contents[region][address - region.start : address - region.start + size]
 
     def _read(self, name: str, address: int, size: int) -> bytes:
+        if (address, size) in self._seen:
+            return self._seen[address, size][1]
+        read: Callable[[], bytes | None] = partial(self._core.peek, address, size)
         if region := self._region(name, address, 4):
-            return self._bytes(name, region, address, size).tobytes()
-        content = self._core.peek(address, size)
+            read = self._bytes(name, region, address, size).tobytes
+        content = read()
         if content is None:
             raise DspError(f"{name} is {address:#x}, where the core has no memory")
+        self._seen[address, size] = read, content
         return content
 
     def holds_all_shared(self, address: int) -> bool:
