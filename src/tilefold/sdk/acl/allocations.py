@@ -16,13 +16,13 @@ _ALIGNMENT = 512
 _GAP = 4096  # between device blocks, so that a pointer just past one is not in the next
 
 
-def _new_block(size: int) -> Array:
+def _new_block(size: int, alignment: int = 1) -> Array:
     if size == 0:
         raise Refusal("size is 0; it must be 1 or more")
     if size >> 48:
         raise Refusal(f"out of memory: cannot allocate {size} bytes", Cause.NO_MEMORY)
-    spare = np.empty(size + 64, U8)
-    return spare[-address_of(spare) % 64 :][:size]
+    spare = np.empty(size + alignment - 1, U8)
+    return spare[-address_of(spare) % alignment :][:size]
 
 
 class _Blocks:
@@ -108,7 +108,7 @@ class _Foreign:
 
 class HostMemory(_Blocks):
     def allocate(self, size: int) -> int:
-        block = _new_block(size)
+        block = _new_block(size, 64)
         return self._add(address_of(block), block)
 
     def bytes_at(self, name: str, address: int, size: int) -> Array:
