@@ -92,6 +92,14 @@ def test_host_code_cannot_touch_device_memory(sdk):
     assert done.returncode == -signal.SIGSEGV and "host code read or wrote device memory" in done.stderr
 
 
+def test_ctrl_c_still_ends_the_program(sdk):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
+    try:
+        assert start(build(sdk, PROGRAMS / "acl_cases.cpp"), "interrupt").returncode == -signal.SIGINT
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("language", [("cc", "-xc", "-std=c99"), ("c++", "-xc++", "-std=c++11")])
 def test_each_header_is_clean_on_its_own(language, sdk):
     headers = sorted(sdk.glob("include/**/*.h"))

@@ -155,6 +155,15 @@ def test_void_main_with_several_files_headers_macros_and_arguments(suffix, capfd
     assert run(capfd, *words, "a b", "-xD", "--", "c.c", "-I") == (0, "a b,-xD,c.c,-I,42", "")
 
 
+def test_feature_macros_work_and_void_main_keeps_its_lines(capfd):
+    Path("p.c").write_text(
+        '#define _GNU_SOURCE\n#include <stdint.h>\n#include <string.h>\n'
+        'void main() {\nif (strcasestr("A", "a")) sys_bar(0, 15);\n}'
+    )
+    status, _, errors = run(capfd, "--platform", "MT7004", "--cores", "1", "p.c")
+    assert status == 1 and "at p.c:5: a barrier for 15 cores; it must be for 1 to 4" in errors
+
+
 def test_the_words_void_main_in_text_do_not_hide_a_status(capfd):
     Path("p.c").write_text('// void main()\nconst char *text = "void main()";\nint main(void) { return 3; }')
     assert run(capfd, "--platform", "MT7004", "p.c")[0] == 3

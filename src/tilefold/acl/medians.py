@@ -14,6 +14,8 @@ from tilefold.dtypes import BF16, I64, Array, DType, is_float
 from tilefold.ops.arguments import overlaps, overlaps_itself
 from tilefold.ops.median import prepare_lower_middle
 
+_SUPPORTED = "A2, A3, Ascend910A or Ascend910B"
+
 MOST_DIMENSIONS = 8
 OPERATORS = "aclnnNanMedianDim", "aclnnMedianDim", "aclnnNanMedian", "aclnnMedian"
 
@@ -29,9 +31,9 @@ def current_product(name: str | None = None) -> platforms.Ascend:
     try:
         platform = platforms.choose(name)
     except ValueError as error:
-        raise Refusal(str(error)) from None
+        raise Refusal(f"{str(error).partition(';')[0]}; use {_SUPPORTED}") from None
     if not isinstance(platform, platforms.Ascend):
-        raise Refusal(f"platform {platform.name} is a DSP, not an Ascend product; use A2 or A3, for example")
+        raise Refusal(f"platform {platform.name} is a DSP, not an Ascend product; use {_SUPPORTED}")
     return platform
 
 
@@ -42,9 +44,7 @@ def tensor_names(operator: str) -> tuple[str, ...]:
 def _check_types(product: platforms.Ascend, names: Sequence[str], tensors: Sequence[Described]) -> None:
     dtype = tensors[0].dtype
     if not product.median_types:
-        raise Refusal(
-            f"{product.name} ({product.series}) is not a supported product; use A2, A3, Ascend910A or Ascend910B"
-        )
+        raise Refusal(f"{product.name} ({product.series}) is not a supported product; use {_SUPPORTED}")
     if dtype not in product.median_types:
         raise Refusal(f"self has type {dtype}; {product.name} supports {', '.join(map(str, product.median_types))}")
     for name, tensor, wanted in zip(names, tensors, (dtype, dtype, I64), strict=False):

@@ -34,7 +34,7 @@ class RunCommand(TyperCommand):
                 ours.append(word)
             elif not files:
                 (ours if word.startswith("-") else files).append(word)
-            elif not is_script and not theirs and toolchain.is_source(Path(word)) and not word.startswith("-"):
+            elif not is_script and not theirs and toolchain.is_input(Path(word)) and not word.startswith("-"):
                 ours += ["--source", word]
             else:
                 theirs.append(word)
@@ -83,7 +83,7 @@ def run(
     """Run tile kernels in a Python script, or compile and run a DSP or aclnn program (Linux only)."""
     # Imported late, so that no command loads what it does not use.
     for path in (file, *(sources or ())):
-        if not path.is_file() or not (toolchain.is_source(path) or path.suffix.lower() == ".py"):
+        if not path.is_file() or not (path != file or toolchain.is_source(path) or path.suffix.lower() == ".py"):
             raise ValueError(f"cannot run {path}: it must be an existing .py, .c, .cpp, .cc or .cxx file")
     if not toolchain.is_source(file):
         from tilefold.cli.script import run_script

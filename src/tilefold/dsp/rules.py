@@ -87,6 +87,8 @@ def _steps_of(parameter: Any, memory: Memory, reads_output_num: bool) -> tuple[S
     names = "outer_sizes_", "axis_sizes_", "inner_sizes_"
     steps = tuple(map(Step, *(memory.sizes(name, getattr(parameter, name), count) for name in names)))
     left, origin = as_index(parameter.total_num_, "total_num_"), "total_num_ is"
+    if left >> 31 > 0:
+        raise DspError(f"total_num_ is {left}, which does not fit a C int")
     for i, step in enumerate(steps):
         for name, size in zip(names, step, strict=True):
             if size < 1:

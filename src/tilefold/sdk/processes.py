@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,11 +34,11 @@ def clean_up_when_terminated() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    try:
+    with ExitStack() as stack:
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
+                stack.callback(signal.signal, ending, signal.signal(ending, lambda number, _: sys.exit(128 + number)))
         yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def ending(status: int) -> str:

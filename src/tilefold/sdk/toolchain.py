@@ -20,6 +20,11 @@ def is_source(path: Path) -> bool:
     return path.suffix == ".c" or is_cpp(path)
 
 
+def is_input(path: Path) -> bool:
+    """A source, or something to link."""
+    return is_source(path) or path.suffix in (".o", ".a", ".so")
+
+
 def words_of(variable: str) -> list[str]:
     try:
         return shlex.split(os.environ.get(variable, ""))

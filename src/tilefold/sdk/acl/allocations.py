@@ -1,7 +1,9 @@
 """Blocks of device memory and of page-locked host memory, by address."""
 
+import mmap
 import threading
 from bisect import bisect_right, insort
+from collections import deque
 
 import numpy as np
 
@@ -13,16 +15,15 @@ from tilefold.ops.arguments import address_of
 from tilefold.sdk.acl import pointers
 
 _ALIGNMENT = 512
+_FREED_REMEMBERED = 1024
 _GAP = 4096  # between device blocks, so that a pointer just past one is not in the next
 
 
-def _new_block(size: int, alignment: int = 1) -> Array:
+def _check_size(size: int) -> None:
     if size == 0:
         raise Refusal("size is 0; it must be 1 or more")
     if size >> 48:
         raise Refusal(f"out of memory: cannot allocate {size} bytes", Cause.NO_MEMORY)
-    spare = np.empty(size + alignment - 1, U8)
-    return spare[-address_of(spare) % alignment :][:size]
 
 
 class _Blocks:
@@ -47,13 +48,14 @@ class _Blocks:
         found = self._last_from(address)
         return found if found and address < found[0] + found[1].size else None
 
-    def _remove(self, name: str, address: int, start: int, block: Array) -> None:
-        if address != start:
-            raise Refusal(f"{name} is {address - start} bytes into an allocation; it must be the start")
-        check_ordered([Use(name, block, True)])
-        with self._lock:
-            if self._blocks.pop(start, None) is not None:
-                del self._starts[bisect_right(self._starts, start) - 1]
+    def _remove(self, start: int) -> None:
+        del self._blocks[start], self._starts[bisect_right(self._starts, start) - 1]
+
+
+def _check_freeable(name: str, address: int, start: int, block: Array) -> None:
+    if address != start:
+        raise Refusal(f"{name} is {address - start} bytes into an allocation; it must be the start")
+    check_ordered([Use(name, block, True)])
 
 
 def _part(name: str, address: int, size: int, start: int, block: Array) -> Array:
@@ -71,7 +73,8 @@ class DeviceMemory(_Blocks):
     _next = 0
 
     def allocate(self, size: int) -> int:
-        block, addresses, span = _new_block(size), pointers.device_addresses, round_up(size, _ALIGNMENT) + _GAP
+        _check_size(size)
+        block, addresses, span = np.empty(size, U8), pointers.device_addresses, round_up(size, _ALIGNMENT) + _GAP
         with self._lock:
             for start in (max(self._next, addresses.start), addresses.start):
                 while (last := self._last_from(start + span - 1)) and last[0] + last[1].size + _GAP > start:
@@ -93,7 +96,9 @@ class DeviceMemory(_Blocks):
         return _part(name, address, size, *self.find(name, address))
 
     def free(self, address: int) -> None:
-        self._remove("devPtr", address, *self.find("devPtr", address, " (a double free)"))
+        with self._lock:
+            _check_freeable("devPtr", address, *self.find("devPtr", address, " (a double free)"))
+            self._remove(address)
 
     def clear(self) -> None:
         with self._lock:
@@ -107,25 +112,47 @@ class _Foreign:
 
 
 class HostMemory(_Blocks):
+    """The latest freed blocks keep their addresses, though not their pages, so that a use of one is recognised."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._mappings: dict[int, mmap.mmap] = {}
+        self._freed: deque[int] = deque()
+
     def allocate(self, size: int) -> int:
-        block = _new_block(size, 64)
+        _check_size(size)
+        try:
+            mapping = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        except OSError as error:
+            raise MemoryError(f"cannot allocate {size} bytes") from error
+        block = np.frombuffer(mapping, U8)
+        self._mappings[address_of(block)] = mapping
         return self._add(address_of(block), block)
 
     def bytes_at(self, name: str, address: int, size: int) -> Array:
         """Page-locked or not."""
-        if found := self.around(address):
-            return _part(name, address, size, *found)
-        pointers.check_host(name, address, size)
-        return np.asarray(_Foreign(address, size))
+        found = self.around(address)
+        if found is None:
+            pointers.check_host(name, address, size)
+            return np.asarray(_Foreign(address, size))
+        if found[0] not in self._mappings:
+            raise Refusal(f"{name} is {address:#x}, which was already freed")
+        return _part(name, address, size, *found)
 
     def free(self, address: int) -> None:
         pointers.check_not_null("hostPtr", address)
-        found = self.around(address)
-        if found is None:
-            raise Refusal(
-                f"hostPtr is {address:#x}, which was already freed (a double free) or is not from aclrtMallocHost"
-            )
-        self._remove("hostPtr", address, *found)
+        if address in pointers.device_addresses:
+            raise Refusal(f"hostPtr is {address:#x}, which is device memory; free it with aclrtFree")
+        with self._lock:
+            found = self.around(address)
+            if found is None or found[0] not in self._mappings:
+                fault = "was already freed (a double free)" if found else "is not from aclrtMallocHost"
+                raise Refusal(f"hostPtr is {address:#x}, which {fault}")
+            _check_freeable("hostPtr", address, *found)
+            self._mappings.pop(address).madvise(mmap.MADV_DONTNEED)
+            self._freed.append(address)
+            if len(self._freed) > _FREED_REMEMBERED:
+                self._remove(self._freed.popleft())
 
 
 DEVICE, HOST = DeviceMemory(), HostMemory()

@@ -86,7 +86,7 @@ __attribute__((constructor(101))) static void start_core(void) {
     if (!setup || sscanf(setup, "%d %d%n", &core, &channel, &used) != 2) fail("start this with `tilefold run`");
     for (setup += used; sscanf(setup, "%d %lu %lu%n", &file, &start, &size, &used) == 3; setup += used) {
         void *mapped = mmap((void *)start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE, file, 0);
-        if (mapped != (void *)start) fail("cannot map the chip's memory at its addresses");
+        if (mapped != (void *)start) fail("cannot map the chip's memory at its addresses (AddressSanitizer also needs them)");
         close(file);
     }
     fcntl(channel, F_SETFD, FD_CLOEXEC); /* it must close when this core ends, whatever the core has started */

@@ -18,6 +18,10 @@ typedef struct {
     char message[1024];
 } Caller;
 
+/* Present under LeakSanitizer, which should report the program's leaks and not the interpreter's lasting memory. */
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+
 static __thread Caller caller;
 static void (*entry)(const char *function, const int64_t *words, Caller *caller);
 static char start_failure[512];
@@ -55,6 +59,7 @@ static int start_interpreter(void) {
     PyPreConfig early;
     PyPreConfig_InitIsolatedConfig(&early);
     early.utf8_mode = 1;
+    if (__lsan_disable) early.allocator = PYMEM_ALLOCATOR_MALLOC; /* it cannot follow pointers in Python's arenas */
     PyStatus status = Py_PreInitialize(&early);
     PyConfig config;
     PyConfig_InitIsolatedConfig(&config);
@@ -65,6 +70,11 @@ static int start_interpreter(void) {
         snprintf(start_failure, sizeof start_failure, "%s", status.err_msg ? status.err_msg : "it exited");
         return 0;
     }
+    /* Python takes over Ctrl-C when this module is first imported. */
+    struct sigaction programs;
+    sigaction(SIGINT, NULL, &programs);
+    Py_XDECREF(PyImport_ImportModule("_signal"));
+    sigaction(SIGINT, &programs, NULL);
     PyEval_SaveThread();
     return 1;
 }
@@ -104,6 +114,7 @@ int tilefold_forward(const char *function, int failure, const int64_t *words) {
     fenv_t programs; /* -ffast-math flushes subnormals to zero, and new threads would inherit that */
     fegetenv(&programs);
     fesetenv(FE_DFL_ENV);
+    if (__lsan_disable) __lsan_disable();
     pthread_once(&once, start);
     caller.status = failure;
     if (entry) {
@@ -114,6 +125,7 @@ int tilefold_forward(const char *function, int failure, const int64_t *words) {
                  start_failure);
         fprintf(stderr, "tilefold: %s\n", caller.message);
     }
+    if (__lsan_enable) __lsan_enable();
     fesetenv(&programs);
     return (int)caller.status;
 }

@@ -49,7 +49,8 @@ class Chip:
                     self._check_progress()
             except Stop as stop:
                 stack.close()  # so that no core prints after the report
-                processes.report(str(stop))
+                if stop.status != 128 + signal.SIGPIPE:  # the reader of the output has merely left
+                    processes.report(str(stop))
                 return stop.status
         return self._status()
 
@@ -79,7 +80,8 @@ class Chip:
         message = f"core {core} {processes.ending(-number)}{line}"
         if number in (signal.SIGSEGV, signal.SIGBUS) and 0 < code < 0x80:  # other codes come with no address
             address %= 2**64
-            place = "through a null pointer" if address < 4096 else self._memory.describe(core, address)
+            elsewhere = "where it has no memory: a stray pointer, or a stack overflow"
+            place = "through a null pointer" if address < 4096 else self._memory.describe(core, address, elsewhere)
             message += f": it touched {address:#x}, {place}"
         return Stop(message, 128 + number)
 
@@ -97,7 +99,7 @@ class Chip:
 
     def _barrier(self, core: Core, request: Request) -> None:
         (name, count), cores = request.words[:2], self._platform.cores
-        if count < 1:
+        if not 1 <= count <= cores:
             raise DspError(f"a barrier for {count} cores; it must be for 1 to {cores}")
         new = Meeting(f"sys_bar({name}, {count})", count, frozenset(range(cores)))
         if meeting := self._arrive(("sys_bar", name), new, core, request):
@@ -125,6 +127,8 @@ class Chip:
         core, request = min(stuck[0].arrived.items())
         facts = [f"{_listed(meeting.arrived)} waiting in {meeting.title}" for meeting in self._meetings.values()]
         facts += [f"core {number} {processes.ending(status)}" for number, status in sorted(self._statuses.items())]
+        if busy := self._alive.difference(*(meeting.arrived for meeting in self._meetings.values())):
+            facts.append(f"{_listed(busy)} still running")
         if absent := stuck[0].eligible.difference(self._alive, self._statuses):
             facts.append(f"{_listed(absent)} not started (see --cores)")
         raise Stop(f"{self._cores[core].place(request)} can never complete: {'; '.join(facts)}", self._status() or 1)

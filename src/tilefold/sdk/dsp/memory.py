@@ -55,15 +55,15 @@ class ChipMemory:
                 return region
         return None
 
-    def describe(self, core: int, address: int) -> str:
+    def describe(self, core: int, address: int, elsewhere: str) -> str:
         if region := self.region_at(core, address):
             return f"in {region}"
         for region in self.regions_of(core):
             if region.end <= address < region.end + (1 << 20):
                 return f"past the end of {region}"
         if address >> 31 == (1 << 33) - 1:
-            return "a DDR address that went through a signed 32-bit integer; use uintptr_t"
-        return f"outside {self.platform.name}'s memory map, as C variables and the heap are"
+            return "which looks like an address that went through a signed 32-bit integer; use uintptr_t"
+        return elsewhere
 
 
 class CoreMemory:
@@ -131,8 +131,9 @@ class CoreMemory:
         allowed = platform.private[core : core + 1] if private else platform.shared
         region = self._region(name, pointer, dtype.itemsize)
         if region is None or region not in allowed:
+            elsewhere = f"outside {platform.name}'s memory map, as C variables and the heap are"
             raise DspError(
-                f"{name} is {pointer:#x}, {self._chip.describe(core, pointer)}; it must lie in"
+                f"{name} is {pointer:#x}, {self._chip.describe(core, pointer, elsewhere)}; it must lie in"
                 f" {'private' if private else 'shared'} memory: {' or '.join(map(str, allowed))}"
             )
         return self._bytes(name, region, pointer, count * dtype.itemsize).view(dtype)

@@ -2,7 +2,20 @@
 #ifndef TILEFOLD_REDUCE_H
 #define TILEFOLD_REDUCE_H
 
+/* This header comes before the program's first line, where <stdint.h> would spoil a later `#define _GNU_SOURCE`. */
+#ifdef __INT8_TYPE__
+typedef __INT8_TYPE__ int8_t;
+typedef __INT16_TYPE__ int16_t;
+typedef __INT32_TYPE__ int32_t;
+typedef __INT64_TYPE__ int64_t;
+typedef __UINT8_TYPE__ uint8_t;
+typedef __UINT16_TYPE__ uint16_t;
+typedef __UINT32_TYPE__ uint32_t;
+typedef __UINT64_TYPE__ uint64_t;
+typedef __UINTPTR_TYPE__ uintptr_t;
+#else
 #include <stdint.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
