@@ -1,11 +1,10 @@
 """Fast, accurate reductions, NaN-ignoring medians with indices, and partial tile addition."""
 
+from tilefold.api.medians import MedianResult, median, median_dim, nanmedian, nanmedian_dim, nanquantile, quantile
+from tilefold.api.reductions import asum, count, l2norm, max, mean, min, prod, reduce, sum, sumsquare
 from tilefold.cpu.runtime.threads import get_num_threads, set_num_threads
 from tilefold.modes import ReduceMode
-from tilefold.ops.median import MedianResult, median, median_dim, nanmedian, nanmedian_dim
-from tilefold.ops.named import asum, l2norm, max, mean, min, prod, sum, sumsquare
 from tilefold.ops.partadd import partadd
-from tilefold.ops.reduce import reduce
 
 __version__ = "0.1.0"
 
@@ -13,6 +12,7 @@ __all__ = [
     "MedianResult",
     "ReduceMode",
     "asum",
+    "count",
     "get_num_threads",
     "l2norm",
     "max",
@@ -22,8 +22,10 @@ __all__ = [
     "min",
     "nanmedian",
     "nanmedian_dim",
+    "nanquantile",
     "partadd",
     "prod",
+    "quantile",
     "reduce",
     "set_num_threads",
     "sum",

@@ -35,6 +35,10 @@ def supported(dtype: DType, role: str = "the input") -> DType:
     return native
 
 
+def is_supported(dtype: DType) -> bool:
+    return dtype in _NATIVE
+
+
 def is_float(dtype: DType) -> bool:
     return dtype in _MANTISSA_BITS
 
@@ -57,6 +61,10 @@ def mantissa_mask(dtype: DType) -> int:
 
 def infinity_bits(dtype: DType) -> int:
     return sign_bit(dtype) - 1 - mantissa_mask(dtype)
+
+
+def quiet_nan_bits(dtype: DType) -> int:
+    return infinity_bits(dtype) | (mantissa_mask(dtype) + 1) >> 1
 
 
 def integer_range(dtype: DType) -> tuple[int, int]:

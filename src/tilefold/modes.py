@@ -1,4 +1,4 @@
-"""The eight reduction modes and the type of each one's result."""
+"""The eight reduction modes, the type of each one's result, and the quantile methods."""
 
 from enum import IntEnum
 
@@ -39,3 +39,21 @@ def default_result_type(mode: ReduceMode, dtype: DType) -> DType:
     if mode in (ReduceMode.MEAN, ReduceMode.L2NORM):
         return F64
     return U64 if dtype.kind == "u" else I64
+
+
+class QuantileMethod(IntEnum):
+    LINEAR = 0
+    LOWER = 1
+    HIGHER = 2
+    NEAREST = 3
+    MIDPOINT = 4
+
+    @property
+    def interpolates(self) -> bool:
+        return self in (QuantileMethod.LINEAR, QuantileMethod.MIDPOINT)
+
+
+def as_method(method: object) -> QuantileMethod:
+    if isinstance(method, str) and method.upper() in QuantileMethod.__members__:
+        return QuantileMethod[method.upper()]
+    raise ValueError(f"unknown method {method!r}; the methods are {', '.join(m.name.lower() for m in QuantileMethod)}")

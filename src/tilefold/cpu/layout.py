@@ -9,6 +9,8 @@ import numpy as np
 from tilefold.cpu.runtime.records import Packed
 from tilefold.dtypes import Array, DType
 
+FRAME_STRIDE = 1 << 60  # stands for the stride between separate arrays, so that planners take that axis as outermost
+
 
 class Layout(NamedTuple):
     """All that a plan may depend on. Strides are in bytes."""
@@ -17,12 +19,21 @@ class Layout(NamedTuple):
     strides: tuple[int, ...]
     dtype: DType
     swapped: bool
+    frames: tuple[
+        int, ...
+    ] = ()  # for separate arrays of one layout, stacked on axis 0: each one's offset from the first
 
     @property
     def end(self) -> int:
-        """The offset just past the array's highest byte."""
-        reach = (max(0, (size - 1) * stride) for size, stride in zip(self.shape, self.strides, strict=True))
-        return sum(reach) + self.dtype.itemsize
+        """The offset just past the highest byte of the array, or of a stack's first frame."""
+        reach = [max(0, (size - 1) * stride) for size, stride in zip(self.shape, self.strides, strict=True)]
+        return sum(reach[bool(self.frames) :]) + self.dtype.itemsize
+
+    def walk(self, order: "Traversal") -> "Walk":
+        """A stack's axis 0 must be walked on its own."""
+        if self.frames and 0 in order.axes:
+            return Walk(len(self.frames), 0, len(self.frames), FRAME_STRIDE, 1, 0, 0, 0, Packed(self.frames))
+        return order.walk(self.shape, self.strides)
 
 
 class Walk(NamedTuple):
@@ -36,6 +47,7 @@ class Walk(NamedTuple):
     row_step: int
     depth: int  # the rest: how many, and a table of (length, stride)
     outer: int
+    table: int = 0  # if not 0, it has every offset, and the strides mean nothing
 
     @classmethod
     def through(cls, axes: Iterable[tuple[int, int]], start: int = 0) -> Self:
@@ -122,6 +134,11 @@ class Result(NamedTuple):
             strides[axis] = stride
             stride *= max(sizes[axis], 1)
         return tuple(strides.values())
+
+    def in_walk_order(self, flat: Array) -> Array:
+        """Of the result's shape, a view of `flat` that the input's kept axes visit from first to last."""
+        view = np.ndarray(self.shape, flat.dtype, flat, 0, self.natural_strides(flat.dtype))
+        return np.flip(view, tuple(map(self.axes.index, self.kept.backwards))) if self.kept.backwards else view
 
     def walk(self, strides: tuple[int, ...]) -> Walk:
         """Visits a result with these strides in step with the input's kept axes."""

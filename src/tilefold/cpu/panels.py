@@ -19,6 +19,7 @@ ORIGINS = 8 * (TO_NEXT_PANEL + 1)
 OFFSETS = 2 * ORIGINS
 STAGED = OFFSETS + 8 * (MAX_POSITIONS + FETCH_AHEAD + 64)
 PANEL_BYTES = 5 << 19
+MOST_PADDING = 384  # bytes by which a staged line's pitch can exceed its elements
 
 _SHORTEST_COPIED_RUN = 16
 _LONGEST_SHORT_RUN_BYTES = 128
@@ -68,7 +69,11 @@ def source(layout: Layout, lines: Walk, positions: Walk, in_place: bool) -> Sour
         return Source(
             kernel("reading.short_runs"), True, lines, positions, itemsize, layout.end, *movers, overrun, runs
         )
-    if positions.run >= _SHORTEST_COPIED_RUN and is_inner(positions, lines):
+    if (
+        positions.run >= _SHORTEST_COPIED_RUN
+        and not positions.table
+        and (is_inner(positions, lines) or not positions.step)
+    ):
         reader, move = "copied", kernel("moving.copier", itemsize)
     elif lines.step == itemsize:
         reader, move = "transposed", kernel("moving.transposer", itemsize, min(lines.run, 16 // itemsize))

@@ -8,12 +8,12 @@ import numpy as np
 
 from tilefold.cpu.folds import recipe
 from tilefold.cpu.layout import Layout, Result
-from tilefold.cpu.median import plan_median
+from tilefold.cpu.median import Wanted, plan_median
 from tilefold.cpu.reduce import Reduction
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.dtypes import I64, DType
-from tilefold.modes import ReduceMode
+from tilefold.modes import QuantileMethod, ReduceMode
 
 # Scratch above what a reduction or a median uses: a task's local memory, then room for temporaries.
 LOCAL_START = 6 << 20
@@ -65,7 +65,7 @@ def _reduction(
 def _median(source: Layout, axis: int) -> Job:
     result = Result.of(source, (axis,), True)
     strides = result.natural_strides(source.dtype), result.natural_strides(I64)
-    job = plan_median(source, (axis,), True, result, source.dtype, strides)
+    job = plan_median(source, (axis,), result, Wanted(QuantileMethod.LOWER, True, source.dtype, *strides))
     assert isinstance(job, Job), "a slice in local memory is never long"
     return job
 

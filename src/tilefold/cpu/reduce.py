@@ -5,6 +5,7 @@ are few tiles, the parts are dealt into *chunks* for several threads. Every cut 
 layout alone, which is why the bits of a result do not depend on the threads or the processor.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,12 @@ from tilefold.cpu import panels
 from tilefold.cpu.folds import Recipe
 from tilefold.cpu.folds.base import Fold
 from tilefold.cpu.layout import Cuts, Layout, Result, Traversal, Walk, ceil_div, is_inner, round_up
+from tilefold.cpu.masks import BITS_BYTES, Mask, Masks, plan_masks
 from tilefold.cpu.panels import Destination, Source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
+from tilefold.cpu.runtime.records import Packed
+from tilefold.cpu.totals import PADDING
 from tilefold.dtypes import Array
 
 # Regions of a thread's scratch, close together so that a small call touches few pages.
@@ -23,6 +27,8 @@ VALUES = 0
 PARTIALS = VALUES + (80 << 10)
 TOTALS = PARTIALS + (300 << 10)
 PANEL = TOTALS + (600 << 10)
+BITS = PANEL + panels.PANEL_BYTES
+BLANKED = BITS + BITS_BYTES
 
 _TASK_BYTES = 256 << 10
 _LONGEST_TASK_BYTES = 32 << 20
@@ -37,7 +43,9 @@ _RESULT_COST = 16  # finishing a result takes about as long as reading this many
 
 class ReducePlan(NamedTuple):
     source: Source
+    masks: Masks
     out: Destination
+    blank: int
     accumulate: int
     merge: int
     finish: int
@@ -51,8 +59,12 @@ class ReducePlan(NamedTuple):
     leftover: int  # elements in the rows after the last such line
     pitch: int
     totals_bytes: int
-    length: int
+    lengths: int  # a vector of the slices' one length, or 0 if an array has each one's
     initial: int
+    neutral: int
+    kept_parts: int  # if not 0, the output takes this many rows of totals rather than results
+    part_size: int
+    kept_pitch: int
 
 
 class _Tiling(NamedTuple):
@@ -64,25 +76,26 @@ class _Tiling(NamedTuple):
     leftover: int = 0
 
 
-def _along(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling:
+def _along(layout: Layout, fold: Fold, kept: Walk, reduced: Walk, masked: bool) -> _Tiling:
     itemsize = layout.dtype.itemsize
     vector = fold.lanes // 4 if kept.size >= 4 and reduced.run == reduced.size else fold.lanes
     source = panels.source(layout, kept, reduced, panels.has_runs(layout, reduced, vector))
-    budget = (_STAGED_BYTES if source.staged else _TASK_BYTES) // itemsize
+    budget = (_STAGED_BYTES if source.staged or masked else _TASK_BYTES) // itemsize
     side_by_side = min(kept.size, 4) if is_inner(reduced, kept) else min(kept.size, 64)
     parts = Cuts.of(reduced.size, source.span, budget // side_by_side, fold.lanes)
     lines = max(side_by_side, min(1024, budget // parts.width))
     return _Tiling(source, True, Cuts.of(kept.size, kept.size, lines, 4), parts)
 
 
-def _across(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling:
+def _across(layout: Layout, fold: Fold, kept: Walk, reduced: Walk, masked: bool) -> _Tiling:
     itemsize = layout.dtype.itemsize
     in_place = panels.has_runs(layout, kept, max(fold.lanes, 256 // reduced.size))
     source = panels.source(layout, reduced, kept, in_place)
-    parts = Cuts.of(
-        reduced.size, reduced.size, min(fold.block, 256) if in_place else 64 if is_inner(kept, reduced) else 128
-    )
-    if in_place:
+    lines = (32 if masked else min(fold.block, 256)) if in_place else 64 if is_inner(kept, reduced) else 128
+    parts = Cuts.of(reduced.size, reduced.size, lines)
+    if in_place and masked:  # the blanked copy stays in the second-level cache
+        width = min(1024, 4096 // itemsize)
+    elif in_place:
         widest = min(_SWEEP_BYTES // itemsize, 1024 if reduced.size <= 8 else 4096)
         # Narrower tiles give a small array enough tasks without chunks.
         width = min(widest, max(1024 // itemsize, kept.size // 4)) if reduced.size <= 2048 else widest
@@ -109,20 +122,45 @@ def _abreast(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling |
     return _Tiling(source, False, tiles, parts, abreast, reduced.size % abreast * kept.run)
 
 
-def _tile(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling:
+def _tile(layout: Layout, fold: Fold, kept: Walk, reduced: Walk, masked: bool) -> _Tiling:
     if is_inner(reduced, kept):
         along = reduced.run >= _SHORTEST_LINE[layout.dtype.itemsize] or kept.size < min(16, reduced.size)
-    elif tiling := _abreast(layout, fold, kept, reduced):
+    elif not masked and (tiling := _abreast(layout, fold, kept, reduced)):
         return tiling
     else:
         along = kept.run < fold.lanes and reduced.size >= max(fold.lanes, 32) and (kept.size < 64 or kept.run < 8)
-    return (_along if along else _across)(layout, fold, kept, reduced)
+    return (_along if along else _across)(layout, fold, kept, reduced, masked)
 
 
 def _accumulator(along: bool, tiles: Cuts) -> str:
     if not along:
         return "fold_across.accumulator"
     return "fold_along.four_lines" if tiles.width >= 4 else "fold_along.one_line"
+
+
+class _Dealing(NamedTuple):
+    parts_per_chunk: int
+    chunks: int
+    tiles_per_task: int
+
+
+def _deal(tiles: Cuts, parts: Cuts, itemsize: int, totals_bytes: int) -> _Dealing:
+    panel_bytes = tiles.width * parts.width * itemsize
+    tile_bytes = parts.pieces * panel_bytes
+    preferred = tile_bytes if tiles.pieces >= _ENOUGH_TASKS else tiles.pieces * tile_bytes // _PLENTY_OF_TASKS
+    chunk_bytes = max(_TASK_BYTES, _INPUT_PER_CHUNK_TOTAL * totals_bytes, min(preferred, _LONGEST_TASK_BYTES))
+    parts_per_chunk = ceil_div(parts.pieces, max(1, tile_bytes // chunk_bytes))
+    tiles_per_task = max(1, _TASK_BYTES // (panel_bytes * parts_per_chunk + _RESULT_COST * tiles.width))
+    return _Dealing(parts_per_chunk, ceil_div(parts.pieces, parts_per_chunk), tiles_per_task)
+
+
+class Masking(NamedTuple):
+    masks: Sequence[Mask] = ()
+    neutral: int = 0  # the bits of an element that changes no total
+    has_counts: bool = False  # whether a mean is given each slice's number of elements, in walk order and padded
+
+
+NO_MASKING = Masking()
 
 
 class Reduction:
@@ -135,30 +173,30 @@ class Reduction:
         recipe: Recipe,
         initial: int,
         result: Result,
-        strides: tuple[int, ...],
+        strides: tuple[int, ...] | None,
+        masking: Masking = NO_MASKING,
     ) -> None:
-        """`initial` is the bits of an element that joins every max or min."""
-        fold, itemsize = recipe.fold, layout.dtype.itemsize
-        kept = result.kept.walk(layout.shape, layout.strides)
-        reduced = Traversal.along_memory(layout, axes).walk(layout.shape, layout.strides)
-        source, along, tiles, parts, abreast, leftover = _tile(layout, fold, kept, reduced)
-
-        pitch = round_up(max(part.itemsize for part in fold.total_types) * (tiles.widest + 64), 64) | 64
+        """`initial` is the bits of an element that joins every max or min. No `strides` asks for `cpu.totals`."""
+        fold, itemsize, order = recipe.fold, layout.dtype.itemsize, Traversal.along_memory(layout, axes)
+        kept, reduced, masked = layout.walk(result.kept), layout.walk(order), bool(masking.masks)
+        source, along, tiles, parts, abreast, leftover = _tile(layout, fold, kept, reduced, masked)
+        part_size = max(part.itemsize for part in fold.total_types)
+        pitch = round_up(part_size * (tiles.widest + 64), 64) | 64
         totals_bytes = pitch * len(fold.total_types)
-        panel_bytes = tiles.width * parts.width * itemsize
-        tile_bytes = parts.pieces * panel_bytes
-        preferred = tile_bytes if tiles.pieces >= _ENOUGH_TASKS else tiles.pieces * tile_bytes // _PLENTY_OF_TASKS
-        chunk_bytes = max(_TASK_BYTES, _INPUT_PER_CHUNK_TOTAL * totals_bytes, min(preferred, _LONGEST_TASK_BYTES))
-        parts_per_chunk = ceil_div(parts.pieces, max(1, tile_bytes // chunk_bytes))
-        chunks = ceil_div(parts.pieces, parts_per_chunk)
-        tiles_per_task = max(1, _TASK_BYTES // (panel_bytes * parts_per_chunk + _RESULT_COST * tiles.width))
-
+        parts_per_chunk, chunks, tiles_per_task = _deal(tiles, parts, itemsize, totals_bytes)
+        out = (
+            Destination(0, kept)
+            if strides is None
+            else panels.destination(result.walk(strides), recipe.result.itemsize)
+        )
         plan = ReducePlan(
             source=source,
-            out=panels.destination(result.walk(strides), recipe.result.itemsize),
+            masks=plan_masks(masking.masks, *((result.kept, order) if along else (order, result.kept))),
+            out=out,
+            blank=kernel("masking.blanker", itemsize) if masked else 0,
             accumulate=kernel(_accumulator(along, tiles), fold),
             merge=kernel("fold_totals.merger", fold) if chunks > 1 or abreast > 1 else 0,
-            finish=kernel("fold_totals.finisher", recipe),
+            finish=0 if strides is None else kernel("fold_totals.finisher", recipe),
             along=along,
             tiles=tiles,
             tiles_per_task=tiles_per_task,
@@ -169,10 +207,14 @@ class Reduction:
             leftover=leftover,
             pitch=pitch,
             totals_bytes=totals_bytes,
-            length=reduced.size,
+            lengths=0 if masking.has_counts else Packed((reduced.size,) * 8),
             initial=initial,
+            neutral=masking.neutral,
+            kept_parts=len(fold.total_types) if strides is None else 0,
+            part_size=part_size,
+            kept_pitch=(kept.size + PADDING) * part_size,
         )
-        work = kept.size * (reduced.size * (itemsize + 8 * source.staged) + _RESULT_COST)
+        work = kept.size * (reduced.size * (itemsize + 8 * source.staged + 4 * masked) + _RESULT_COST)
         tasks = chunks * ceil_div(tiles.pieces, tiles_per_task)
         self._accumulate = Job(kernel("reducing.accumulate_tiles"), plan, tasks, work)
         self._chunk_bytes = tiles.pieces * chunks * totals_bytes
@@ -186,9 +228,9 @@ class Reduction:
         assert self._merge is None
         return self._accumulate
 
-    def run(self, x: Array, out: Array) -> bool:
+    def run(self, x: Array, out: Array, *counts_and_masks: Array) -> bool:
         """False if a result was doubtful; `out` is then incomplete."""
         if self._merge is None:
-            return self._accumulate.run(x, out)
-        chunk_totals = np.empty(self._chunk_bytes, np.uint8)
-        return self._accumulate.run(x, out, chunk_totals) and self._merge.run(x, out, chunk_totals)
+            return self._accumulate.run(x, out, out, *counts_and_masks)
+        arrays = x, out, np.empty(self._chunk_bytes, np.uint8), *counts_and_masks
+        return self._accumulate.run(*arrays) and self._merge.run(*arrays)

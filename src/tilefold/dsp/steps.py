@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tilefold.dtypes import Array
 from tilefold.modes import ReduceMode
 from tilefold.ops.arguments import PLANS_KEPT
-from tilefold.ops.reduce import reduce
+from tilefold.ops.reduce import Request, reduce
 
 
 class Step(NamedTuple):
@@ -45,7 +45,7 @@ def _gather_and_reduce(steps: tuple[Step, ...], mode: ReduceMode, source: Array,
     """Copies each result's elements into a row."""
     for step in steps:
         source = source.reshape(*step, -1).swapaxes(1, 2).reshape(step.results, -1)
-    reduce(source, mode, 1, dtype=out.dtype, out=out)
+    reduce(source, None, out, Request(mode, 1, dtype=out.dtype))
 
 
 def reduction_of(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> Callable[[], object]:
@@ -55,4 +55,4 @@ def reduction_of(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: 
         return partial(_gather_and_reduce, steps, mode, source, out)
     shape, axes = found
     kept = [length for axis, length in enumerate(shape) if axis not in axes]
-    return partial(reduce, source.reshape(shape), mode, axes, dtype=out.dtype, out=out.reshape(kept))
+    return partial(reduce, source.reshape(shape), None, out.reshape(kept), Request(mode, axes, dtype=out.dtype))

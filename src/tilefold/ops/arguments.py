@@ -11,6 +11,7 @@ from tilefold.cpu.layout import Layout
 from tilefold.dtypes import Array, DType, supported
 
 Axis: TypeAlias = int | Sequence[int] | None
+Described: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, tuple[int, ...]]  # the arguments of layout_of
 
 PLANS_KEPT = 512
 _MAX_DIMENSIONS = 64
@@ -21,13 +22,13 @@ def is_masked(x: object) -> bool:
     return isinstance(x, np.ndarray) and hasattr(x, "mask")
 
 
-def _holds_masked(x: object, depth: int = 0) -> bool:
+def holds_masked(x: object, depth: int = 0) -> bool:
     """NumPy drops the masks of what it stacks, so look through nested sequences first."""
     if not isinstance(x, Sequence) or isinstance(x, str | bytes | bytearray | memoryview | range):
         return hasattr(x, "__array__") and is_masked(np.asanyarray(x))
     if depth > _MAX_DIMENSIONS or all(issubclass(kind, int | float | np.generic) for kind in set(map(type, x))):
         return False
-    return any(_holds_masked(item, depth + 1) for item in x)
+    return any(holds_masked(item, depth + 1) for item in x)
 
 
 def as_array(x: object, name: str = "x") -> Array:
@@ -35,16 +36,13 @@ def as_array(x: object, name: str = "x") -> Array:
     if type(x) is np.ndarray:
         return x
     array_like = x if isinstance(x, Sequence) else np.asanyarray(x)
-    if _holds_masked(array_like):
-        raise TypeError(
-            f"{name} is or holds a masked array, which is not supported; "
-            "for floats, pass its filled(np.nan) to a call that skips NaN"
-        )
+    if holds_masked(array_like):
+        raise TypeError(f"{name} is or holds a masked array, whose mask would be lost; pass its filled(...) instead")
     return np.asarray(array_like)
 
 
-def layout_of(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType) -> Layout:
-    return Layout(shape, strides, supported(dtype), not dtype.isnative)
+def layout_of(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType, frames: tuple[int, ...] = ()) -> Layout:
+    return Layout(shape, strides, supported(dtype), not dtype.isnative, frames)
 
 
 def as_index(axis: Any, name: str = "axis") -> int:

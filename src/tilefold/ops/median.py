@@ -1,4 +1,4 @@
-"""Medians: the lower middle with its index, as in PyTorch, and the mean of both middles, as in NumPy."""
+"""Selection by rank: the lower middle with its index, as in PyTorch, and medians and quantiles, as in NumPy."""
 
 import math
 from collections.abc import Callable
@@ -6,156 +6,143 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
 from tilefold.cpu.layout import Result, allocate
-from tilefold.cpu.median import Selection, plan_median
-from tilefold.dtypes import I64, Array, DType, is_float
-from tilefold.modes import ReduceMode, default_result_type
-from tilefold.ops import arguments
-from tilefold.ops.arguments import Axis
+from tilefold.cpu.masks import Mask
+from tilefold.cpu.median import Selection, Wanted, plan_median
+from tilefold.dtypes import BOOL, I64, Array, DType, is_float
+from tilefold.modes import QuantileMethod, ReduceMode, default_result_type
+from tilefold.ops import arguments, results
+from tilefold.ops.arguments import Described
+from tilefold.ops.blocks import by_blocks
+from tilefold.ops.operands import Operand, describe, operand_of
 
 
-class MedianResult(NamedTuple):
-    """Each slice's lower median, and where it lies in the slice."""
+class Request(NamedTuple):
+    axis: int | tuple[int, ...] | None
+    keepdims: bool
+    skipna: bool
+    method: QuantileMethod
+    dtype: DType | None = None
+    q_shape: tuple[int, ...] | None = None  # None asks for the median, and with LOWER for its index too
+    q: tuple[float, ...] = ()
 
-    values: Any
-    indices: Any
+    @property
+    def with_indices(self) -> bool:
+        return self.q_shape is None and self.method == QuantileMethod.LOWER
 
 
-class _Call:
+class Call:
     """All that follows from a call's arguments, short of the arrays' contents."""
 
     _selection: Selection | None = None
 
     def __init__(
-        self,
-        shape: tuple[int, ...],
-        strides: tuple[int, ...],
-        stored: DType,
-        axis: int | tuple[int, ...] | None,
-        keepdims: bool,
-        dtype: DType | None,
-        out_strides: tuple[tuple[int, ...] | None, ...],
-        skipna: bool,
+        self, request: Request, x: Described, masks: tuple[Mask, ...], out_strides: tuple[tuple[int, ...], ...] | None
     ) -> None:
-        """There is an entry in `out_strides` for each result: the values, then the indices if they are wanted."""
-        self._layout = layout = arguments.layout_of(shape, strides, stored)
-        with_indices = len(out_strides) == 2
-        if with_indices and not shape and axis in (0, -1):
+        """`out_strides` has those of the values, then of the indices if they are wanted."""
+        self.request, self._masks, self.layout = request, masks, arguments.layout_of(*x)
+        shape, source, axis = x[0], self.layout.dtype, request.axis
+        if request.with_indices and not shape and axis in (0, -1):
             axis = None
-        self._axes = arguments.reduced_axes(axis, len(shape))
-        if with_indices and axis is not None and any(shape[axis] == 0 for axis in self._axes):
+        self.axes = arguments.reduced_axes(axis, len(shape))
+        if request.with_indices and axis is not None and shape[self.axes[0]] == 0:
             raise ValueError(f"dim {axis} of shape {shape} has length 0; a median's index needs at least one element")
-        self._result = Result.of(layout, self._axes, keepdims)
-        self._skipna, self._is_empty = skipna, 0 in shape
-        self.shape = self._result.shape
-        averaged = default_result_type(ReduceMode.MEAN, layout.dtype) if dtype is None else dtype
-        self.dtypes = (layout.dtype, I64) if with_indices else (averaged,)
-        self._strides = tuple(
-            self._result.natural_strides(kind) if given is None else given
-            for kind, given in zip(self.dtypes, out_strides, strict=True)
-        )
+        self.result = Result.of(self.layout, self.axes, request.keepdims)
+        self.shape = self.result.shape  # of one quantile
+        usual = default_result_type(ReduceMode.MEAN, source) if request.method.interpolates else source
+        self.dtypes = (source, I64) if request.with_indices else (usual if request.dtype is None else request.dtype,)
+        self.strides = out_strides or tuple(map(self.result.natural_strides, self.dtypes))
+        self.quantile_stride = math.prod(self.shape) * self.dtypes[0].itemsize
+        self.is_empty = 0 in shape or 0 in (request.q_shape or ())
 
     def new_results(self) -> list[Array]:
-        return [allocate(self.shape, kind, strides) for kind, strides in zip(self.dtypes, self._strides, strict=True)]
+        return [allocate(self.shape, kind, strides) for kind, strides in zip(self.dtypes, self.strides, strict=True)]
 
     def selection(self) -> Selection | None:
         """Planned on first use, so that a call with a bad `out` fails before anything is compiled."""
-        if self._selection is None and not self._is_empty:
-            self._selection = plan_median(
-                self._layout, self._axes, self._skipna, self._result, self.dtypes[0], self._strides
-            )
+        if self._selection is None and not self.is_empty:
+            request = self.request
+            index_strides = self.strides[1] if request.with_indices else None
+            wanted = Wanted(request.method, request.skipna, self.dtypes[0], self.strides[0], index_strides)
+            if request.q_shape is not None:
+                wanted = wanted._replace(quantiles=math.prod(request.q_shape), quantile_stride=self.quantile_stride)
+            self._selection = plan_median(self.layout, self.axes, self.result, wanted, self._masks)
         return self._selection
 
-    def run(self, x: Array, *results: Array) -> None:
+    def run(self, x: Array, values: Array, *others: Array) -> None:
         if selection := self.selection():
-            selection.run(x, results[0], results[-1])
+            selection.run(x, values, *others)
         else:
-            results[0][...] = math.nan if is_float(self.dtypes[0]) else 0
+            values[...] = math.nan if is_float(self.dtypes[0]) else 0
+
+    def mark_empty(self, found: list[Array], empty: Array, is_masked: bool) -> list[Any]:
+        if is_masked:
+            return [results.masked_where(empty, result) for result in found]
+        if not self.request.method.interpolates:
+            remedy = "" if self.request.with_indices else "a float dtype=, or "
+            results.check_representable(empty, self.layout.dtype, self.dtypes[0], remedy)
+        return found
 
 
-_planned = lru_cache(arguments.PLANS_KEPT)(_Call)
+_planned = lru_cache(arguments.PLANS_KEPT)(Call)
 
 
-def _select(
-    x: ArrayLike, axis: Any, keepdims: bool, dtype: DType | None, outs: dict[str, Any], skipna: bool
-) -> list[Any]:
-    """`outs` has the caller's array, or None, under the name of each result."""
-    array = arguments.as_array(x)
-    out_strides = tuple(arguments.strides_of(out, name) for name, out in outs.items())
-    call = _planned(array.shape, array.strides, array.dtype, axis, bool(keepdims), dtype, out_strides, skipna)
-    if out_strides[0] is None:
-        results = call.new_results()
-        call.run(array, *results)
-        return results if call.shape else [result[()] for result in results]
-    for (name, out), kind in zip(outs.items(), call.dtypes, strict=True):
-        arguments.check_out(out, call.shape, kind, name)
-    results = list(outs.values())
-    if len(results) == 2 and np.shares_memory(results[0], results[1]):
-        raise ValueError("out's values and indices share memory; each needs its own")
-    if any(arguments.overlaps(array, out) for out in results):
-        for out, result in zip(
-            results, _select(array, axis, keepdims, dtype, dict.fromkeys(outs), skipna), strict=True
-        ):
+def plan_call(request: Request, x: Described, masks: tuple[Mask, ...] = ()) -> Call:
+    return _planned(request._replace(q=()), x, masks, None)
+
+
+def _select_plain(x: Array, outs: dict[str, Any], request: Request) -> list[Any]:
+    """A median of a plain array, straight into the caller's arrays where it can be."""
+    described, given = (x.shape, x.strides, x.dtype, ()), list(outs.values())
+    if given[0] is None:
+        call = _planned(request, described, (), None)
+        found = call.new_results()
+        call.run(x, *found)
+        return found if call.shape else [result[()] for result in found]
+    call = _planned(request, described, (), tuple(arguments.strides_of(out, name) for name, out in outs.items()))
+    results.check_outs(outs, call.shape, call.dtypes)
+    if any(arguments.overlaps(x, out) for out in given):
+        for out, result in zip(given, _select_plain(x, dict.fromkeys(outs), request), strict=True):
             out[...] = result
     else:
-        call.run(array, *results)
-    return results
+        call.run(x, *given)
+    return given
 
 
-def _lower_middle(x: ArrayLike, dim: int, keepdim: bool, out: object, skipna: bool) -> MedianResult:
-    if out is None:
-        out = None, None
-    elif not isinstance(out, tuple | list) or len(out) != 2 or any(part is None for part in out):
-        found = [type(part).__name__ for part in out] if isinstance(out, tuple | list) else type(out).__name__
-        raise TypeError(f"out must be a pair of arrays, (values, indices), not {found}")
-    outs = {"out[0]": out[0], "out[1]": out[1]}
-    return MedianResult(*_select(x, arguments.as_index(dim, "dim"), keepdim, None, outs, skipna))
+def _select_operand(operand: Operand, request: Request) -> list[Any]:
+    if not operand.is_uniform:
+        return by_blocks(operand, partial(_select_operand, request=request))
+    call, (data, *masks) = plan_call(request, describe(operand.data), operand.mask_layouts), operand.arrays
+    if request.q_shape is None:
+        found = call.new_results()
+    else:
+        each = allocate((len(request.q), *call.shape), call.dtypes[0], (call.quantile_stride, *call.strides[0]))
+        found = [each.reshape((*request.q_shape, *call.shape))]
+    empty = np.broadcast_to(0 in operand.data.shape, call.shape)
+    if masks and not call.is_empty:
+        empty = allocate(call.shape, BOOL, call.result.natural_strides(BOOL))
+    call.run(data, found[0], found[-1], np.array(request.q, float), empty, *masks)
+    return call.mark_empty(found, empty, operand.is_masked)
+
+
+def select(x: object, where: object, outs: dict[str, Any], request: Request) -> list[Any]:
+    """`outs` has the caller's array, or None, under the name of each result."""
+    if type(x) is np.ndarray and where is None and request.q_shape is None:
+        return _select_plain(x, outs, request)
+    operand = operand_of(x, where, request.axis)
+    if operand.is_plain and request.q_shape is None:
+        return _select_plain(operand.arrays[0], outs, request)
+    return results.hand_over(_select_operand(operand, request), outs)
 
 
 def prepare_lower_middle(
     x: Array, dim: int | None, keepdim: bool, outs: list[Array], skipna: bool
 ) -> Callable[[], object]:
     """Compile now what a `_dim` call will need, and return the call. A `dim` of None takes all elements."""
-    for out_strides in {
-        tuple(out.strides for out in outs),
-        *((None, None) for out in outs if arguments.overlaps(x, out)),
-    }:
-        _planned(x.shape, x.strides, x.dtype, dim, keepdim, None, out_strides, skipna).selection()
-    return partial(_select, x, dim, keepdim, None, {"values": outs[0], "indices": outs[1]}, skipna)
-
-
-def _both_middles(x: ArrayLike, axis: Axis, keepdims: bool, dtype: Any, out: Array | None, skipna: bool) -> Any:
-    return _select(x, arguments.hashable_axis(axis), keepdims, arguments.as_result_type(dtype), {"out": out}, skipna)[0]
-
-
-def nanmedian_dim(
-    x: ArrayLike, dim: int = -1, keepdim: bool = False, *, out: tuple[Array, Array] | None = None
-) -> MedianResult:
-    """The lower median along `dim` and its index, ignoring NaN. Among ties, the index is that of a stable sort.
-
-    A slice of only NaN gives NaN and index 0.
-    """
-    return _lower_middle(x, dim, keepdim, out, skipna=True)
-
-
-def median_dim(
-    x: ArrayLike, dim: int = -1, keepdim: bool = False, *, out: tuple[Array, Array] | None = None
-) -> MedianResult:
-    """Like `nanmedian_dim`, but a slice with a NaN gives its first NaN and that index."""
-    return _lower_middle(x, dim, keepdim, out, skipna=False)
-
-
-def nanmedian(
-    x: ArrayLike, axis: Axis = None, *, keepdims: bool = False, dtype: DTypeLike | None = None, out: Array | None = None
-) -> Any:
-    """The median over `axis`, ignoring NaN. Of an even count, it is the mean of the two middles."""
-    return _both_middles(x, axis, keepdims, dtype, out, skipna=True)
-
-
-def median(
-    x: ArrayLike, axis: Axis = None, *, keepdims: bool = False, dtype: DTypeLike | None = None, out: Array | None = None
-) -> Any:
-    """Like `nanmedian`, but a slice with a NaN gives NaN."""
-    return _both_middles(x, axis, keepdims, dtype, out, skipna=False)
+    request, is_direct = (
+        Request(dim, keepdim, skipna, QuantileMethod.LOWER),
+        not any(arguments.overlaps(x, out) for out in outs),
+    )
+    _planned(request, describe(x), (), tuple(out.strides for out in outs) if is_direct else None).selection()
+    return partial(_select_plain, x, {"values": outs[0], "indices": outs[1]}, request)

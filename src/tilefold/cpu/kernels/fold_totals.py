@@ -8,8 +8,9 @@ from tilefold.cpu.folds.extremes import Extreme
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import storage
 from tilefold.cpu.simd.memory import load, prefetch, store
-from tilefold.cpu.simd.vector import bitmask, full, lanes_between, where
-from tilefold.dtypes import F64, unsigned
+from tilefold.cpu.simd.numbers import small_to_float
+from tilefold.cpu.simd.vector import bitmask, full, lanes_between, maximum, where
+from tilefold.dtypes import I64, is_float, unsigned
 
 # (panel, lines, positions, totals, pitch, whether the totals are still unwritten, scratch)
 Accumulator = Callable[[int, int, int, int, int, bool, int], None]
@@ -55,12 +56,12 @@ def merger(fold: Fold) -> Callable[[int, int, int, int, int], None]:
     return merge
 
 
-def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int], int]:
+def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int, int], int]:
     fold, ending, result = recipe
     lanes = max(TOTAL_LANES, 32 // max(part.itemsize for part in fold.total_types))
 
     @inline
-    def finish_some(totals: int, pitch: int, at: int, count: int, length: int, initial: int, values: int) -> int:
+    def finish_some(totals: int, pitch: int, at: int, count: int, lengths: int, initial: int, values: int) -> int:
         total = load_totals(fold, totals, pitch, at, lanes)
         if isinstance(fold, Extreme):
             total = fold.step(total, full(initial, unsigned(fold.dtype.itemsize), lanes).view(storage(fold.dtype)))
@@ -72,17 +73,22 @@ def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int], int]:
             number = fold.value(total)
             if ending == "divide":
                 counted = fold.counted(total)
-                number = number.divide(full(length, F64, lanes) if counted is None else counted, result)
+                if counted is None:
+                    counted = small_to_float(load(lengths, I64, lanes))
+                number = number.divide(counted if is_float(result) else maximum(counted, 1), result)
             elements = (number.root() if ending == "root" else number).convert(result)
         store(values + at * result.itemsize, elements)
         doubtful = fold.doubtful(total)
         return 0 if doubtful is None else bitmask(doubtful & lanes_between(0, count - at, lanes))
 
-    def finish(totals: int, pitch: int, count: int, length: int, initial: int, values: int) -> int:
-        """Turn totals of `length` elements into contiguous results. Nonzero if one of them is doubtful."""
+    def finish(totals: int, pitch: int, count: int, lengths: int, step: int, initial: int, values: int) -> int:
+        """Turn totals into contiguous results. Nonzero if one of them is doubtful.
+
+        A mean divides by `lengths`: with a `step` of 8 a word for each total, and with 0 one vector for all.
+        """
         doubts = 0
         for at in range(0, count, lanes):
-            doubts |= finish_some(totals, pitch, at, count, length, initial, values)
+            doubts |= finish_some(totals, pitch, at, count, lengths + at * step, initial, values)
         return doubts
 
     return finish

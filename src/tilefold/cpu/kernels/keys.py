@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 from tilefold.cpu.median.plan import CELL_LANES
 from tilefold.cpu.simd.bridge import inline
-from tilefold.cpu.simd.floats import load_elements
+from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, get
 from tilefold.cpu.simd.shuffles import GROUP_BYTES, byte_planes, concatenate
 from tilefold.cpu.simd.vector import Vec, constant
-from tilefold.dtypes import I8, U8, DType, infinity_bits, is_float, sign_bit, signed, unsigned
+from tilefold.dtypes import I8, U8, DType, is_float, sign_bit, signed, unsigned
 
 
 def keys_of(raw: Vec, dtype: DType) -> Vec:
@@ -22,19 +22,18 @@ def keys_of(raw: Vec, dtype: DType) -> Vec:
     if not is_float(dtype):
         return raw.view(key_type) ^ sign_bit(dtype) if dtype.kind == "i" else raw
     bits = raw.view(signed(dtype.itemsize))
-    is_nan = raw != raw if raw.dtype.kind == "f" else (bits & sign_bit(dtype) - 1) > infinity_bits(dtype)
-    return (abs(bits) | ~bits & sign_bit(dtype) | is_nan.spread(bits.dtype)).view(key_type)
+    return (abs(bits) | ~bits & sign_bit(dtype) | is_nan(raw, dtype).spread(bits.dtype)).view(key_type)
 
 
-def splitter(dtype: DType) -> Callable[[int, int, int, int, int, int, int], None]:
+def splitter(dtype: DType, swapped: bool = False) -> Callable[[int, int, int, int, int, int, int], None]:
     itemsize = dtype.itemsize
-    block_bytes = CELL_LANES * itemsize
+    block_bytes, lanes = CELL_LANES * itemsize, GROUP_BYTES // itemsize
 
     @inline
     def split_block(cell: int, address: int) -> None:
         def part(number: int) -> Vec:
             starts = range(number * GROUP_BYTES, block_bytes, itemsize * GROUP_BYTES)
-            return concatenate([load_elements(address + start, dtype, GROUP_BYTES // itemsize) for start in starts])
+            return concatenate([load_elements(address + start, dtype, lanes, swapped) for start in starts])
 
         planes = byte_planes([keys_of(part(number), dtype) for number in range(itemsize)])
         # Even infinity's key has a zero in its first two bytes.

@@ -1,26 +1,31 @@
 """Medians of slices that fit one thread's scratch. A panel has a line per slice."""
 
-from tilefold.cpu.kernels.middles import INPUT, deliver, middle_rank
-from tilefold.cpu.kernels.select_line import count_valid
+from tilefold.cpu.kernels.masking import line_of_bits
+from tilefold.cpu.kernels.slices import deliver, ranks_of, read_panel, survey
 from tilefold.cpu.kernels.walking import piece
-from tilefold.cpu.median.plan import CELL_LANES, CELLS, INDICES, LOWER, PANEL, PICKS, UPPER, MedianPlan
-from tilefold.cpu.simd.scalars import call, copy_bytes, get, put
+from tilefold.cpu.median.plan import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, PICKS, UPPER, MedianPlan
+from tilefold.cpu.simd.scalars import call, copy_bytes, get, put, put_byte
 
 
 def select_tiles(plan: MedianPlan, arrays: int, task: int, scratch: int) -> int:
     length, itemsize, panel, cells = plan.length, plan.itemsize, scratch + PANEL, scratch + CELLS
+    together = plan.quantiles == 1  # else a slice's results go out one by one, while its cells are at hand
     for tile in range(task * plan.tiles_per_task, min((task + 1) * plan.tiles_per_task, plan.tiles.pieces)):
         first, count = piece(plan.tiles, tile)
-        call(plan.source.read, plan.source, get(arrays, INPUT), first, count, 0, length, panel)
+        read_panel(plan, arrays, first, count, 0, length, scratch)
         for line in range(count):
-            call(plan.split, panel + 8 * line, 1, length, cells, 0, CELL_LANES * (itemsize + 1), 0)
-            valid, index = count_valid(cells, length, itemsize), 0
-            for side in range(2 if plan.midpoint else 1):
-                if side == 0 or valid % 2 == 0:
-                    rank = middle_rank(plan, valid, side)
-                    index = call(plan.select, cells, length, itemsize, rank, valid, scratch + PICKS)
-                value = scratch + (UPPER if side else LOWER) + line * itemsize
-                copy_bytes(value, get(panel, line) + index * itemsize, itemsize)
-            put(scratch + INDICES, line, index)
-        deliver(plan, arrays, first, count, scratch)
+            valid, first_nan = survey(plan, panel + 8 * line, length, line_of_bits(scratch + BITS, line, length), cells)
+            slot, index = line if together else 0, max(first_nan, 0)
+            put_byte(scratch + EMPTY + slot, valid == 0 and first_nan < 0)
+            for quantile in range(plan.quantiles):
+                ranks = ranks_of(plan, arrays, quantile, valid, slot, scratch)
+                for side in range(plan.sides):
+                    if valid and first_nan < 0 and (side == 0 or ranks[1] != ranks[0]):
+                        rank = ranks[1] if side else ranks[0]
+                        index = call(plan.select, cells, length, itemsize, rank, valid, scratch + PICKS)
+                    value = scratch + (UPPER if side else LOWER) + slot * itemsize
+                    copy_bytes(value, get(panel, line) + index * itemsize, itemsize)
+                put(scratch + INDICES, slot, index)
+                if not together or line == count - 1:
+                    deliver(plan, arrays, quantile, first + line - slot, slot + 1, scratch)
     return 0

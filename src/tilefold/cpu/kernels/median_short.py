@@ -1,44 +1,81 @@
-"""Medians of short slices. A panel has a line per element and a position per slice."""
+"""Medians of short slices. A panel has a line per element and a position per slice; a *strip* is 64 slices."""
 
 from collections.abc import Callable
 
-from tilefold.cpu.kernels.middles import INPUT, deliver
+from tilefold.cpu.kernels.masking import hidden_plane, line_of_bits
 from tilefold.cpu.kernels.moving import element_mover
 from tilefold.cpu.kernels.planes import every_lane, plane
+from tilefold.cpu.kernels.slices import QUANTILES, deliver, read_panel
 from tilefold.cpu.kernels.walking import piece
 from tilefold.cpu.median import ShortPlan
-from tilefold.cpu.median.plan import CELL_LANES, CELLS, INDICES, LOWER, PANEL, PICKS, UPPER
+from tilefold.cpu.median.plan import (
+    BITS,
+    CELL_LANES,
+    CELLS,
+    EMPTY,
+    FALLBACKS,
+    INDICES,
+    LOWER,
+    PANEL,
+    PICKS,
+    RANKS,
+    UPPER,
+    VALID,
+    WEIGHTS,
+)
 from tilefold.cpu.panels import TO_NEXT_PANEL
-from tilefold.cpu.simd.bridge import inline
+from tilefold.cpu.simd.bridge import helper, inline
 from tilefold.cpu.simd.memory import store
 from tilefold.cpu.simd.scalars import byte_at, call, get, put
 from tilefold.cpu.simd.vector import Vec, bitmask, maximum, where
+from tilefold.dtypes import U8
 
-# (valid elements, all bits set once one was missing, the index of the first that was)
+# (valid elements, all bits set once a visible one was NaN, the index of the first that was)
 Census = tuple[Vec, Vec, Vec]
 
 
-@inline
-def include(census: Census, missing: Vec) -> Census:
-    valid, any_missing, first_missing = census
-    any_missing |= missing
-    return valid - ~missing, any_missing, first_missing - ~any_missing
+def _include(census: Census, missing: Vec, nan: Vec) -> Census:
+    valid, any_nan, first_nan = census
+    any_nan |= nan
+    return valid - ~missing, any_nan, first_nan - ~any_nan
 
 
 @inline
-def ask_for_middle(ranks: int, counts: int, valid: Vec, side: int) -> None:
-    store(ranks, (maximum(valid, 1) - 1 + side) >> 1)
-    store(counts, valid)
+def include(census: Census, cell: int) -> Census:
+    return _include(census, plane(cell), plane(cell))
 
 
 @inline
-def any_even(valid: Vec) -> int:
-    return bitmask(((valid & 1) == 0) & (valid != 0))
+def hide_and_include(census: Census, cell: int, visible: int) -> Census:
+    nan, hidden = plane(cell), hidden_plane(visible)
+    store(cell, nan | hidden)
+    return _include(census, nan | hidden, nan & ~hidden)
 
 
 @inline
-def point_at_missing(picks: int, census: Census, fewest_valid: int) -> None:
-    store(picks, where(census[0] < fewest_valid, census[2], plane(picks)))
+def record(census: Census, skipna: int, at: int) -> None:
+    """A slice that a NaN spoils is recorded as having nothing to select from."""
+    valid, any_nan, first_nan = census
+    spoiled = any_nan & every_lane(skipna - 1)
+    store(at + VALID, valid & ~spoiled)
+    store(at + FALLBACKS, first_nan & spoiled)
+    store(at + EMPTY, ((valid | spoiled) == 0).astype(U8))
+
+
+@inline
+def place_middles(valid: int, ranks: int) -> None:
+    for side in range(2):
+        store(ranks + side * CELL_LANES, (maximum(plane(valid), 1) - 1 + side) >> 1)
+
+
+@inline
+def any_differ(ranks: int) -> int:
+    return bitmask(plane(ranks) != plane(ranks + CELL_LANES))
+
+
+@inline
+def fall_back(picks: int, at: int) -> None:
+    store(picks, where(plane(at + VALID) == 0, plane(at + FALLBACKS), plane(picks)))
 
 
 def fetcher(itemsize: int) -> Callable[[int, int, int, int, int, int], None]:
@@ -53,26 +90,49 @@ def fetcher(itemsize: int) -> Callable[[int, int, int, int, int, int], None]:
     return fetch
 
 
+@helper
+def take_census(short: ShortPlan, strip: int, left: int, count: int, scratch: int) -> None:
+    plan = short.median
+    census, cell_bytes = (every_lane(0), every_lane(0), every_lane(0)), CELL_LANES * (plan.itemsize + 1)
+    if plan.masks.number:
+        for i in range(plan.length):
+            visible = get(line_of_bits(scratch + BITS, i, count), left // CELL_LANES)
+            census = hide_and_include(census, strip + i * cell_bytes, visible)
+    else:
+        for i in range(plan.length):
+            census = include(census, strip + i * cell_bytes)
+    record(census, plan.skipna, scratch + left)
+
+
+@helper
+def select_strip(short: ShortPlan, strip: int, left: int, lanes: int, scratch: int) -> None:
+    plan, picks, ranks = short.median, scratch + PICKS, scratch + RANKS
+    for side in range(plan.sides):
+        if side == 0 or any_differ(ranks):
+            wanted, valid = ranks + side * CELL_LANES, scratch + VALID + left
+            call(plan.select, strip, plan.length, plan.itemsize, wanted, valid, picks, scratch + CELLS)
+            fall_back(picks, scratch + left)
+        call(short.fetch, scratch + PANEL, left, lanes, picks, scratch + (UPPER if side else LOWER), scratch + INDICES)
+
+
 def select_tiles(short: ShortPlan, arrays: int, task: int, scratch: int) -> int:
     plan = short.median
     length, panel, cell_bytes = plan.length, scratch + PANEL, CELL_LANES * (plan.itemsize + 1)
-    picks, ranks, counts = scratch + PICKS, scratch + PICKS + CELL_LANES, scratch + PICKS + 2 * CELL_LANES
-    working_planes = scratch + CELLS
-    cells = working_planes + 2 * CELL_LANES * length
+    cells = scratch + CELLS + 2 * CELL_LANES * length  # after the selector's working planes
     for tile in range(task * plan.tiles_per_task, min((task + 1) * plan.tiles_per_task, plan.tiles.pieces)):
         first, count = piece(plan.tiles, tile)
-        call(plan.source.read, plan.source, get(arrays, INPUT), 0, length, first, count, panel)
+        read_panel(plan, arrays, 0, length, first, count, scratch)
         call(plan.split, panel, length, count, cells, cell_bytes, length * cell_bytes, get(panel, TO_NEXT_PANEL))
-        for left in range(0, count, CELL_LANES):
-            strip, lanes = cells + left // CELL_LANES * length * cell_bytes, min(CELL_LANES, count - left)
-            census = every_lane(0), every_lane(0), every_lane(0)
-            for i in range(length):
-                census = include(census, plane(strip + i * cell_bytes))
-            for side in range(2 if plan.midpoint else 1):
-                if side == 0 or any_even(census[0]):
-                    ask_for_middle(ranks, counts, census[0], side)
-                    call(plan.select, strip, length, plan.itemsize, ranks, counts, picks, working_planes)
-                    point_at_missing(picks, census, 1 if plan.skipna else length)
-                call(short.fetch, panel, left, lanes, picks, scratch + (UPPER if side else LOWER), scratch + INDICES)
-        deliver(plan, arrays, first, count, scratch)
+        for quantile in range(plan.quantiles):
+            for left in range(0, count, CELL_LANES):
+                strip, valid = cells + left // CELL_LANES * length * cell_bytes, scratch + VALID + left
+                if quantile == 0:
+                    take_census(short, strip, left, count, scratch)
+                if plan.place:
+                    q = get(arrays, QUANTILES) + 8 * quantile
+                    call(plan.place, valid, q, plan.method, scratch + RANKS, scratch + WEIGHTS + 8 * left)
+                else:
+                    place_middles(valid, scratch + RANKS)
+                select_strip(short, strip, left, min(CELL_LANES, count - left), scratch)
+            deliver(plan, arrays, quantile, first, count, scratch)
     return 0

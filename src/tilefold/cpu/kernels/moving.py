@@ -10,16 +10,15 @@ from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import load, load_word, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, get
 from tilefold.cpu.simd.shuffles import GROUP_BYTES, concatenate, transpose_groups
-from tilefold.cpu.simd.vector import shuffle, swap_bytes
+from tilefold.cpu.simd.vector import full, shuffle, swap_bytes
 from tilefold.dtypes import unsigned
 
 
 @cache
-def element_mover(itemsize: int, swapped: bool = False) -> Callable[[int, int], None]:
+def element_mover(itemsize: int) -> Callable[[int, int], None]:
     @inline
     def move(target: int, origin: int) -> None:
-        bits = load(origin, unsigned(itemsize), 0)
-        store(target, swap_bytes(bits) if swapped else bits)
+        store(target, load(origin, unsigned(itemsize), 0))
 
     return move
 
@@ -36,6 +35,10 @@ def copier(itemsize: int) -> Callable[[int, int, int, int], None]:
     def alternate(target: int, origin: int) -> None:
         store(target, shuffle(load(origin, bits, 2 * lanes), range(0, 2 * lanes, 2)))
 
+    @inline
+    def repeated(target: int, origin: int) -> None:
+        store(target, full(load(origin, bits, 0), bits, lanes))
+
     def copy(target: int, origin: int, step: int, count: int) -> None:
         done = 0
         if step == itemsize:
@@ -44,6 +47,10 @@ def copier(itemsize: int) -> Callable[[int, int, int, int], None]:
         if step == -itemsize:
             while done + lanes <= count:
                 backwards(target + done * itemsize, origin - done * itemsize)
+                done += lanes
+        elif step == 0:
+            while done + lanes <= count:
+                repeated(target + done * itemsize, origin)
                 done += lanes
         elif step == 2 * itemsize:
             while done + lanes < count:  # a load takes in the gap after its last element, so another must follow

@@ -73,7 +73,8 @@ def short_runs(source: Source, data: int, first_line: int, lines: int, first: in
         tabulate(source.runs, 0, first // run + done, length, offsets)
         for line in range(lines):
             target, origin = get(panel, line) + done * run_bytes, get(panel + ORIGINS, line)
-            call(source.move, target, origin, offsets, length, run_bytes, data + source.end)
+            end = (origin if source.lines.table else data) + source.end
+            call(source.move, target, origin, offsets, length, run_bytes, end)
     for line in range(lines):
         put(panel, line, get(panel, line) + first % run * source.itemsize)
     make_native(source, panel, lines * pitch)
@@ -91,7 +92,7 @@ def transposed(source: Source, data: int, first_line: int, lines: int, first: in
         tabulate(source.positions, 0, first + done, known, offsets)
         for i in range(known, length + 2 * GROUP_BYTES + FETCH_AHEAD):
             put(offsets, i, get(offsets, known - 1))
-        highest = max(get(offsets, 0), get(offsets, known - 1))
+        highest = 0 if source.positions.table else max(get(offsets, 0), get(offsets, known - 1))
         if source.positions.run < source.positions.size:
             for i in range(known):
                 highest = max(highest, get(offsets, i))

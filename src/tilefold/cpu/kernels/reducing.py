@@ -1,11 +1,11 @@
 """The tasks of a reduction. They serve every type and mode, through the kernels that the plan names."""
 
 from tilefold.cpu.kernels.walking import locate, piece
-from tilefold.cpu.reduce import PANEL, PARTIALS, TOTALS, VALUES, ReducePlan
+from tilefold.cpu.reduce import BITS, BLANKED, PANEL, PARTIALS, TOTALS, VALUES, ReducePlan
 from tilefold.cpu.simd.bridge import helper
 from tilefold.cpu.simd.scalars import call, copy_bytes, get, put
 
-INPUT, OUTPUT, CHUNK_TOTALS = range(3)
+INPUT, OUTPUT, CHUNK_TOTALS, COUNTS, MASKS = range(5)
 
 
 @helper
@@ -16,7 +16,14 @@ def deliver(plan: ReducePlan, arrays: int, tile: int, totals: int, scratch: int)
         while width > count:
             width //= 2
             call(plan.merge, totals, totals, width, width, plan.pitch)
-    if call(plan.finish, totals, plan.pitch, count, plan.length, plan.initial, scratch + VALUES):
+    if plan.kept_parts:
+        size = plan.part_size
+        for part in range(plan.kept_parts):
+            target = get(arrays, OUTPUT) + part * plan.kept_pitch + first * size
+            copy_bytes(target, totals + part * plan.pitch, count * size)
+        return 0
+    lengths, step = (plan.lengths, 0) if plan.lengths else (get(arrays, COUNTS) + 8 * first, 8)
+    if call(plan.finish, totals, plan.pitch, count, lengths, step, plan.initial, scratch + VALUES):
         return 1
     call(plan.out.write, plan.out.walk, get(arrays, OUTPUT), first, count, scratch + VALUES)
     return 0
@@ -35,7 +42,11 @@ def accumulate_tiles(plan: ReducePlan, arrays: int, task: int, scratch: int) -> 
         for part in range(first_part, min(first_part + plan.parts_per_chunk, plan.parts.pieces)):
             start, length = piece(plan.parts, part)
             top, lines, left, width = (first, count, start, length) if plan.along else (start, length, first, count)
+            if plan.blank:
+                call(plan.masks.read, plan.masks, arrays + 8 * MASKS, top, lines, left, width, panel, scratch + BITS)
             call(source.read, source, data, top, lines, left, width, panel)
+            if plan.blank:
+                call(plan.blank, panel, lines, width, scratch + BITS, plan.neutral, scratch + BLANKED)
             call(plan.accumulate, panel, lines, width, totals, plan.pitch, part == first_part, scratch + PARTIALS)
         if plan.leftover and chunk == plan.chunks - 1:
             last_line = data + locate(source.positions, first) + source.lines.start

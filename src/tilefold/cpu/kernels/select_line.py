@@ -7,7 +7,6 @@ from tilefold.cpu.simd.scalars import byte_at, count_bits, get, lowest_bit, put
 from tilefold.cpu.simd.vector import Vec, across, bitmask
 from tilefold.dtypes import I8, I32
 
-FIRST_MISSING = -1  # in place of a rank
 MOST_COMPARED = 12
 BLOCKS_PER_COUNT = 252  # a lane counts in one byte
 
@@ -33,6 +32,15 @@ def count_valid(cells: int, count: int, itemsize: int) -> int:
     for block in range((count + CELL_LANES - 1) // CELL_LANES):
         valid += count_bits(~marked(plane(cells + block * CELL_LANES * (itemsize + 1))))
     return valid
+
+
+@helper
+def first_missing(cells: int, count: int, itemsize: int) -> int:
+    for block in range((count + CELL_LANES - 1) // CELL_LANES):
+        missing = marked(plane(cells + block * CELL_LANES * (itemsize + 1)))
+        if missing:
+            return block * CELL_LANES + lowest_bit(missing)
+    return -1
 
 
 @helper
@@ -62,13 +70,6 @@ def rank_few(cells: int, itemsize: int, indices: int, count: int, rank: int) -> 
 def select(cells: int, count: int, itemsize: int, rank: int, candidates: int, spare: int) -> int:
     """The index that a stable sort puts at `rank`, among `candidates` valid keys. Working planes follow the cells."""
     blocks, cell_bytes = (count + CELL_LANES - 1) // CELL_LANES, CELL_LANES * (itemsize + 1)
-    if rank == FIRST_MISSING:
-        for block in range(blocks):
-            missing = marked(plane(cells + block * cell_bytes))
-            if missing:
-                return min(block * CELL_LANES + lowest_bit(missing), count - 1)
-        return 0
-
     gone = cells + blocks * cell_bytes
     digits = gone + blocks * CELL_LANES
     few = min(MOST_COMPARED, 2 + blocks // 8)  # comparing these is cheaper than another pass

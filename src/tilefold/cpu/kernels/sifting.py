@@ -6,18 +6,18 @@ from tilefold.cpu.kernels.keys import keys_of
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
-from tilefold.cpu.simd.scalars import copy_bytes, count_bits, lowest_bit, put
+from tilefold.cpu.simd.scalars import copy_bytes, count_bits, get, lowest_bit, put
 from tilefold.cpu.simd.vector import bitmask, full
 from tilefold.dtypes import I64, DType, is_float, sign_bit, signed, unsigned
 
 # Words of a tally. INSIDE counts what was kept.
-BELOW, AT_LOW, INSIDE, AT_HIGH, MISSING = range(5)
+BELOW, AT_LOW, INSIDE, AT_HIGH, MISSING, SHOWN = range(6)
 
 BLOCK = 64
 COPIED_BLINDLY = 4  # copying a few elements whether or not they are wanted is cheaper than a mispredicted loop
 
 
-def sieve(dtype: DType, ties: bool) -> Callable[[int, int, int, int, int, int], None]:
+def sieve(dtype: DType, ties: bool, swapped: bool = False) -> Callable[[int, int, int, int, int, int, int], None]:
     """With `ties`, elements equal to a bound are only counted. Without, which is faster, they count as inside."""
     itemsize, ordered = dtype.itemsize, signed(dtype.itemsize)
     block_bytes, lanes = BLOCK * itemsize, min(BLOCK, 128 // itemsize)
@@ -30,7 +30,7 @@ def sieve(dtype: DType, ties: bool) -> Callable[[int, int, int, int, int, int], 
         lowest, highest = (full(bound, ordered, lanes) ^ sign_bit(dtype) for bound in (low, high))
         masks = [0] * 5
         for first in range(0, BLOCK, lanes):
-            keys = keys_of(load_elements(address + first * itemsize, dtype, lanes), dtype).view(ordered)
+            keys = keys_of(load_elements(address + first * itemsize, dtype, lanes, swapped), dtype).view(ordered)
             missing = bitmask(keys == -1) if is_float(dtype) else 0
             keys ^= sign_bit(dtype)
             under, over = bitmask(keys < lowest), bitmask(keys > highest)
@@ -43,15 +43,18 @@ def sieve(dtype: DType, ties: bool) -> Callable[[int, int, int, int, int, int], 
     def keep(target: int, address: int, lane: int) -> None:
         store(target, load(address + (lane & BLOCK - 1) * itemsize, unsigned(itemsize), 0))
 
-    def sift(address: int, count: int, low: int, high: int, kept: int, tally: int) -> None:
-        """`kept` has room for `count` elements and two more blocks."""
-        below = at_most_low = inside = above = missing = 0
+    def sift(address: int, count: int, low: int, high: int, kept: int, tally: int, visible: int) -> None:
+        """`kept` has room for `count` elements and two more blocks. `visible` is 0, or has a bit for each element."""
+        below = at_most_low = inside = above = missing = shown = 0
         for done in range(0, count, BLOCK):
             block, present = address + done * itemsize, -1
             if count - done < BLOCK:
                 spare = kept + count * itemsize + block_bytes
                 copy_bytes(spare, block, (count - done) * itemsize)
                 block, present = spare, (1 << count - done) - 1
+            if visible:
+                present = get(visible, done // BLOCK)
+            shown += count_bits(present)
             under, upto_low, from_high, over, absent = classify(block, low, high)
             below += count_bits(under & present)
             at_most_low += count_bits(upto_low & present)
@@ -70,7 +73,8 @@ def sieve(dtype: DType, ties: bool) -> Callable[[int, int, int, int, int, int], 
         put(tally, BELOW, below)
         put(tally, AT_LOW, at_most_low - below)
         put(tally, INSIDE, inside)
-        put(tally, AT_HIGH, count - at_most_low - inside - above)
+        put(tally, AT_HIGH, shown - at_most_low - inside - above)
         put(tally, MISSING, missing)
+        put(tally, SHOWN, shown)
 
     return sift

@@ -3,7 +3,7 @@
 from tilefold.cpu.layout import Cuts, Walk
 from tilefold.cpu.simd.bridge import helper, inline
 from tilefold.cpu.simd.memory import store
-from tilefold.cpu.simd.scalars import get
+from tilefold.cpu.simd.scalars import get, put
 from tilefold.cpu.simd.vector import Vec, constant
 from tilefold.dtypes import I64
 
@@ -23,6 +23,8 @@ def put_and_advance(address: int, values: Vec, step: int) -> Vec:
 
 @helper
 def locate(walk: Walk, number: int) -> int:
+    if walk.table:
+        return get(walk.table, number)
     if number < walk.run:
         return walk.start + number * walk.step
     row = number // walk.run
@@ -40,6 +42,9 @@ def tabulate(walk: Walk, base: int, first: int, count: int, table: int) -> None:
     """Write the addresses of `count` numbers from `first` on, and up to three more words."""
     run, step, row_step = walk.run, walk.step, walk.row_step
     done = 0
+    while walk.table and done < count:
+        put(table, done, base + get(walk.table, first + done))
+        done += 1
     while done < count:
         column = (first + done) % run
         row_start = base + locate(walk, first + done - column)

@@ -1,22 +1,23 @@
-"""Plan a median. All three methods select by counting, one byte of an order-preserving key at a time.
+"""Plan a median or quantiles. All three methods select by counting, one byte of an order-preserving key at a time.
 
 short: one slice in each byte lane of a vector
 medium: one slice at a time, along its length
 long: a sample brackets the median, and one parallel pass keeps what lies inside
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tilefold.cpu import panels
 from tilefold.cpu.layout import Cuts, Layout, Result, Traversal, Walk, ceil_div, is_inner
+from tilefold.cpu.masks import Mask
 from tilefold.cpu.median.long import LongSelection, long_tiling
-from tilefold.cpu.median.plan import CELL_LANES, MedianPlan, Selection
-from tilefold.cpu.panels import Destination, Source
+from tilefold.cpu.median.plan import CELL_LANES, MedianPlan, Problem, Selection, Wanted
+from tilefold.cpu.panels import Source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
-from tilefold.dtypes import DType
 
-__all__ = ["Selection", "plan_median"]
+__all__ = ["Selection", "Wanted", "plan_median"]
 
 LONGEST_SHORT = 255  # a lane counts in one byte
 LONGEST_MEDIUM = 1 << 18
@@ -43,7 +44,7 @@ def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, C
     itemsize = layout.dtype.itemsize
     lines = min(1024, max(1, (32 << 10) // (reduced.size * itemsize)))
     if not is_inner(reduced, kept):  # read whole cache lines of neighbouring slices
-        fit = (panels.PANEL_BYTES - panels.STAGED) // (reduced.size * itemsize + 384)
+        fit = (panels.PANEL_BYTES - panels.STAGED) // (reduced.size * itemsize + panels.MOST_PADDING)
         if fit < min(kept.run, 64 // itemsize):
             return None
         lines = max(lines, min(fit, 128 // itemsize))
@@ -52,44 +53,27 @@ def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, C
 
 
 def plan_median(
-    layout: Layout,
-    axes: tuple[int, ...],
-    skipna: bool,
-    result: Result,
-    dtype: DType,
-    strides: tuple[tuple[int, ...], ...],
+    layout: Layout, axes: tuple[int, ...], result: Result, wanted: Wanted, masks: Sequence[Mask] = ()
 ) -> Selection:
-    """With strides for two results, the lower middle and its index; for one, the mean of both middles."""
-    itemsize, with_indices = layout.dtype.itemsize, len(strides) == 2
-    kept = result.kept.walk(layout.shape, layout.strides)
-    order = Traversal(axes[::-1]) if with_indices else Traversal.along_memory(layout, axes)
-    reduced = order.walk(layout.shape, layout.strides)
-    values = panels.destination(result.walk(strides[0]), dtype.itemsize)
+    order = Traversal.along_memory(layout, axes) if wanted.index_strides is None else Traversal(axes[::-1])
+    problem = Problem(layout, masks, order, result, wanted)
+    kept, reduced = layout.walk(result.kept), layout.walk(order)
+    raw = layout._replace(swapped=False)  # bytes are swapped on the way to keys, which saves a pass
+    cost = _COST_PER_ELEMENT * max(1, wanted.quantiles)
 
-    def plan(source: Source, tiles: Cuts, select: str) -> MedianPlan:
-        return MedianPlan(
-            source=source,
-            values=values,
-            indices=panels.destination(result.walk(strides[1]), 8) if with_indices else Destination(0, values.walk),
-            midpoint=0 if with_indices else kernel("middles.midpoint", layout.dtype, dtype),
-            split=kernel("keys.splitter", layout.dtype),
-            select=kernel(select),
-            length=reduced.size,
-            itemsize=itemsize,
-            skipna=skipna,
-            tiles=tiles,
-            tiles_per_task=max(1, _TASK_ELEMENTS // (tiles.width * reduced.size)),
-        )
+    def plan(source: Source, tiles: Cuts, in_lanes: bool = False) -> MedianPlan:
+        return problem.plan(source, tiles, max(1, _TASK_ELEMENTS // (tiles.width * reduced.size)), in_lanes)
 
     def job(task: str, median: MedianPlan, whole_plan: tuple[object, ...]) -> Job:
         tasks = ceil_div(median.tiles.pieces, median.tiles_per_task)
-        return Job(kernel(task), whole_plan, tasks, kept.size * (reduced.size + 4) * _COST_PER_ELEMENT)
+        return Job(kernel(task), whole_plan, tasks, kept.size * (reduced.size + 4) * cost)
 
     if reduced.size <= LONGEST_SHORT and kept.size * 16 >= reduced.size:  # else too many lanes would idle
-        median = plan(*_short_tiling(layout, kept, reduced), "select_lanes.select")
-        return job("median_short.select_tiles", median, ShortPlan(median, kernel("median_short.fetcher", itemsize)))
-    if reduced.size <= LONGEST_MEDIUM and (tiling := _medium_tiling(layout, kept, reduced)):
-        median = plan(*tiling, "select_line.select")
+        median = plan(*_short_tiling(raw, kept, reduced), in_lanes=True)
+        fetch = kernel("median_short.fetcher", layout.dtype.itemsize)
+        return job("median_short.select_tiles", median, ShortPlan(median, fetch))
+    if reduced.size <= LONGEST_MEDIUM and (tiling := _medium_tiling(raw, kept, reduced)):
+        median = plan(*tiling)
         return job("median_medium.select_tiles", median, median)
-    source, tiles, parts = long_tiling(layout, kept, reduced)
-    return LongSelection(layout, plan(source, tiles, "select_line.select"), parts)
+    source, tiles, parts = long_tiling(raw, kept, reduced)
+    return LongSelection(layout, plan(source, tiles), parts)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,17 +18,21 @@ from tilefold.dtypes import Array, infinity_bits, is_float, sign_bit
 # Each slice has a workspace: a bracket, a tally per part, then the candidates that lie inside the bracket.
 # Words of the bracket. VERDICT and MIDDLE have one for each of the two middles.
 LOW, HIGH, SIEVE, STORED, INDEX, VERDICT, MIDDLE = 0, 1, 2, 3, 4, 5, 7
-BRACKET_BYTES, TALLY_BYTES = 128, 64
+BRACKET_BYTES, TALLY_BYTES = 128, 72
 # Where a middle lies in relation to the bracket.
 FOUND, BELOW_IT, ABOVE_IT, UNKNOWN = range(4)
 
-SPREAD = 4  # standard deviations of the sample's median to either side: about 1 slice in 15,000 misses
+_CALLERS_ARRAYS = 7  # see Selection.run
+WORKSPACES, BATCH = _CALLERS_ARRAYS, _CALLERS_ARRAYS + 1
+
+SPREAD = 4  # standard deviations of the sample's quantile to either side: about 1 slice in 15,000 misses
 
 
 class LongPlan(NamedTuple):
     median: MedianPlan
     parts: Cuts
     draw: int
+    draw_visible: int  # with masks: draws their bytes too, and drops what they hide
     sieve: int
     sieve_ties: int
     sample_size: int
@@ -54,9 +59,10 @@ def _capacity(length: int, sample_size: int) -> int:
 class LongSelection:
     def __init__(self, layout: Layout, median: MedianPlan, parts: Cuts) -> None:
         dtype, length = layout.dtype, median.length
+        self._quantiles = median.quantiles
         self._slices = median.source.lines.size
         self._highest_key = sign_bit(dtype) + (infinity_bits(dtype) if is_float(dtype) else sign_bit(dtype) - 1)
-        self._sieve_ties = kernel("sifting.sieve", dtype, True)
+        self._sieve_ties = kernel("sifting.sieve", dtype, True, layout.swapped)
         sample_size = math.ceil(length ** (2 / 3) / 2)
         capacity = _capacity(length, sample_size)
         candidates = BRACKET_BYTES + TALLY_BYTES * parts.pieces
@@ -71,8 +77,9 @@ class LongSelection:
         plan = LongPlan(
             median=median,
             parts=parts,
-            draw=kernel("median_long.sampler", dtype.itemsize, layout.swapped),
-            sieve=self._sieve_ties if dtype.itemsize == 1 else kernel("sifting.sieve", dtype, False),
+            draw=kernel("sampling.sampler", dtype.itemsize),
+            draw_visible=kernel("sampling.drop_hidden") if median.masks.number else 0,
+            sieve=self._sieve_ties if dtype.itemsize == 1 else kernel("sifting.sieve", dtype, False, layout.swapped),
             sieve_ties=self._sieve_ties,
             sample_size=sample_size,
             spread=SPREAD,
@@ -87,21 +94,22 @@ class LongSelection:
         self._scan = Job(kernel("median_long.scan"), plan, scans, self._batch * length * 8)
         self._settle = Job(kernel("median_long.settle"), plan, self._batch, self._batch * capacity * 12)
 
-    def run(self, x: Array, values: Array, indices: Array, /) -> None:
+    def run(self, *arrays: Array) -> None:
+        arrays += arrays[:1] * (_CALLERS_ARRAYS - len(arrays))
         workspaces = np.empty((self._batch, self._workspace_bytes // 8), np.uint64)
-        for first in range(0, self._slices, self._batch):
+        for first, quantile in product(range(0, self._slices, self._batch), range(self._quantiles)):
             count = min(self._batch, self._slices - first)
             # A fresh seed, so that no input is unlucky every time. The result does not depend on it.
-            operands = x, values, indices, workspaces, np.array([first, count, time.perf_counter_ns()], np.int64)
+            operands = *arrays, workspaces, np.array([first, count, quantile, time.perf_counter_ns()], np.int64)
             self._bracket.run(*operands)
             self._scan.run(*operands)
             self._settle.run(*operands)
             for missed in np.flatnonzero(workspaces[:count, VERDICT] | workspaces[:count, VERDICT + 1]):
-                self._bisect(x, values, indices, workspaces[missed], first + int(missed))
+                self._bisect(arrays, workspaces[missed], np.array([first + missed, 1, quantile, 0], np.int64))
 
-    def _bisect(self, x: Array, values: Array, indices: Array, workspace: Array, number: int) -> None:
+    def _bisect(self, arrays: tuple[Array, ...], workspace: Array, batch: Array) -> None:
         """The sample misled us. Halving the range of keys takes at most one pass for each bit of the type."""
-        operands = x, values, indices, workspace, np.array([number, 1, 0], np.int64)
+        operands = *arrays, workspace, batch
         for verdict in (VERDICT, VERDICT + 1):
             low, high = 0, self._highest_key
             while workspace[verdict] != FOUND:

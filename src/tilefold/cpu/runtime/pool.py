@@ -12,7 +12,7 @@ import numpy as np
 
 from tilefold.cpu.runtime.loader import keep_forever, kernel
 from tilefold.cpu.runtime.records import Packed
-from tilefold.cpu.runtime.threads import MAX_THREADS, get_num_threads
+from tilefold.cpu.runtime.threads import MAX_THREADS, get_num_threads, threads_allowed
 from tilefold.dtypes import Array
 
 SCRATCH_BYTES = 8 << 20  # each thread's working memory; only the part that a kernel touches becomes resident
@@ -126,7 +126,7 @@ class Job:
         operands = (workspace, *arrays)
         if self._useful_threads < 2 and self.tasks <= self._tasks_per_launch:
             return not self._launcher(self._launch, operands, 0, self.tasks, 0)
-        threads = max(1, min(self._useful_threads, get_num_threads()))
+        threads = max(1, min(self._useful_threads, threads_allowed()))
         if len(_workers) < threads - 1:
             _hire(threads - 1)
         batch = self._tasks_per_launch * threads

@@ -3,11 +3,22 @@
 import math
 import operator
 import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 MAX_THREADS = 1024
 
 _count: int | None = None
+
+
+class _Local(threading.local):
+    is_alone = False
+
+
+_local = _Local()
 
 
 def set_num_threads(n: int) -> None:
@@ -26,6 +37,21 @@ def get_num_threads() -> int:
     if _count is None:
         _count = _from_environment() or min(_available_cores(), MAX_THREADS)
     return _count
+
+
+@contextmanager
+def on_this_thread_only() -> Iterator[None]:
+    before, _local.is_alone = _local.is_alone, True
+    try:
+        yield
+    finally:
+        _local.is_alone = before
+
+
+def threads_allowed() -> int:
+    """For a call on this thread. A Dask worker runs its tasks in parallel already, and says so in a thread's state."""
+    in_dask_task = hasattr(getattr(sys.modules.get("distributed.worker"), "thread_state", None), "execution_state")
+    return 1 if _local.is_alone or in_dask_task else get_num_threads()
 
 
 def _from_environment() -> int | None:

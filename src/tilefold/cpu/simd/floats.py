@@ -4,8 +4,25 @@ import math
 
 from tilefold.cpu.runtime import target
 from tilefold.cpu.simd.memory import load
-from tilefold.cpu.simd.vector import Vec, maximum, minimum, where
-from tilefold.dtypes import BF16, BOOL, F16, F32, F64, I32, I64, U8, U16, U32, U64, DType, integer_range
+from tilefold.cpu.simd.vector import Vec, maximum, minimum, swap_bytes, where
+from tilefold.dtypes import (
+    BF16,
+    BOOL,
+    F16,
+    F32,
+    F64,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    DType,
+    infinity_bits,
+    integer_range,
+    unsigned,
+)
 
 
 def storage(dtype: DType) -> DType:
@@ -13,9 +30,15 @@ def storage(dtype: DType) -> DType:
     return {F16: U16, BF16: U16, BOOL: U8}.get(dtype, dtype)
 
 
-def load_elements(address: int, dtype: DType, lanes: int) -> Vec:
+def load_elements(address: int, dtype: DType, lanes: int, swapped: bool = False) -> Vec:
     raw = load(address, storage(dtype), lanes)
+    if swapped:
+        raw = swap_bytes(raw.view(unsigned(dtype.itemsize))).view(raw.dtype)
     return minimum(raw, 1) if dtype == BOOL else raw  # NumPy takes any nonzero byte as True
+
+
+def is_nan(raw: Vec, dtype: DType) -> Vec:
+    return raw != raw if raw.dtype.kind == "f" else (raw.view(I16) & 0x7FFF) > infinity_bits(dtype)
 
 
 def as_float(raw: Vec, dtype: DType) -> Vec:

@@ -50,8 +50,8 @@ class Whole:
         return Whole(low, self.high + other.high + (low < self.low).astype(I64))
 
     def _as_two_floats(self) -> tuple[Vec, Vec]:
-        upper = _small_to_float(self.high) * 2.0**64 + _small_to_float(self.low >> 48) * 2.0**48
-        return two_sum(upper, _small_to_float(self.low & (1 << 48) - 1))
+        upper = small_to_float(self.high) * 2.0**64 + small_to_float(self.low >> 48) * 2.0**48
+        return two_sum(upper, small_to_float(self.low & (1 << 48) - 1))
 
     def divide(self, count: Vec, result: DType) -> Number:
         estimate = self._as_two_floats()[0] / count
@@ -87,6 +87,6 @@ def as_number(raw: Vec, dtype: DType) -> Number:
     return Real(as_float(raw, dtype).astype(F64)) if is_float(dtype) else Whole.of(raw)
 
 
-def _small_to_float(x: Vec) -> Vec:
+def small_to_float(x: Vec) -> Vec:
     """Integers below 2**51 in magnitude. Only AVX-512 and NEON convert 64-bit lanes directly."""
     return (x.view(I64) + 0x4338000000000000).view(F64) - 1.5 * 2.0**52

@@ -22,6 +22,11 @@ def byte_at(address: int) -> int:
 
 
 @inline
+def put_byte(address: int, value: int) -> None:
+    memory.store(address, full(value, U8, 0))
+
+
+@inline
 def address_of(record: object) -> int:
     return cast(int, record)
 

@@ -1,0 +1,1 @@
+"""The public functions: their signatures, and the choice of who serves an input."""

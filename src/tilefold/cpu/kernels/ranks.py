@@ -1,0 +1,115 @@
+"""Which two ranks make a quantile, and the number that lies between the elements at those ranks."""
+
+import math
+from collections.abc import Callable
+
+from tilefold.cpu.simd.bridge import inline
+from tilefold.cpu.simd.floats import as_float, load_elements, round_to_integer
+from tilefold.cpu.simd.memory import load, store
+from tilefold.cpu.simd.numbers import Number, Real, Whole
+from tilefold.cpu.simd.vector import Vec, full, maximum, where
+from tilefold.dtypes import F64, I32, I64, U8, U64, DType, is_float
+from tilefold.modes import QuantileMethod
+
+LANES = 8
+
+
+def _place(valid: Vec, q: int, method: int) -> tuple[Vec, Vec, Vec]:
+    """The lower rank, the upper, and the upper one's weight, as in NumPy. `q` is the address of a float64."""
+
+    def is_method(wanted: QuantileMethod) -> Vec:
+        return valid.like(method) == int(wanted)
+
+    position = (maximum(valid, 1) - 1) * load(q, F64, 0)
+    nearest = round_to_integer(position)
+    floor, ceiling = where(nearest > position, nearest - 1, nearest), where(nearest < position, nearest + 1, nearest)
+    lower = where(is_method(QuantileMethod.HIGHER), ceiling, where(is_method(QuantileMethod.NEAREST), nearest, floor))
+    halfway = where(is_method(QuantileMethod.MIDPOINT), (ceiling - floor) * 0.5, 0)
+    weight = where(is_method(QuantileMethod.LINEAR), position - floor, halfway)
+    return lower, where(weight > 0, ceiling, lower), weight
+
+
+@inline
+def _place_one(valid: int, q: int, method: int, ranks: int, weight: int) -> None:
+    lower, upper, share = _place(full(valid, F64, 1), q, method)
+    store(ranks, lower.astype(I64))
+    store(ranks + 8, upper.astype(I64))
+    store(weight, share)
+
+
+@inline
+def _place_some(valid: int, q: int, method: int, ranks: int, weights: int) -> None:
+    lower, upper, share = _place(load(valid, U8, LANES).astype(I32).astype(F64), q, method)
+    store(ranks, lower.astype(I32).astype(U8))
+    store(ranks + 64, upper.astype(I32).astype(U8))
+    store(weights, share)
+
+
+def place(valid: int, q: int, method: int, ranks: int, weight: int) -> None:
+    """For one slice: two words of ranks."""
+    _place_one(valid, q, method, ranks, weight)
+
+
+def place_lanes(valid: int, q: int, method: int, ranks: int, weights: int) -> None:
+    """For 64 slices: from a plane of counts, two planes of ranks."""
+    for at in range(0, 64, LANES):
+        _place_some(valid + at, q, method, ranks + at, weights + 8 * at)
+
+
+def _as_float64(raw: Vec, dtype: DType) -> Vec:
+    return as_float(raw, dtype).astype(F64)
+
+
+def _halfway(a: Vec, b: Vec, dtype: DType, result: DType) -> Vec:
+    """Rounded once, with no overflow."""
+    mean: Number
+    if dtype.itemsize == 8 and not is_float(dtype):
+        mean = (Whole.of(a) + Whole.of(b)).divide(full(2, F64, LANES), result)
+    else:
+        a, b = _as_float64(a, dtype), _as_float64(b, dtype)
+        halved = (a + b) * 0.5
+        mean = Real(where(abs(halved) < math.inf, halved, a * 0.5 + b * 0.5) if dtype == F64 else halved)
+    return mean.convert(result)
+
+
+def _between_floats(a: Vec, b: Vec, weight: Vec) -> Vec:
+    """Measured from the nearer end, as in NumPy, unless the distance is infinite."""
+    distance = b - a
+    usual = where(weight < 0.5, a + distance * weight, b - distance * (weight.like(1) - weight))
+    blended = where(abs(distance) < math.inf, usual, a * (weight.like(1) - weight) + b * weight)
+    return where((weight == 0) | (a == b), a, blended)
+
+
+def _between_wide_integers(a: Vec, b: Vec, weight: Vec, result: DType) -> Vec:
+    """Only the offset from the nearer end passes through float64, which cannot hold the ends themselves."""
+    end, distance = where(weight < 0.5, a, b), (b - a).view(U64).astype(F64)
+    offset = distance * where(weight < 0.5, weight, where(weight == 0.5, weight.like(0), weight - 1))
+    if result.kind in "iu":  # from an even number, so that ties go to even
+        steps = round_to_integer(offset + (end & 1).astype(F64))
+        return (Whole.of(end & -2) + Whole.of(steps.astype(I64))).convert(result)
+    steps = round_to_integer(offset)
+    whole = Whole.of(end) + Whole.of(steps.astype(I64))
+    return where(steps == offset, whole.convert(result), Real(whole.convert(F64) + (offset - steps)).convert(result))
+
+
+def interpolator(dtype: DType, result: DType, weighted: bool) -> Callable[[int, int, int, int, int], None]:
+    """Without weights, every result is halfway."""
+
+    @inline
+    def interpolate_some(lower: int, upper: int, weights: int, at: int, values: int) -> None:
+        a, b = (load_elements(side + at * dtype.itemsize, dtype, LANES) for side in (lower, upper))
+        elements = _halfway(a, b, dtype, result)
+        if weighted:
+            weight = load(weights + 8 * at, F64, LANES)
+            if dtype.itemsize == 8 and not is_float(dtype):
+                between = _between_wide_integers(a, b, weight, result)
+            else:
+                between = Real(_between_floats(_as_float64(a, dtype), _as_float64(b, dtype), weight)).convert(result)
+            elements = where(weight == 0.5, elements, between)
+        store(values + at * result.itemsize, elements)
+
+    def interpolate(lower: int, upper: int, weights: int, count: int, values: int) -> None:
+        for at in range(0, count, LANES):
+            interpolate_some(lower, upper, weights, at, values)
+
+    return interpolate

@@ -1,0 +1,72 @@
+"""What a selection across chunks needs from the engine: counts of keys by digit, ranks, and interpolation."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tilefold.cpu.layout import Cuts, Layout, Result, Traversal
+from tilefold.cpu.masks import Mask
+from tilefold.cpu.median.long import long_tiling
+from tilefold.cpu.median.plan import MedianPlan, Problem, Wanted
+from tilefold.cpu.runtime.loader import call, kernel
+from tilefold.cpu.runtime.pool import Job
+from tilefold.dtypes import F64, I64, U64, Array, DType, is_float, sign_bit, unsigned
+from tilefold.modes import QuantileMethod
+
+
+class DigitPlan(NamedTuple):
+    median: MedianPlan
+    parts: Cuts
+    settled: int  # bytes of each key that must match a prefix
+    prefixes: int  # for each slice
+    bins: int
+
+
+def digit_bytes(dtype: DType) -> int:
+    return min(2, dtype.itemsize)
+
+
+def count_digits(
+    layout: Layout, masks: Sequence[Mask], axes: tuple[int, ...], arrays: Sequence[Array], settled: int, prefixes: Array
+) -> tuple[Array, Array]:
+    """For each slice in C order: by prefix, the counts of the next digit; and whether it has a NaN.
+
+    `arrays` has the input, then the masks.
+    """
+    counts, has_nan = np.zeros((*prefixes.shape, 256 ** digit_bytes(layout.dtype)), I64), np.zeros(len(prefixes), I64)
+    if 0 in layout.shape:
+        return counts, has_nan
+    kept = tuple(axis for axis in reversed(range(len(layout.shape))) if axis not in axes)
+    result = Result.of(layout, axes, False)._replace(kept=Traversal(kept))
+    order = Traversal.along_memory(layout, axes)
+    wanted = Wanted(QuantileMethod.LOWER, False, layout.dtype, result.natural_strides(layout.dtype))
+    source, tiles, parts = long_tiling(layout._replace(swapped=False), layout.walk(result.kept), layout.walk(order))
+    tiles = Cuts.of(len(prefixes), len(prefixes), tiles.width)
+    median = Problem(layout, masks, order, result, wanted).plan(source, tiles, 1)
+    plan = DigitPlan(median, parts, settled, *counts.shape[1:])
+    job = Job(kernel("tallying.tally"), plan, tiles.pieces, 16 * len(prefixes) * median.length)
+    job.run(arrays[0], counts, has_nan, np.ascontiguousarray(prefixes, U64), counts, *arrays[1:])
+    return counts, has_nan
+
+
+def elements_of(keys: Array, dtype: DType) -> Array:
+    """Undoes `kernels.keys.keys_of`. Zero's key gives +0."""
+    keys, sign = keys.astype(unsigned(dtype.itemsize)), sign_bit(dtype)
+    if is_float(dtype):
+        return np.where(keys >= sign, keys ^ sign, (sign - keys) | sign).view(dtype)
+    return (keys ^ sign if dtype.kind == "i" else keys).view(dtype)
+
+
+def place(valid: int, q: float, method: QuantileMethod) -> tuple[int, int, float]:
+    """A quantile's two ranks, and the upper one's weight."""
+    ranks, numbers = np.empty(2, I64), np.array([q, 0], F64)
+    call(kernel("ranks.place"), valid, numbers, method, ranks, numbers[1:])
+    return int(ranks[0]), int(ranks[1]), float(numbers[1])
+
+
+def interpolate(lower: Array, upper: Array, weights: Array, dtype: DType) -> Array:
+    padded = [np.concatenate([part.ravel(), np.zeros(8, part.dtype)]) for part in (lower, upper, weights)]
+    values = np.empty(lower.size + 8, dtype)
+    call(kernel("ranks.interpolator", lower.dtype, dtype, True), *padded, lower.size, values)
+    return values[: lower.size].reshape(lower.shape)

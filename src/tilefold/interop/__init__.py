@@ -1,0 +1,1 @@
+"""Other libraries' arrays. Each module is imported only once its library is in use."""
