@@ -1,5 +1,6 @@
 """Exact answers, in Python's integers and fractions, and checks of tilefold against them."""
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -118,15 +119,20 @@ def spot_checks(count, most):
     return np.unique([*every[: most // 4], *every[:: 2 * count // most], *every[-most // 4 :]])
 
 
-def check_reduce(x, mode, axes, skipna=False, dtype=None):
-    result = np.asarray(tilefold.reduce(x, mode, axes, skipna=skipna, dtype=dtype))
+def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=None):
+    """`result` is for one that came about in another way than the plain call."""
+    if result is None:
+        result = tilefold.reduce(x, mode, axes, skipna=skipna, dtype=dtype, where=where)
+    result, visible = np.asarray(result), slices(np.broadcast_to(True if where is None else where, x.shape), axes)
     source = native(x).dtype
     assert result.dtype == (dtype or result_type(mode, source))
     assert result.shape == tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
     chosen = spot_checks(result.size, 80)
-    for got, values in zip(as_python(result.ravel()[chosen]), as_python(slices(x, axes)[chosen]), strict=True):
+    rows = zip(as_python(result.ravel()[chosen]), as_python(slices(x, axes)[chosen]), visible[chosen], strict=True)
+    for got, everything, shown in rows:
+        values = list(itertools.compress(everything, shown))
         true, slack = exact(mode, [v for v in values if v == v] if skipna else values)
-        if dtype is None and result.dtype not in FLOATS:
+        if dtype is None and result.dtype not in FLOATS and true == true:
             assert (got - true) % 2**64 == 0, (got, true)
         elif mode in ("max", "min") or isinstance(true, float):
             assert same(got, convert(true, result.dtype)), (got, true)
@@ -172,6 +178,59 @@ def check_median(x, axes, skipna=True, dtype=None):
     for got, count, *pair in zip(as_python(result.ravel()[each]), valid, *middles, strict=True):
         true = math.nan if count < (1 if skipna else rows.shape[1]) else exact("mean", pair)[0]
         assert same(got, convert(true, result.dtype)), (got, pair)
+
+
+def exact_quantile(values, q, method):
+    """The true quantile of sorted values, and the error that float64's weights may add."""
+    position = (len(values) - 1) * q
+    low, high = math.floor(position), math.ceil(position)
+    if method in ("lower", "higher", "nearest"):
+        return values[{"lower": low, "higher": high, "nearest": round(position)}[method]], 0
+    a, b, weight = values[low], values[high], Fraction(1, 2) if method == "midpoint" else Fraction(position - low)
+    if a == b or math.isinf(a) or math.isinf(b):
+        return a if a == b else a + b, 0
+    distance = Fraction(b) - Fraction(a)
+    slack = (distance + abs(Fraction(a)) * isinstance(a, float)) / 2**50 + Fraction(1, 2**1074)
+    return Fraction(a) + distance * weight, 0 if weight == Fraction(1, 2) else slack
+
+
+def visible_slices(x, axes, where, skipna):
+    """For spot-checked results: the number, the (value, index) pairs in stable order, and any NaN that spoils it."""
+    rows, visible = slices(x, axes), slices(np.broadcast_to(True if where is None else where, x.shape), axes)
+    for number in spot_checks(len(rows), 40):
+        places = np.flatnonzero(visible[number])
+        with np.errstate(invalid="ignore"):
+            row = rows[number, places].astype("f8") if rows.dtype in FLOATS else rows[number, places]
+        nans, order = places[row != row], np.argsort(row, kind="stable")[: np.count_nonzero(row == row)]
+        yield number, as_python(row[order]), places[order], None if skipna or not nans.size else nans[0]
+
+
+def check_quantiles(result, x, q, axes, method="linear", where=None, skipna=True, dtype=None):
+    source = native(x).dtype
+    assert result.dtype == (dtype or (result_type("mean", source) if method in ("linear", "midpoint") else source))
+    assert result.shape == np.shape(q) + tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
+    got = np.asarray(result).reshape(np.size(q), -1)
+    for number, values, _, nan in visible_slices(x, axes, where, skipna):
+        if np.ma.isMaskedArray(result):
+            assert (np.ma.getmaskarray(result).reshape(got.shape)[:, number] == (not values and nan is None)).all()
+        for one, found in zip(np.ravel(q).tolist(), as_python(got[:, number]), strict=True):
+            true, slack = exact_quantile(values, one, method) if values and nan is None else (math.nan, 0)
+            low, high = (
+                convert(true + error, result.dtype) if slack else convert(true, result.dtype)
+                for error in (-slack, slack)
+            )
+            assert same(found, low) or low <= found <= high, (found, low, high, one)
+
+
+def check_indices(result, x, dim, where=None, skipna=True):
+    values, indices = (np.asarray(part).ravel() for part in result)
+    rows = slices(x, (dim,))
+    for number, valid, places, nan in visible_slices(x, (dim,), where, skipna):
+        if valid or nan is not None:
+            expected = places[(len(valid) - 1) // 2] if nan is None else nan
+            assert (indices[number], bits(values[number])) == (expected, bits(rows[number, expected]))
+        else:
+            assert indices[number] == 0 and (values.dtype not in FLOATS or math.isnan(as_python(values[number])))
 
 
 def check_partadd(a, b, out=None):

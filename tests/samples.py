@@ -89,3 +89,13 @@ def arrays(draw, dtype, shape):
 def arrays_and_axes(draw, dtype, most=12_000):
     x = draw(arrays(dtype, draw(shapes(most=most))))
     return x, tuple(axis for axis in range(x.ndim) if draw(st.booleans()))
+
+
+@st.composite
+def masks(draw, shape):
+    """In any layout, and broadcast along any axes."""
+    sizes = [size if draw(st.integers(0, 3)) else 1 for size in shape][draw(st.sampled_from([0, 0, 1])) :]
+    share = draw(st.sampled_from([0, 0.05, 0.5, 0.9, 1]))
+    return laid_out(
+        np.asarray(np.random.default_rng(draw(SEEDS)).random(sizes) < share), draw(st.sampled_from(LAYOUTS))
+    )

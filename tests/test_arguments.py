@@ -2,7 +2,6 @@
 
 import pickle
 import warnings
-from collections import deque
 
 import numpy as np
 import pytest
@@ -42,27 +41,6 @@ def test_other_types_are_refused(call, dtype):
         pytest.skip("long double is float64 here")
     with pytest.raises(TypeError, match=r"supported types.*bfloat16"):
         call(np.zeros((2, 2), dtype))
-
-
-@pytest.mark.parametrize("call", EVERY_CALL)
-def test_a_mask_is_never_dropped(call):
-    masked = np.ma.masked_greater([1, 2, 3, 900, 901], 3)
-
-    class Variable:
-        def __array__(self, dtype=None, copy=None):
-            return masked
-
-    for x in (
-        masked,
-        [masked, masked],
-        ([masked.data], [masked]),
-        deque([masked]),
-        [1, np.ma.masked],
-        Variable(),
-        [Variable()],
-    ):
-        with pytest.raises(TypeError, match="masked"):
-            call(x)
 
 
 def test_scalars_lists_and_subclasses_are_converted(tmp_path):

@@ -59,6 +59,10 @@ def mantissa_mask(dtype: DType) -> int:
     return (1 << _MANTISSA_BITS[dtype]) - 1
 
 
+def float_info(dtype: DType) -> Any:
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+
+
 def infinity_bits(dtype: DType) -> int:
     return sign_bit(dtype) - 1 - mantissa_mask(dtype)
 

@@ -157,7 +157,7 @@ def test_void_main_with_several_files_headers_macros_and_arguments(suffix, capfd
 
 def test_feature_macros_work_and_void_main_keeps_its_lines(capfd):
     Path("p.c").write_text(
-        '#define _GNU_SOURCE\n#include <stdint.h>\n#include <string.h>\n'
+        "#define _GNU_SOURCE\n#include <stdint.h>\n#include <string.h>\n"
         'void main() {\nif (strcasestr("A", "a")) sys_bar(0, 15);\n}'
     )
     status, _, errors = run(capfd, "--platform", "MT7004", "--cores", "1", "p.c")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from tilefold import __version__
-from tilefold.cli import demo, info, operators, run, sdk
+from tilefold.cli import compare, demo, info, operators, run, sdk
 
 app = typer.Typer(
     help="Reductions, NaN-ignoring medians and partial addition on files, and accelerator programs without the chip.",
@@ -18,7 +18,9 @@ for _command in (
     operators.reduce,
     operators.nanmedian,
     operators.nanmedian_dim,
+    operators.nanquantile,
     operators.partadd,
+    compare.compare,
     sdk.sdk,
     info.info,
     demo.demo,

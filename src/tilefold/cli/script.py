@@ -23,7 +23,7 @@ def _show(error: Exception, scripts_fault: bool) -> None:
 
 def run_script(script: Path, arguments: list[str], debug: bool, report: Path | None) -> int:
     """`import pypto_pro.language` is served by tilefold."""
-    files.check_targets([report], ".html")
+    files.check_targets([report], [".html"])
     page, destination = Report(script.name), report and report.absolute()  # the script may change folder
     SUPERVISION.debug, SUPERVISION.observer = debug, page.add if report else None
     install_alias()
@@ -37,5 +37,5 @@ def run_script(script: Path, arguments: list[str], debug: bool, report: Path | N
         return 1
     finally:
         if destination:
-            files.write({destination: page.html()})
+            files.write({destination: lambda file: file.write(page.html().encode(errors="replace"))})
     return 0

@@ -9,11 +9,11 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from dask.graph_manipulation import bind
 from dask.utils import parse_bytes
 
 from tilefold.cpu.runtime.threads import on_this_thread_only
 from tilefold.dtypes import DType
+from tilefold.interop.regenerate import regenerated
 from tilefold.ops import median as medians
 from tilefold.ops import reduce as reductions
 from tilefold.ops.chunked import Partial, Search, Summation, unplaced
@@ -46,7 +46,7 @@ def _inputs(x: Any, where: Any, outs: Sequence[object]) -> list[Any]:
 def _chunked_alike(x: Any, *masks: Any) -> list[Any]:
     """An axis of length 1 in a mask stays so, and is broadcast within each chunk."""
     cuts = [tuple((1,) if size == 1 else cut for size, cut in zip(mask.shape, x.chunks, strict=True)) for mask in masks]
-    return [x, *(mask.rechunk(chunks) for mask, chunks in zip(masks, cuts, strict=True))]
+    return [x, *(mask.rechunk(chunks, method="tasks") for mask, chunks in zip(masks, cuts, strict=True))]
 
 
 def _known_shape(x: Any) -> tuple[int, ...]:
@@ -106,7 +106,7 @@ def reduce(x: Any, where: Any, out: object, request: reductions.Request) -> Any:
 
 def _select_whole(request: medians.Request, x: Any, where: Any = None) -> list[Any]:
     with on_this_thread_only():
-        return medians.select(x, where, dict.fromkeys(["values", "indices"][: 1 + request.with_indices]), request)
+        return medians.select(x, where, dict.fromkeys(request.result_names), request)
 
 
 def _with_whole_slices(arrays: list[Any], call: medians.Call, request: medians.Request) -> list[Any]:
@@ -145,19 +145,24 @@ def _search_pass(
     return {key: _task(Search.advance)(search, findings[key][0]) for key, search in searches.items()}
 
 
+def _nothing(*inputs: object) -> None:
+    return None
+
+
 def _by_searching(arrays: list[Any], call: medians.Call, request: medians.Request) -> list[Any]:
     """Each pass computes the chunks anew, after the last has ended, so that none has to be kept."""
     x, room, narrow = arrays[0], max(1, _SLICES_SEARCHED_TOGETHER // max(1, len(request.q))), {}
     for axis in reversed([axis for axis in range(x.ndim) if axis not in call.axes]):
         narrow[axis] = min(x.chunksize[axis], room)
         room //= narrow[axis]
-    arrays = _chunked_alike(x.rechunk(narrow), *arrays[1:])
+    arrays = _chunked_alike(x.rechunk(narrow, method="tasks"), *arrays[1:])
     cuts = [(1,) if axis in call.axes else cut for axis, cut in enumerate(arrays[0].chunks)]
     shapes = {key: [cut[number] for cut, number in zip(cuts, key, strict=True)] for key in np.ndindex(*map(len, cuts))}
     first = {key: Search(request, shape, x.dtype) for key, shape in shapes.items()}
     searches = _search_pass(arrays, first, call.axes)
     for _ in range(1, next(iter(first.values())).passes):
-        searches = _search_pass(list(bind(arrays, list(searches.values()), seed=0)), searches, call.axes)
+        gate = _task(_nothing)(*searches.values())
+        searches = _search_pass([regenerated(array, gate) for array in arrays], searches, call.axes)
     results, leading = [], request.q_shape or ()
     for i, dtype in enumerate(call.dtypes):
         grid, meta = np.empty(tuple(map(len, cuts)), object), _meta(x, len(leading) + x.ndim, dtype)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tilefold.ops.operands import Operand
+from tilefold.ops.results import masked_where
 
 Block: TypeAlias = tuple[slice, ...]
 
@@ -37,8 +38,9 @@ def by_blocks(operand: Operand, compute: Callable[[Operand], list[Any]]) -> list
     for block in blocks(shape, range(len(shape))[::-1], most):
         parts = compute(operand.block((slice(None), *block)))
         if not results:
-            new = np.ma.masked_all if operand.is_masked and np.ma.isMaskedArray(parts[0]) else np.empty
-            results = [new((*part.shape[: -len(shape)], *shape), part.dtype) for part in parts]
+            results = [np.empty((*part.shape[: -len(shape)], *shape), part.dtype) for part in parts]
+            if np.ma.isMaskedArray(parts[0]):
+                results = [masked_where(np.array(False), result) for result in results]
         for result, part in zip(results, parts, strict=True):
             result[(..., *block)] = part
     return results

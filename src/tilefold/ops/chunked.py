@@ -143,7 +143,9 @@ class Search:
         row, *masks = (array[np.unravel_index(number, array.shape[:-1])] for array in rows)
         with np.errstate(invalid="ignore"):
             equal = (
-                row != row if self._spoiled[number] else row == digits.elements_of(self._prefixes[number], self._dtype)
+                row != row
+                if self._spoiled[number]
+                else row == digits.elements_of(self._prefixes[number, :1], self._dtype)
             )
         for mask, (_, hides) in zip(masks, chunk.masks, strict=True):
             equal &= ~mask if hides else mask

@@ -31,6 +31,10 @@ class Request(NamedTuple):
     def with_indices(self) -> bool:
         return self.q_shape is None and self.method == QuantileMethod.LOWER
 
+    @property
+    def result_names(self) -> tuple[str, ...]:
+        return ("out[0]", "out[1]") if self.with_indices else ("out",)
+
 
 class Call:
     """All that follows from a call's arguments, short of the arrays' contents."""

@@ -18,7 +18,7 @@ def _planned(large: _Described, small: _Described, out: _Described) -> Job:
     return plan_partadd(*(arguments.layout_of(*operand) for operand in (large, small, out)))
 
 
-def _larger_first(a: Array, b: Array) -> tuple[Array, Array]:
+def larger_first(a: Array, b: Array) -> tuple[Array, Array]:
     if a.ndim < 2 or a.shape[:-2] != b.shape[:-2] or a.ndim != b.ndim:
         raise ValueError(f"shapes {a.shape} and {b.shape} must be 2-d, apart from equal leading batch dimensions")
     for large, small in ((a, b), (b, a)):
@@ -42,7 +42,7 @@ def partadd(a: ArrayLike, b: ArrayLike, *, out: Array | None = None) -> Array:
     dtype = supported(first.dtype, "a")
     if dtype != supported(second.dtype, "b"):
         raise TypeError(f"a has type {first.dtype} and b has type {second.dtype}; they must be the same")
-    large, small = _larger_first(first, second)
+    large, small = larger_first(first, second)
     if out is None:
         out = np.empty_like(large, dtype, order="K" if 0 not in large.strides else "C")
     else:

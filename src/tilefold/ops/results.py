@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tilefold.dtypes import Array, DType, is_float
+from tilefold.dtypes import BF16, Array, DType, is_float
 from tilefold.ops import arguments
 
 
 def masked_where(empty: Array, result: Array) -> Any:
-    return np.ma.MaskedArray(result, np.array(np.broadcast_to(empty, result.shape)))
+    filler = BF16.type(np.nan) if result.dtype == BF16 else None  # NumPy's default for it cannot be used
+    return np.ma.MaskedArray(result, np.array(np.broadcast_to(empty, result.shape)), fill_value=filler)
 
 
 def check_representable(empty: Array, source: DType, result: DType, remedy: str) -> None:

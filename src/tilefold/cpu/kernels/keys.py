@@ -4,7 +4,7 @@ A *cell* holds the keys of 64 elements as planes of 64 bytes. The first marks th
 the end). The others hold one byte of each key, the most significant first.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tilefold.cpu.median.plan import CELL_LANES
 from tilefold.cpu.simd.bridge import inline
@@ -12,7 +12,7 @@ from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, get
 from tilefold.cpu.simd.shuffles import GROUP_BYTES, byte_planes, concatenate
-from tilefold.cpu.simd.vector import Vec, constant
+from tilefold.cpu.simd.vector import Vec, constant, shuffle, swap_bytes
 from tilefold.dtypes import I8, U8, DType, is_float, sign_bit, signed, unsigned
 
 
@@ -25,17 +25,43 @@ def keys_of(raw: Vec, dtype: DType) -> Vec:
     return (abs(bits) | ~bits & sign_bit(dtype) | is_nan(raw, dtype).spread(bits.dtype)).view(key_type)
 
 
+def elements_of(keys: Vec, dtype: DType, swapped: bool) -> Vec:
+    """The bits that `keys_of` started from, except that zero's key gives +0."""
+    bits = keys if dtype.kind in "ub" else keys ^ sign_bit(dtype)
+    if is_float(dtype):
+        distance = bits.view(signed(dtype.itemsize))
+        bits = (abs(distance) | distance & sign_bit(dtype)).view(keys.dtype)
+    return swap_bytes(bits) if swapped else bits
+
+
+def load_parts(address: int, dtype: DType, count: int, swapped: bool = False) -> list[Vec]:
+    """Elements, dealt into the parts that `byte_planes` takes."""
+    lanes, step = GROUP_BYTES // dtype.itemsize, GROUP_BYTES * dtype.itemsize
+    return [
+        concatenate(
+            [load_elements(address + at, dtype, lanes, swapped) for at in range(first, count * dtype.itemsize, step)]
+        )
+        for first in range(0, step, GROUP_BYTES)
+    ]
+
+
+def store_parts(address: int, parts: Sequence[Vec]) -> None:
+    lanes = GROUP_BYTES // len(parts)
+    for number, part in enumerate(parts):
+        for group in range(part.lanes // lanes):
+            store(
+                address + (group * len(parts) + number) * GROUP_BYTES,
+                shuffle(part, range(group * lanes, (group + 1) * lanes)),
+            )
+
+
 def splitter(dtype: DType, swapped: bool = False) -> Callable[[int, int, int, int, int, int, int], None]:
     itemsize = dtype.itemsize
-    block_bytes, lanes = CELL_LANES * itemsize, GROUP_BYTES // itemsize
+    block_bytes = CELL_LANES * itemsize
 
     @inline
     def split_block(cell: int, address: int) -> None:
-        def part(number: int) -> Vec:
-            starts = range(number * GROUP_BYTES, block_bytes, itemsize * GROUP_BYTES)
-            return concatenate([load_elements(address + start, dtype, lanes, swapped) for start in starts])
-
-        planes = byte_planes([keys_of(part(number), dtype) for number in range(itemsize)])
+        planes = byte_planes([keys_of(part, dtype) for part in load_parts(address, dtype, CELL_LANES, swapped)])
         # Even infinity's key has a zero in its first two bytes.
         missing = ((planes[0] & planes[1]) == 0xFF).spread(U8) if is_float(dtype) else planes[0].like(0)
         for number, plane in enumerate([missing, *planes]):

@@ -1,6 +1,7 @@
 """Medians of slices that fit one thread's scratch. A panel has a line per slice."""
 
 from tilefold.cpu.kernels.masking import line_of_bits
+from tilefold.cpu.kernels.select_line import NEXT_IS_EQUAL
 from tilefold.cpu.kernels.slices import deliver, ranks_of, read_panel, survey
 from tilefold.cpu.kernels.walking import piece
 from tilefold.cpu.median.plan import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, PICKS, UPPER, MedianPlan
@@ -15,16 +16,18 @@ def select_tiles(plan: MedianPlan, arrays: int, task: int, scratch: int) -> int:
         read_panel(plan, arrays, first, count, 0, length, scratch)
         for line in range(count):
             valid, first_nan = survey(plan, panel + 8 * line, length, line_of_bits(scratch + BITS, line, length), cells)
-            slot, index = line if together else 0, max(first_nan, 0)
+            slot, index, is_open = line if together else 0, max(first_nan, 0), valid > 0 and first_nan < 0
             put_byte(scratch + EMPTY + slot, valid == 0 and first_nan < 0)
             for quantile in range(plan.quantiles):
-                ranks = ranks_of(plan, arrays, quantile, valid, slot, scratch)
-                for side in range(plan.sides):
-                    if valid and first_nan < 0 and (side == 0 or ranks[1] != ranks[0]):
-                        rank = ranks[1] if side else ranks[0]
-                        index = call(plan.select, cells, length, itemsize, rank, valid, scratch + PICKS)
-                    value = scratch + (UPPER if side else LOWER) + slot * itemsize
-                    copy_bytes(value, get(panel, line) + index * itemsize, itemsize)
+                rank, upper_rank = ranks_of(plan, arrays, quantile, valid, slot, scratch)
+                lower, upper = scratch + LOWER + slot * itemsize, scratch + UPPER + slot * itemsize
+                if is_open:
+                    index = call(plan.select, cells, length, itemsize, rank, valid, scratch + PICKS)
+                copy_bytes(lower, get(panel, line) + index * itemsize, itemsize)
+                if is_open and upper_rank > rank and not get(scratch + PICKS, NEXT_IS_EQUAL):
+                    call(plan.follow, cells, length, lower, upper)
+                elif plan.sides == 2:
+                    copy_bytes(upper, lower, itemsize)
                 put(scratch + INDICES, slot, index)
                 if not together or line == count - 1:
                     deliver(plan, arrays, quantile, first + line - slot, slot + 1, scratch)

@@ -26,7 +26,7 @@ from tilefold.cpu.median.plan import (
 from tilefold.cpu.panels import TO_NEXT_PANEL
 from tilefold.cpu.simd.bridge import helper, inline
 from tilefold.cpu.simd.memory import store
-from tilefold.cpu.simd.scalars import byte_at, call, get, put
+from tilefold.cpu.simd.scalars import byte_at, call, copy_bytes, get, put
 from tilefold.cpu.simd.vector import Vec, bitmask, maximum, where
 from tilefold.dtypes import U8
 
@@ -69,8 +69,11 @@ def place_middles(valid: int, ranks: int) -> None:
 
 
 @inline
-def any_differ(ranks: int) -> int:
-    return bitmask(plane(ranks) != plane(ranks + CELL_LANES))
+def any_moves_on(ranks: int, stays: int) -> int:
+    """To the slices whose next element is equal, add those that want only one rank."""
+    both = plane(stays) | (plane(ranks) == plane(ranks + CELL_LANES)).spread(U8)
+    store(stays, both)
+    return bitmask(both == 0)
 
 
 @inline
@@ -107,12 +110,15 @@ def take_census(short: ShortPlan, strip: int, left: int, count: int, scratch: in
 @helper
 def select_strip(short: ShortPlan, strip: int, left: int, lanes: int, scratch: int) -> None:
     plan, picks, ranks = short.median, scratch + PICKS, scratch + RANKS
-    for side in range(plan.sides):
-        if side == 0 or any_differ(ranks):
-            wanted, valid = ranks + side * CELL_LANES, scratch + VALID + left
-            call(plan.select, strip, plan.length, plan.itemsize, wanted, valid, picks, scratch + CELLS)
-            fall_back(picks, scratch + left)
-        call(short.fetch, scratch + PANEL, left, lanes, picks, scratch + (UPPER if side else LOWER), scratch + INDICES)
+    call(plan.select, strip, plan.length, plan.itemsize, ranks, scratch + VALID + left, picks, scratch + CELLS)
+    fall_back(picks, scratch + left)
+    call(short.fetch, scratch + PANEL, left, lanes, picks, scratch + LOWER, scratch + INDICES)
+    if plan.sides == 2:
+        lower, upper = scratch + LOWER + left * plan.itemsize, scratch + UPPER + left * plan.itemsize
+        if any_moves_on(ranks, picks + CELL_LANES):
+            call(plan.follow, strip, plan.length, picks + CELL_LANES, lower, upper)
+        else:
+            copy_bytes(upper, lower, lanes * plan.itemsize)
 
 
 def select_tiles(short: ShortPlan, arrays: int, task: int, scratch: int) -> int:

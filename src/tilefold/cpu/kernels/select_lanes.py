@@ -55,11 +55,17 @@ def pass_by(seen: Vec, index: Vec, is_gone: Vec, ranks: Vec) -> tuple[Vec, Vec]:
     return seen, index - (seen <= ranks).spread(U8)
 
 
-save = inline(store)
+@inline
+def save(picks: int, index: Vec, ranks: Vec, candidates: Vec) -> None:
+    store(picks, index)
+    store(picks + CELL_LANES, (ranks + 1 < candidates).spread(U8))
 
 
 def select(cells: int, length: int, itemsize: int, wanted: int, valid: int, picks: int, gone: int) -> None:
-    """From planes of ranks and of valid counts, write a plane of indices: those of a stable sort."""
+    """From planes of ranks and of valid counts, write a plane of indices: those of a stable sort.
+
+    A second plane follows, set where the element of the next rank is an equal one.
+    """
     cell_bytes, stop = CELL_LANES * (itemsize + 1), CELL_LANES * length
     digits = gone + stop
     ranks, candidates = plane(wanted), plane(valid)
@@ -88,4 +94,4 @@ def select(cells: int, length: int, itemsize: int, wanted: int, valid: int, pick
     for i in range(length):
         at = i * CELL_LANES
         seen, index = pass_by(seen, index, gone_after(gone + at, digits + at, search[0], search[1]), ranks)
-    save(picks, index)
+    save(picks, index, ranks, candidates)

@@ -8,6 +8,7 @@ from tilefold.cpu.simd.vector import Vec, across, bitmask
 from tilefold.dtypes import I8, I32
 
 MOST_COMPARED = 12
+NEXT_IS_EQUAL = 2 * MOST_COMPARED  # a word of `spare`, left for the caller: whether the next rank has the same key
 BLOCKS_PER_COUNT = 252  # a lane counts in one byte
 
 
@@ -64,6 +65,10 @@ def rank_few(cells: int, itemsize: int, indices: int, count: int, rank: int) -> 
         for j in range(count):
             before += (get(keys, j) < get(keys, i)) | (get(keys, j) == get(keys, i)) & (j < i)
         chosen = i if before == rank else chosen
+    is_tied = False
+    for i in range(chosen + 1, count):
+        is_tied |= get(keys, i) == get(keys, chosen)
+    put(indices, NEXT_IS_EQUAL, is_tied)
     return get(indices, chosen)
 
 
@@ -103,6 +108,7 @@ def select(cells: int, count: int, itemsize: int, rank: int, candidates: int, sp
             extent = take_up(extent, cells + block * cell_bytes + byte * CELL_LANES, is_gone, gone + at, digits + at)
 
     seen = 0
+    put(spare, NEXT_IS_EQUAL, rank + 1 < candidates)
     for block in range(blocks):
         at = block * CELL_LANES
         left = ~marked(gone_after(gone + at, digits + at, lowest, highest))

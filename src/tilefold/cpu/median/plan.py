@@ -50,6 +50,7 @@ class MedianPlan(NamedTuple):
     split: int
     hide: int
     select: int
+    follow: int
     place: int  # 0 for the median
     swap: int
     interpolate: int  # 0 to give the lower element as it is
@@ -83,6 +84,7 @@ class Problem(NamedTuple):
         dtype, sides = layout.dtype, 1 + wanted.method.interpolates
         values, converts = result.walk(wanted.strides), sides == 2 or wanted.dtype != dtype
         unwanted, weighted = Destination(0, values), bool(wanted.quantiles)
+        successor = "successors.in_lanes" if in_lanes else "successors.in_line"
         return MedianPlan(
             source=source,
             masks=plan_masks(masks, order, result.kept) if in_lanes else plan_masks(masks, result.kept, order),
@@ -92,6 +94,7 @@ class Problem(NamedTuple):
             split=kernel("keys.splitter", dtype, layout.swapped),
             hide=kernel("masking.hide") if masks and not in_lanes else 0,
             select=kernel("select_lanes.select" if in_lanes else "select_line.select"),
+            follow=kernel(successor, dtype, layout.swapped) if sides == 2 else 0,
             place=kernel("ranks.place_lanes" if in_lanes else "ranks.place") if weighted else 0,
             swap=kernel("moving.swapper", dtype.itemsize) if layout.swapped else 0,
             interpolate=kernel("ranks.interpolator", dtype, wanted.dtype, weighted) if converts else 0,

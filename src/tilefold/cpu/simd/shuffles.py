@@ -21,13 +21,18 @@ def halves(x: Vec) -> tuple[Vec, Vec]:
     return shuffle(x, range(x.lanes // 2)), shuffle(x, range(x.lanes // 2, x.lanes))
 
 
-def transpose_groups(rows: Sequence[Vec]) -> list[Vec]:
-    """Transpose the square that each 16-byte group forms across `rows`."""
-    side, lanes = len(rows), rows[0].lanes
-    interleavings = [
+def _interleavings(side: int, lanes: int) -> list[list[int]]:
+    """The orders that alternate two vectors' lanes, from the lower and from the upper half of each group."""
+    return [
         [group + start + i // 2 + i % 2 * lanes for group in range(0, lanes, side) for i in range(side)]
         for start in (0, side // 2)
     ]
+
+
+def transpose_groups(rows: Sequence[Vec]) -> list[Vec]:
+    """Transpose the square that each 16-byte group forms across `rows`."""
+    side = len(rows)
+    interleavings = _interleavings(side, rows[0].lanes)
     for _ in range(side.bit_length() - 1):
         rows = [shuffle(rows[i], order, rows[i + side // 2]) for i in range(side // 2) for order in interleavings]
     return list(rows)
@@ -45,3 +50,14 @@ def byte_planes(parts: Sequence[Vec]) -> list[Vec]:
     by_byte = [group + at for group in groups for byte in range(size) for at in range(byte, GROUP_BYTES, size)]
     rows = [shuffle(part.view(U8), by_byte).view(unsigned(GROUP_BYTES // size)) for part in parts]
     return [plane.view(U8) for plane in reversed(transpose_groups(rows))]
+
+
+def join_planes(planes: Sequence[Vec]) -> list[Vec]:
+    """Undoes `byte_planes`."""
+    if len(planes) == 1:
+        return list(planes)
+    half, wider = len(planes) // 2, unsigned(len(planes))
+    joined = []
+    for high, low in zip(join_planes(planes[:half]), join_planes(planes[half:]), strict=True):
+        joined += [shuffle(low, order, high).view(wider) for order in _interleavings(GROUP_BYTES // half, low.lanes)]
+    return joined

@@ -1,0 +1,54 @@
+"""Quantiles beside their peers, and the cost of masks, byte order and lists beside the plain call."""
+
+import numbagg
+import numpy as np
+
+import tilefold
+from cases import random_array
+from measuring import fastest_times, print_head, print_row
+
+Q = [0.1, 0.5, 0.9]
+
+
+def quantiles() -> None:
+    x = random_array("float32", (64, 512, 512))
+    x[np.random.default_rng(0).random(x.shape) < 0.1] = np.nan
+    calls = {
+        "tilefold": lambda: tilefold.nanquantile(x, Q, 0),
+        "numbagg": lambda: numbagg.nanquantile(x, Q, axis=0),
+        "NumPy": lambda: np.nanquantile(x, Q, 0),
+    }
+    np.testing.assert_allclose(calls["tilefold"](), calls["numbagg"](), atol=1e-6)
+    times = fastest_times(calls)
+    print_head("three quantiles down float32 (64, 512, 512)", "ms", "over tilefold")
+    for name, seconds in times.items():
+        print_row(name, f"{seconds * 1e3:.1f}", f"{seconds / times['tilefold']:.1f}")
+
+
+def _forms(x: np.ndarray, axis: int) -> dict[str, float]:
+    shown = np.random.default_rng(0).random(x.shape, np.float32) < 0.7
+    masked, swapped, frames = np.ma.MaskedArray(x, ~shown), x.astype(x.dtype.newbyteorder()), [*map(np.copy, x[:256])]
+    calls = {
+        "plain": lambda: tilefold.nanmedian(x, axis),
+        "where": lambda: tilefold.nanmedian(x, axis, where=shown),
+        "masked": lambda: tilefold.nanmedian(masked, axis),
+        "big-endian": lambda: tilefold.nanmedian(swapped, axis),
+    }
+    if axis == 0 and len(frames) == len(x):
+        calls["list"] = lambda: tilefold.nanmedian(frames, 0)
+    return fastest_times(calls)
+
+
+def forms() -> None:
+    names = "where", "masked", "big-endian", "list"
+    print_head("nanmedian", "plain, ms", *names)
+    for dtype, shape, axis in [
+        ("float32", (64, 512, 512), 0),
+        ("uint16", (73, 4, 300, 301), 0),
+        ("float32", (3001, 4001), 1),
+        ("float32", (3001, 4001), 0),
+        ("float32", (12_000_001,), 0),
+    ]:
+        times = _forms(random_array(dtype, shape), axis)
+        ratios = (f"{times[name] / times['plain']:.2f}" if name in times else "" for name in names)
+        print_row(f"{dtype} {shape} {axis}", f"{times['plain'] * 1e3:.1f}", *ratios)

@@ -1,0 +1,131 @@
+"""`tilefold compare`: judge a result by an expected one, or by the true result of an operator."""
+
+import json
+import math
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from tilefold.cli import files, formats, oracle, parsing
+from tilefold.cli.formats.stored import Stored
+from tilefold.cli.inputs import FileOptions, Source, with_file_options
+from tilefold.cli.operators import one_axis
+from tilefold.dtypes import Array, DType, is_float, supported
+from tilefold.testing import comparison, report
+from tilefold.testing.plot import ErrorMap
+from tilefold.testing.truth import with_ties_resolved
+
+_tolerance = partial(typer.Option, rich_help_panel="Tolerance (default: 1 ulp; integers exact)", show_default=False)
+_truth = partial(typer.Option, rich_help_panel="The true result", show_default=False)
+_own = partial(typer.Option, rich_help_panel="One raw file's own type and shape")
+
+
+def _read(options: FileOptions, roles: dict[str, tuple[list[Path], str | None, str | None]]) -> dict[str, list[Stored]]:
+    """Each role has its files, and its own type and shape."""
+    choices = iter(options.choices([path for paths, *_ in roles.values() for path in paths]))
+    stored: dict[str, list[Stored]] = {role: [] for role in roles}
+    for role, (paths, dtype, shape) in roles.items():
+        if (dtype or shape) and not any(formats.format_of(path) is formats.RAW for path in paths):
+            raise ValueError(f"--{role}-dtype and --{role}-shape describe a raw file, and the {role} is not one")
+        for path, chosen in zip(paths, choices, strict=False):
+            chosen = chosen._replace(dtype=parsing.parse_type(dtype, f"--{role}-dtype")) if dtype else chosen
+            chosen = chosen._replace(shape=parsing.parse_shape(shape, f"--{role}-shape")) if shape else chosen
+            stored[role].append(formats.read(path, chosen))
+    return stored
+
+
+def _common_shape(actual: Stored, shape: tuple[int, ...], is_shaped: bool, origin: str) -> tuple[int, ...]:
+    """Axes of length 1 do not count, and a raw file with no shape takes the other's."""
+    ours, theirs = ([size for size in sizes if size != 1] for sizes in (actual.shape, shape))
+    if ours != theirs and ((actual.is_shaped and is_shaped) or math.prod(ours) != math.prod(theirs)):
+        raise ValueError(f"{actual.path} has shape {actual.shape}, but {origin} has shape {shape}")
+    return actual.shape if actual.is_shaped else shape
+
+
+def _allowance_notes(allowance: Array, true: Array, accumulator: DType | None) -> list[str]:
+    known = np.isfinite(true) & ~np.isnan(allowance)
+    if not known.any():
+        return []
+    notes = [f"plus the rounding of a {accumulator} accumulator: up to {allowance[known].max():.3g} absolute"]
+    if allowance[known].mean() > abs(true[known].astype(float)).mean() / 10:
+        notes.append("that is over a tenth of a typical result, so a pass says little; --chain can tighten it")
+    return notes
+
+
+@with_file_options
+def compare(
+    options: FileOptions,
+    actual: Annotated[Path, typer.Argument(help="The result to judge.")],
+    expected: Annotated[Path | None, typer.Argument(help="What it should be. Leave it out with --op.")] = None,
+    ulps: Annotated[float | None, _tolerance(help="Units in the last place.")] = None,
+    rtol: Annotated[float | None, _tolerance(help="Relative to the expected value.")] = None,
+    atol: Annotated[float | None, _tolerance(help="Absolute.")] = None,
+    nan_differs: Annotated[bool, _tolerance("--nan-differs", help="A NaN fails even where one is expected.")] = False,
+    op: Annotated[str | None, _truth(metavar="NAME", help=f"{oracle.NAMES}.")] = None,
+    inputs: Annotated[list[Path] | None, _truth("--input", metavar="FILE", help="The operator's input.")] = None,
+    axis: Annotated[list[str] | None, _truth("--axis", "--dim", metavar="AXES", help="Its axes.")] = None,
+    skipna: Annotated[bool, _truth("--skipna", help="The reduction ignores NaN.")] = False,
+    accumulate: Annotated[str | None, _truth(metavar="TYPE", help="Allow this accumulator's rounding.")] = None,
+    chain: Annotated[
+        int | None, _truth(min=0, metavar="N", help="The most additions in a row. Default: the length.")
+    ] = None,
+    indices: Annotated[bool, _truth("--indices", help="ACTUAL has a median's indices; ties pass.")] = False,
+    tile: Annotated[str | None, typer.Option(metavar="SHAPE", help="Name the first bad tile of this shape.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    plot: Annotated[Path | None, typer.Option(help="Save a .png map of the errors.")] = None,
+    actual_dtype: Annotated[str | None, _own(metavar="TYPE")] = None,
+    actual_shape: Annotated[str | None, _own(metavar="SHAPE")] = None,
+    expected_dtype: Annotated[str | None, _own(metavar="TYPE")] = None,
+    expected_shape: Annotated[str | None, _own(metavar="SHAPE")] = None,
+    input_dtype: Annotated[str | None, _own(metavar="TYPE")] = None,
+    input_shape: Annotated[str | None, _own(metavar="SHAPE")] = None,
+) -> int:
+    """Say whether and where a result is wrong. Exit status: 0 equal, 1 different, 2 unusable."""
+    if (expected is None) == (op is None) or ((op or indices) and not inputs):
+        raise ValueError("give either EXPECTED, or --op with --input; for indices, EXPECTED also takes --input")
+    if (op is None and (accumulate or skipna or (axis and not inputs))) or (chain is not None and not accumulate):
+        raise ValueError("--accumulate and --skipna need --op, --axis needs --input, and --chain needs --accumulate")
+    files.check_targets([plot], [".png"])
+    axes = parsing.parse_axes(axis) or ((0,) if inputs and len(inputs) > 1 else None)
+    stored = _read(
+        options,
+        {
+            "actual": ([actual], actual_dtype, actual_shape),
+            "expected": ([expected] if expected else [], expected_dtype, expected_shape),
+            "input": (inputs or [], input_dtype, input_shape),
+        },
+    )
+    (ours,), sources, notes, allowance = stored["actual"], stored["input"], [], None
+    if axes and not all(source.is_shaped for source in sources) and len(sources) == 1:
+        raise ValueError(f"--axis needs the shape of {sources[0].path}; give --input-shape")
+    if op is None:
+        (theirs,) = stored["expected"]
+        true, indices = theirs[()], bool(inputs)
+        shape = _common_shape(ours, theirs.shape, theirs.is_shaped, str(expected))
+    else:
+        accumulator = None if accumulate is None else parsing.parse_type(accumulate, "--accumulate")
+        operation = oracle.Operation(op.lower().replace("_", "-"), axes, skipna, accumulator, chain)
+        if indices and not operation.has_indices:
+            raise ValueError(f"--indices needs --op nanmedian-dim or median-dim, not {op}")
+        indices |= operation.has_indices and not is_float(supported(ours.dtype)) and is_float(Source(sources).dtype)
+        true = operation.true_results(sources, supported(ours.dtype))[indices]
+        shape = _common_shape(ours, true.shape, True, f"the true {op}")
+        if (allowance := operation.allowance(sources, true)) is not None:
+            notes, allowance = _allowance_notes(allowance, true, accumulator), allowance.reshape(shape)
+    result: Any = ours[()].reshape(shape)
+    true = true.reshape(shape)
+    if indices:
+        source = Source(sources)
+        true = with_ties_resolved(result, true, source[(slice(None),) * len(source.shape)], one_axis(axes))
+        notes = ["indices: any that holds the median's value passes"]
+    picture, tolerance = ErrorMap(shape) if plot else None, comparison.Tolerance(ulps, rtol, atol, not nan_differs)
+    tiling = None if tile is None else parsing.parse_shape(tile, "--tile")
+    found = comparison.compare(result, true, tolerance, tiling, allowance, picture and picture.add)
+    found.notes = notes
+    if plot and picture:
+        files.write({plot: partial(picture.save, found)})
+    print(json.dumps(report.as_data(found), indent=2) if as_json else report.as_text(found))
+    return int(bool(found.different))

@@ -1,0 +1,39 @@
+"""Raw dumps: elements in C order, with nothing to say what they are."""
+
+import math
+import os
+from pathlib import Path
+from typing import IO, Any
+
+from tilefold.cli.formats.stored import Choices, Stored, write_elements
+from tilefold.dtypes import Array
+
+
+def read(path: Path, file: IO[bytes], choices: Choices) -> Stored:
+    if choices.dtype is None:
+        raise ValueError(
+            f"{path} is not .npy, .npz, .safetensors or FITS; if it is a raw dump, give its --raw-dtype and --shape"
+        )
+    size, dtype = os.fstat(file.fileno()).st_size - choices.offset, choices.dtype
+    if size < 0:
+        raise ValueError(
+            f"--offset {choices.offset} is past the end of {path}, which has {size + choices.offset} bytes"
+        )
+    wanted = (-1,) if choices.shape is None else choices.shape
+    known = math.prod(length for length in wanted if length != -1) * dtype.itemsize
+    shape = tuple(size // max(known, 1) if length == -1 else length for length in wanted)
+    if math.prod(shape) * dtype.itemsize != size:
+        described = f"{dtype}" if choices.shape is None else f"{dtype} of shape {wanted}"
+        raise ValueError(
+            f"{path} has {size} bytes{' after the offset' * bool(choices.offset)}, which does not fit {described}:"
+            f" that takes {'a multiple of ' * (-1 in wanted)}{known}"
+        )
+    stored = Stored(path, file, choices.offset, shape, dtype)
+    if not dtype.newbyteorder(choices.byte_order).isnative:  # type: ignore[arg-type]
+        stored.decode_with(lambda part: part.view(f"u{part.itemsize}").byteswap().view(dtype))
+    stored.is_shaped = choices.shape is not None
+    return stored
+
+
+def write(file: IO[bytes], array: Array, header: Any) -> None:
+    write_elements(file, array)

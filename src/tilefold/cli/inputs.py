@@ -1,0 +1,127 @@
+"""The options that describe input files, and the files opened with them."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+import numpy as np
+import typer
+
+from tilefold.cli import formats, parsing
+from tilefold.cli.formats.stored import Choices, Stored
+from tilefold.dtypes import Array, supported
+from tilefold.ops.blocks import Block
+
+T = TypeVar("T")
+
+_MOST_MAPPED_AT_ONCE = 48  # the system maps up to 4 MiB around each block; with more frames, copying is leaner
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(
+        name, metavar=metavar, help=text, rich_help_panel="Input files (once for all, or once for each)"
+    )
+
+
+class FileOptions(NamedTuple):
+    key: Annotated[list[str] | None, _option("--key", "NAME", "The array in a .npz or .safetensors file.")] = None
+    hdu: Annotated[list[str] | None, _option("--hdu", "HDU", "A FITS number or name. Default: the first image.")] = None
+    raw_dtype: Annotated[list[str] | None, _option("--raw-dtype", "TYPE", "A raw dump's type, such as bf16.")] = None
+    shape: Annotated[list[str] | None, _option("--shape", "SHAPE", "A raw dump's shape, such as 64x128.")] = None
+    offset: Annotated[list[str] | None, _option("--offset", "BYTES", "Bytes to skip in a raw dump.")] = None
+    byteorder: Annotated[
+        list[str] | None, _option("--byteorder", "ORDER", "A raw dump's: little (default) or big.")
+    ] = None
+
+    def choices(self, paths: Sequence[Path]) -> list[Choices]:
+        kinds = [formats.format_of(path).read for path in paths]
+
+        def each(
+            option: str, texts: list[str] | None, parse: Callable[[str], T], default: T, *readers: object
+        ) -> list[T]:
+            users = [i for i, kind in enumerate(kinds) if kind in readers]
+            if texts and not users:
+                raise ValueError(f"{option} does not apply to {' or '.join(map(str, paths[:3]))}, given the format")
+            if texts and len(texts) not in (1, len(users)):
+                raise ValueError(
+                    f"{option} is given {len(texts)} times; give it once, or once for each of {len(users)} files"
+                )
+            values = dict(
+                zip(users, map(parse, texts * len(users) if texts and len(texts) == 1 else texts or ()), strict=False)
+            )
+            return [values.get(i, default) for i in range(len(paths))]
+
+        raw = formats.raw.read
+        columns: list[list[Any]] = [
+            each("--key", self.key, str, None, formats.npy.read_npz, formats.safetensors.read),
+            each("--hdu", self.hdu, str, None, formats.fits.read),
+            each("--raw-dtype", self.raw_dtype, lambda text: parsing.parse_type(text, "--raw-dtype"), None, raw),
+            each("--shape", self.shape, lambda text: parsing.parse_shape(text, "--shape"), None, raw),
+            each("--offset", self.offset, parsing.parse_offset, 0, raw),
+            each("--byteorder", self.byteorder, parsing.parse_byte_order, "<", raw),
+        ]
+        return [Choices(*row) for row in zip(*columns, strict=True)]
+
+    def read(self, paths: Sequence[Path]) -> list[Stored]:
+        _allow_open_files(len(paths))
+        return list(map(formats.read, paths, self.choices(paths)))
+
+
+def with_file_options(command: Callable[..., T]) -> Callable[..., T]:
+    """Typer sees the six options in place of the command's first parameter, which receives them as one."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> T:
+        return command(FileOptions(*map(arguments.pop, FileOptions._fields)), **arguments)
+
+    own = list(inspect.signature(command).parameters.values())[1:]
+    signature = inspect.Signature([*own, *inspect.signature(FileOptions).parameters.values()])
+    gathered.__signature__ = signature  # type: ignore[attr-defined]
+    gathered.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+    return gathered
+
+
+def _allow_open_files(count: int) -> None:
+    """Each mapping holds a descriptor, and the usual soft limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < count + 256:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count + 256 if hard < 0 else min(hard, count + 256), hard))
+
+
+class Source:
+    """One file, or several stacked along a new first axis."""
+
+    def __init__(self, files: Sequence[Stored]) -> None:
+        self._files, first = files, files[0]
+        for other in files:
+            if other.shape != first.shape:
+                raise ValueError(f"cannot stack {other.path} of shape {other.shape} with {first.path} of {first.shape}")
+        self.is_stack, self.header = len(files) > 1, first.header
+        self.is_plain = first.is_plain and not self.is_stack  # whether a block costs no memory
+        self.shape = (len(files), *first.shape) if self.is_stack else first.shape
+        self.dtype = np.result_type(*{supported(file.dtype) for file in files})
+        inside = sorted(range(len(first.shape)), key=lambda axis: (first.raw.strides[axis], -axis))
+        self.innermost_first = [*(axis + 1 for axis in inside), 0] if self.is_stack else inside
+
+    def frames(self, block: Block) -> list[Array]:
+        parts = []
+        for file in self._files[block[0]]:
+            part = file[block[1:]]
+            if supported(part.dtype) != self.dtype or (file.is_plain and len(self._files) > _MOST_MAPPED_AT_ONCE):
+                part = part.astype(self.dtype)
+            parts.append(part)
+            file.release()
+        return parts
+
+    def __getitem__(self, block: Block) -> Array:
+        return np.stack(self.frames(block)) if self.is_stack else self._files[0][block]
+
+    def release(self) -> None:
+        for file in self._files:
+            file.release()

@@ -1,0 +1,61 @@
+"""The true result of an operator on input files, for `tilefold compare`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import tilefold
+from tilefold.cli import parsing, streaming
+from tilefold.cli.formats.stored import Stored
+from tilefold.cli.inputs import Source
+from tilefold.cli.operators import one_axis
+from tilefold.dtypes import F64, Array, DType, is_float
+from tilefold.modes import EXTREMES, QuantileMethod, ReduceMode
+from tilefold.ops import median, reduce
+from tilefold.testing.truth import rounding_allowance
+
+MEDIANS = "nanmedian", "median", "nanmedian-dim", "median-dim"
+NAMES = ", ".join([*(mode.name.lower() for mode in ReduceMode), *MEDIANS, "partadd"])
+
+
+class Operation(NamedTuple):
+    name: str
+    axes: tuple[int, ...] | None
+    skipna: bool
+    accumulator: DType | None
+    chain: int | None
+
+    @property
+    def has_indices(self) -> bool:
+        return self.name.endswith("-dim")
+
+    def _mode(self) -> ReduceMode | None:
+        try:
+            mode = None if self.name in (*MEDIANS, "partadd") else parsing.parse_mode(self.name)
+        except ValueError:
+            raise ValueError(f"unknown --op {self.name!r}; the operators are {NAMES}") from None
+        if mode is None and (self.accumulator is not None or self.skipna):
+            raise ValueError(f"--accumulate and --skipna are for the eight reductions, not {self.name}")
+        return mode
+
+    def true_results(self, inputs: Sequence[Stored], actual: DType) -> list[Array]:
+        """The values, as exact as `actual` can be judged by; then any indices."""
+        mode, dtype, skipna = self._mode(), F64 if is_float(actual) else actual, self.name.startswith("nan")
+        if self.name == "partadd":
+            if len(inputs) != 2:
+                raise ValueError("--op partadd needs --input twice")
+            return [tilefold.partadd(inputs[0][()], inputs[1][()])]
+        source = Source(inputs)
+        if self.has_indices:
+            return streaming.compute(source, median.Request(one_axis(self.axes), False, skipna, QuantileMethod.LOWER))
+        if mode is None:
+            return streaming.compute(source, median.Request(self.axes, False, skipna, QuantileMethod.MIDPOINT, dtype))
+        return streaming.compute(source, reduce.Request(mode, self.axes, False, dtype, self.skipna))
+
+    def allowance(self, inputs: Sequence[Stored], true: Array) -> Array | None:
+        mode = self._mode()
+        if mode is None or mode in EXTREMES or self.accumulator is None:
+            return None
+        source = Source(inputs)
+        (magnitudes,) = streaming.compute(source, reduce.Request(ReduceMode.ASUM, self.axes, False, F64, self.skipna))
+        (counts,) = streaming.compute(source, reduce.Request(None, self.axes, skipna=self.skipna))
+        return rounding_allowance(mode, true, magnitudes, counts, source.dtype, self.accumulator, self.chain)

@@ -1,0 +1,69 @@
+"""A comparison as text, and as data for JSON."""
+
+import math
+from typing import Any
+
+from tilefold.dtypes import is_float
+from tilefold.testing.comparison import Comparison
+
+
+def _tile_bounds(result: Comparison) -> list[tuple[int, int]]:
+    tiles = zip(result.first_bad_tile or (), result.tile or (), result.shape, strict=False)
+    return [(at * step, min((at + 1) * step, size)) for at, step, size in tiles]
+
+
+def _tolerance(result: Comparison) -> str:
+    ulps, rtol, atol, _ = result.tolerance
+    in_ulps = "exact" if not is_float(result.unit) and (ulps or 0) < 1 else f"{ulps or 0:g} ulp of {result.unit}"
+    rules = [in_ulps] * (ulps is not None) + [f"atol {atol or 0:g} + rtol {rtol or 0:g}"] * (
+        (rtol, atol) != (None, None)
+    )
+    return " or ".join(rules)
+
+
+def as_text(result: Comparison) -> str:
+    size = math.prod(result.shape)
+    verdict = f"different: {result.different} of {size}" if result.different else f"equal: all {size}"
+    lines = [f"{verdict} elements, shape {result.shape}", f"tolerance: {_tolerance(result)}", *result.notes]
+    lines.append("largest error: {:.3g} ulp, absolute {:.3g}, relative {:.3g}".format(*result.largest))
+    if result.unmatched:
+        lines.append(f"unmatched NaN or infinity: {result.unmatched}")
+    if result.first is not None:
+        lines += [f"first at {list(result.first)}", "worst:"]
+    for at, actual, expected, ulps, absolute, relative, _ in result.worst:
+        values = (f"{x:.9g}" if isinstance(x, float) and result.unit.itemsize < 8 else x for x in (actual, expected))
+        lines.append(
+            "  {}: actual {}, expected {}".format(list(at), *values)
+            + f" ({ulps:.3g} ulp, absolute {absolute:.3g}, relative {relative:.3g})"
+        )
+    if result.first_bad_tile is not None and result.bad_tiles is not None:
+        bounds = ", ".join(f"{start}:{stop}" for start, stop in _tile_bounds(result))
+        count = f"{result.bad_tiles.sum()} of {result.bad_tiles.size} tiles are bad"
+        lines.append(f"first bad tile: {list(result.first_bad_tile)}, elements [{bounds}]; {count}")
+    return "\n".join(lines)
+
+
+def _plain(number: float) -> float | str:
+    return number if math.isfinite(number) else str(number)  # JSON has no NaN or infinity
+
+
+def as_data(result: Comparison) -> dict[str, Any]:
+    kinds, tile = ("ulps", "absolute", "relative"), result.first_bad_tile
+    return {
+        "equal": not result.different,
+        "shape": result.shape,
+        "elements": math.prod(result.shape),
+        "different": result.different,
+        "unmatched_nan_or_infinity": result.unmatched,
+        "ulp_type": str(result.unit),
+        "tolerance": result.tolerance._asdict(),
+        "largest_error": dict(zip(kinds, result.largest, strict=True)),
+        "first": result.first,
+        "worst": [
+            {"index": position.at, **dict(zip(("actual", "expected", *kinds), map(_plain, position[1:6]), strict=True))}
+            for position in result.worst
+        ],
+        "bad_tiles": None if result.bad_tiles is None else int(result.bad_tiles.sum()),
+        "first_bad_tile": None if tile is None else {"index": tile, "bounds": _tile_bounds(result)},
+        "notes": result.notes,
+    }

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import samples
+import tilefold
+from reference import BF16, assert_same_bits, check_quantiles
+from tilefold.cpu.median import LONGEST_MEDIUM
+
+METHODS = ["linear", "lower", "higher", "nearest", "midpoint"]
+Q = st.sampled_from([0, 0.1, 0.25, 0.5, 1]) | st.floats(0, 1)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "result"),
+    [
+        ("?", None),
+        ("u2", None),
+        ("i8", None),
+        (BF16, None),
+        ("f4", None),
+        ("f8", None),
+        ("u8", "u8"),
+        ("i8", "f4"),
+        ("f4", "i2"),
+    ],
+    ids=str,
+)
+@given(data=st.data())
+def test_matches_exact_arithmetic(dtype, result, data):
+    x, axes = data.draw(samples.arrays_and_axes(dtype, most=3000))
+    q, method, skipna = data.draw(
+        st.tuples(Q | st.lists(Q, min_size=1, max_size=4), st.sampled_from(METHODS), st.booleans())
+    )
+    found = (tilefold.nanquantile if skipna else tilefold.quantile)(x, q, axes, method=method, dtype=result)
+    check_quantiles(found, x, q, axes, method, skipna=skipna, dtype=result and np.dtype(result))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("shape", [(64, 70), (1001, 5), (LONGEST_MEDIUM + 10, 2)], ids=str)
+def test_float64_has_numpys_values(shape, method):
+    x, q = samples.values("f8", shape), [[0, 1e-6, 0.1], [0.37, 0.999, 1]]
+    x[::7, 1] = np.nan
+    expected = np.nanquantile(x, q, 0, method=method, keepdims=True)
+    np.testing.assert_allclose(tilefold.nanquantile(x, q, 0, method=method, keepdims=True), expected, rtol=1e-15)
+
+
+def test_infinities_and_extremes():
+    inf = np.inf
+    assert tilefold.nanquantile([-inf, -inf, 2], [0, 0.5, 0.75, 1]).tolist() == [-inf, -inf, -inf, 2]
+    assert tilefold.quantile([-1e308, 1e308], 0.75) == pytest.approx(5e307)
+    assert_same_bits(tilefold.quantile(np.array([2**63 - 9, 2**63 - 1]), [0.25], dtype="i8"), np.array([2**63 - 7]))
