@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import samples
+import strategies
 import tilefold
 from reference import assert_same_bits, check_reduce
 from tilefold.cpu.runtime.threads import threads_allowed
@@ -19,12 +20,12 @@ SEARCHING = {"array.chunk-size": "1B"}  # no slice fits one chunk
 @st.composite
 def chunked(draw, dtype):
     """An input in memory, the same cut into chunks, some axes, and a `where`."""
-    x = draw(samples.arrays(dtype, tuple(draw(st.lists(st.integers(1, 9), min_size=1, max_size=3)))))
+    x = draw(strategies.arrays(dtype, tuple(draw(st.lists(st.integers(1, 9), min_size=1, max_size=3)))))
     axes = tuple(draw(st.sets(st.integers(0, x.ndim - 1))))
     if draw(st.booleans()) or x.dtype.kind in "iu":
-        x = np.ma.MaskedArray(x, np.broadcast_to(draw(samples.masks(x.shape)), x.shape), fill_value=0)
+        x = np.ma.MaskedArray(x, np.broadcast_to(draw(strategies.masks(x.shape)), x.shape), fill_value=0)
     chunks = tuple(draw(st.integers((size + 2) // 3, size)) for size in x.shape)
-    return x, da.from_array(x, chunks, asarray=False, name=False), axes, draw(st.none() | samples.masks(x.shape))
+    return x, da.from_array(x, chunks, asarray=False, name=False), axes, draw(st.none() | strategies.masks(x.shape))
 
 
 def assert_alike(lazy, expected):

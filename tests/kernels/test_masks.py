@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
+import strategies
 import tilefold
 from reference import FLOATS, assert_same_bits, check_indices, check_quantiles, check_reduce, slices
 from tilefold.cpu.median import LONGEST_MEDIUM
@@ -14,8 +15,11 @@ SIZES = ["u1", "i2", "f4", "f8"]  # masks meet a type only through its size
 @st.composite
 def masked_inputs(draw, dtype):
     """An array, its axes, the array as passed, a `where`, and what those two leave visible."""
-    x, axes = draw(samples.arrays_and_axes(dtype))
-    where, hidden = draw(st.none() | samples.masks(x.shape)), np.broadcast_to(draw(samples.masks(x.shape)), x.shape)
+    x, axes = draw(strategies.arrays_and_axes(dtype))
+    where, hidden = (
+        draw(st.none() | strategies.masks(x.shape)),
+        np.broadcast_to(draw(strategies.masks(x.shape)), x.shape),
+    )
     if where is not None and x.dtype.kind == "f" and draw(st.booleans()):
         return x, axes, x, where, where
     return x, axes, np.ma.MaskedArray(x, hidden), where, ~hidden if where is None else where & ~hidden

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
+import strategies
 from reference import TYPES, check_median, check_median_dim
 from tilefold.cpu.median import LONGEST_MEDIUM, long
 from tilefold.ops import median as median_ops
@@ -14,7 +15,7 @@ LONG = LONGEST_MEDIUM + 1001
 @pytest.mark.parametrize("dtype", TYPES, ids=str)
 @given(data=st.data())
 def test_matches_a_stable_sort(dtype, data):
-    x, axes = data.draw(samples.arrays_and_axes(dtype))
+    x, axes = data.draw(strategies.arrays_and_axes(dtype))
     for skipna in (True, False):
         check_median(x, axes, skipna)
         for dim in range(x.ndim):
@@ -24,7 +25,7 @@ def test_matches_a_stable_sort(dtype, data):
 @pytest.mark.parametrize(("source", "result"), [("i8", "i8"), ("u8", "f4"), ("i2", "i1"), ("f4", "f8"), ("f8", "f2")])
 @given(data=st.data())
 def test_dtype_converts_the_mean_of_the_middles_once(source, result, data):
-    check_median(*data.draw(samples.arrays_and_axes(source, most=500)), dtype=np.dtype(result))
+    check_median(*data.draw(strategies.arrays_and_axes(source, most=500)), dtype=np.dtype(result))
 
 
 def test_every_short_length():

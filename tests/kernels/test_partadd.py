@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
+import strategies
 from reference import BF16, TYPES, check_partadd
 
 OUT_LAYOUTS = [layout for layout in samples.LAYOUTS if layout not in ("broadcast", "swapped")]
@@ -12,9 +13,9 @@ OUT_LAYOUTS = [layout for layout in samples.LAYOUTS if layout not in ("broadcast
 @pytest.mark.parametrize("dtype", TYPES, ids=str)
 @given(data=st.data())
 def test_matches_numpy(dtype, data):
-    shape = data.draw(samples.shapes(min_dims=2))
+    shape = data.draw(strategies.shapes(min_dims=2))
     corner = [data.draw(st.one_of(st.just(size), st.integers(0, size))) for size in shape[-2:]]
-    operands = [data.draw(samples.arrays(dtype, size)) for size in (shape, (*shape[:-2], *corner))]
+    operands = [data.draw(strategies.arrays(dtype, size)) for size in (shape, (*shape[:-2], *corner))]
     out = data.draw(st.sampled_from([None, *OUT_LAYOUTS]))
     check_partadd(*data.draw(st.permutations(operands)), out and samples.laid_out(np.zeros(shape, dtype), out))
 

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
+import strategies
 import tilefold
 from reference import BF16, assert_same_bits, check_quantiles
 from tilefold.cpu.median import LONGEST_MEDIUM
@@ -29,7 +30,7 @@ Q = st.sampled_from([0, 0.1, 0.25, 0.5, 1]) | st.floats(0, 1)
 )
 @given(data=st.data())
 def test_matches_exact_arithmetic(dtype, result, data):
-    x, axes = data.draw(samples.arrays_and_axes(dtype, most=3000))
+    x, axes = data.draw(strategies.arrays_and_axes(dtype, most=3000))
     q, method, skipna = data.draw(
         st.tuples(Q | st.lists(Q, min_size=1, max_size=4), st.sampled_from(METHODS), st.booleans())
     )

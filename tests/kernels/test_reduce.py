@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
+import strategies
 import tilefold
 from reference import BF16, FLOATS, MODES, TYPES, assert_same_bits, check_reduce
 
@@ -14,7 +15,7 @@ from reference import BF16, FLOATS, MODES, TYPES, assert_same_bits, check_reduce
 @pytest.mark.parametrize("dtype", TYPES, ids=str)
 @given(data=st.data())
 def test_matches_the_exact_result(dtype, data):
-    x, axes = data.draw(samples.arrays_and_axes(dtype, most=3000))
+    x, axes = data.draw(strategies.arrays_and_axes(dtype, most=3000))
     skipna = data.draw(st.booleans())
     for mode in MODES:
         check_reduce(x, mode, axes, skipna)
@@ -42,7 +43,7 @@ def test_matches_the_exact_result(dtype, data):
 )
 @given(data=st.data())
 def test_dtype_converts_the_true_result_once(source, mode, result, data):
-    x, axes = data.draw(samples.arrays_and_axes(source, most=1000))
+    x, axes = data.draw(strategies.arrays_and_axes(source, most=1000))
     check_reduce(x, mode, axes, dtype=np.dtype(result))
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tilefold.ops import median, reduce
+from tilefold.ops.foreign import is_tensor
 
 
 class Backend(NamedTuple):
@@ -21,10 +22,24 @@ def _is_a(value: object, module: str, *names: str) -> bool:
     return module in sys.modules and isinstance(value, tuple(getattr(sys.modules[module], name) for name in names))
 
 
+def holds_tensor(x: object) -> bool:
+    if isinstance(x, list | tuple) and len(x) > 0 and not isinstance(x[0], int | float):
+        return any(holds_tensor(item) for item in x)
+    return is_tensor(x)
+
+
+def tensor_calls() -> Any:
+    from tilefold.interop.tensors import calls
+
+    return calls
+
+
 def route(x: Any, where: Any) -> tuple[Backend, Any]:
     """The backend, and `x` as it takes it."""
     if type(x) is np.ndarray and where is None:
         return _EAGER, x
+    if holds_tensor(x):
+        return Backend(tensor_calls().reduce, tensor_calls().select), x
     if _is_a(where, "xarray", "DataArray", "Variable", "Dataset"):
         raise TypeError(
             "where is an xarray object, which this call would align by position and not by name;"

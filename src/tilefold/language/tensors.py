@@ -7,23 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from tilefold.dtypes import BF16, Array
+from tilefold.dtypes import Array
 from tilefold.ops.arguments import address_of, as_array, overlaps
+from tilefold.ops.foreign import is_tensor, view_of_tensor
 
 
 def view_of(value: Any) -> Array | None:
     """A NumPy view of an array or a PyTorch tensor; None for anything else. TypeError if there can be none."""
     if isinstance(value, np.ndarray):
         return as_array(value, "it")
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(value, torch.Tensor):
+    if not is_tensor(value):
         return None
-    if value.device.type != "cpu" or value.layout != torch.strided:
-        raise TypeError(f"it is a {value.layout} tensor on {value.device}, not a dense one on the CPU")
-    if value.is_neg() or value.is_conj():
-        raise TypeError("it is a lazily negated or conjugated view; resolve it first")
-    data = value.detach()
-    view: Array = data.view(torch.int16).numpy().view(BF16) if data.dtype == torch.bfloat16 else data.numpy()
+    view = view_of_tensor(value, "it")
     if value.requires_grad:  # a store would go behind autograd's back
         view.flags.writeable = False
     return view

@@ -9,6 +9,7 @@ from numpy.exceptions import AxisError
 
 from tilefold.cpu.layout import Layout
 from tilefold.dtypes import Array, DType, supported
+from tilefold.ops.foreign import as_numpy, is_tensor, numpy_type
 
 Axis: TypeAlias = int | Sequence[int] | None
 Described: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, tuple[int, ...]]  # the arguments of layout_of
@@ -25,7 +26,7 @@ def is_masked(x: object) -> bool:
 def holds_masked(x: object, depth: int = 0) -> bool:
     """NumPy drops the masks of what it stacks, so look through nested sequences first."""
     if not isinstance(x, Sequence) or isinstance(x, str | bytes | bytearray | memoryview | range):
-        return hasattr(x, "__array__") and is_masked(np.asanyarray(x))
+        return hasattr(x, "__array__") and not is_tensor(x) and is_masked(as_numpy(x))
     if depth > _MAX_DIMENSIONS or all(issubclass(kind, int | float | np.generic) for kind in set(map(type, x))):
         return False
     return any(holds_masked(item, depth + 1) for item in x)
@@ -35,10 +36,10 @@ def as_array(x: object, name: str = "x") -> Array:
     """An ndarray over the same memory. A list is stacked, and a scalar converted."""
     if type(x) is np.ndarray:
         return x
-    array_like = x if isinstance(x, Sequence) else np.asanyarray(x)
+    array_like = x if isinstance(x, Sequence) else as_numpy(x, name)
     if holds_masked(array_like):
         raise TypeError(f"{name} is or holds a masked array, whose mask would be lost; pass its filled(...) instead")
-    return np.asarray(array_like)
+    return np.asarray(as_numpy(array_like, name))
 
 
 def layout_of(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType, frames: tuple[int, ...] = ()) -> Layout:
@@ -49,6 +50,15 @@ def as_index(axis: Any, name: str = "axis") -> int:
     if isinstance(axis, bool | np.bool_) or not hasattr(axis, "__index__"):
         raise TypeError(f"{name} must be an integer, not {axis!r}")
     return operator.index(axis)
+
+
+def as_number(number: Any, name: str) -> int | float:
+    if isinstance(number, int | float):
+        return number
+    value = number.item() if isinstance(number, np.generic | np.ndarray) and number.ndim == 0 else number
+    if not isinstance(value, int | float) or is_masked(number):
+        raise TypeError(f"{name} must be a real number, not {'a masked array' if is_masked(number) else repr(number)}")
+    return value
 
 
 def hashable_axis(axis: Any) -> int | tuple[int, ...] | None:
@@ -74,6 +84,8 @@ def reduced_axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ..
 
 
 def as_result_type(dtype: Any) -> DType | None:
+    if type(dtype).__module__ == "torch":
+        return numpy_type(dtype, "dtype=")
     return None if dtype is None else supported(np.dtype(dtype), "dtype=")
 
 

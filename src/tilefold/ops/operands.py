@@ -9,6 +9,7 @@ from tilefold.cpu.layout import FRAME_STRIDE, Layout
 from tilefold.cpu.masks import Mask
 from tilefold.dtypes import BOOL, Array, DType
 from tilefold.ops.arguments import Described, address_of, holds_masked, is_masked, layout_of
+from tilefold.ops.foreign import as_numpy
 
 _SMALLEST_FRAME = 64  # a smaller array's elements take less room than its Python object
 
@@ -79,7 +80,7 @@ def _data_and_mask(x: object) -> tuple[Array, Array | None]:
         pairs = [_data_and_mask(item) for item in x]
         masks = [np.zeros(data.shape, BOOL) if mask is None else mask for data, mask in pairs]
         return np.stack([data for data, _ in pairs]), np.stack(masks)
-    array: Any = np.asanyarray(x)
+    array = as_numpy(x)
     if not is_masked(array):
         return np.asarray(array), None
     return np.asarray(array), np.broadcast_to(array.mask if array.dtype.names is None else False, array.shape)

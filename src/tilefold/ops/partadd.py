@@ -1,9 +1,9 @@
 """`partadd`: add two matrices where both have an element, and copy the larger elsewhere."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tilefold.cpu.partadd import plan_partadd
 from tilefold.cpu.runtime.pool import Job
@@ -18,13 +18,24 @@ def _planned(large: _Described, small: _Described, out: _Described) -> Job:
     return plan_partadd(*(arguments.layout_of(*operand) for operand in (large, small, out)))
 
 
-def larger_first(a: Array, b: Array) -> tuple[Array, Array]:
+def common_type(a: DType, b: DType) -> DType:
+    if supported(a, "a") != supported(b, "b"):
+        raise TypeError(f"a has type {a} and b has type {b}; they must be the same")
+    return supported(a)
+
+
+def larger_first(a: Any, b: Any) -> tuple[Any, Any]:
+    """Of arrays or tensors."""
     if a.ndim < 2 or a.shape[:-2] != b.shape[:-2] or a.ndim != b.ndim:
-        raise ValueError(f"shapes {a.shape} and {b.shape} must be 2-d, apart from equal leading batch dimensions")
+        raise ValueError(
+            f"shapes {tuple(a.shape)} and {tuple(b.shape)} must be 2-d, apart from equal leading batch dimensions"
+        )
     for large, small in ((a, b), (b, a)):
         if large.shape[-2] >= small.shape[-2] and large.shape[-1] >= small.shape[-1]:
             return large, small
-    raise ValueError(f"neither of shapes {a.shape} and {b.shape} covers the other; one must, in both rows and columns")
+    raise ValueError(
+        f"neither of shapes {tuple(a.shape)} and {tuple(b.shape)} covers the other; one must, in both rows and columns"
+    )
 
 
 def _is_corner_of(out: Array, x: Array) -> bool:
@@ -32,16 +43,9 @@ def _is_corner_of(out: Array, x: Array) -> bool:
     return x.strides == out.strides and arguments.address_of(x) == arguments.address_of(out)
 
 
-def partadd(a: ArrayLike, b: ArrayLike, *, out: Array | None = None) -> Array:
-    """Add two matrices of one type, aligned at their top left corners. One must cover the other.
-
-    The result has the larger's shape, and is a bit-exact copy of it where the smaller has no element.
-    Leading batch dimensions must be equal.
-    """
+def partadd(a: object, b: object, out: Array | None = None) -> Array:
     first, second = arguments.as_array(a, "a"), arguments.as_array(b, "b")
-    dtype = supported(first.dtype, "a")
-    if dtype != supported(second.dtype, "b"):
-        raise TypeError(f"a has type {first.dtype} and b has type {second.dtype}; they must be the same")
+    dtype = common_type(first.dtype, second.dtype)
     large, small = larger_first(first, second)
     if out is None:
         out = np.empty_like(large, dtype, order="K" if 0 not in large.strides else "C")

@@ -44,6 +44,7 @@ class Call:
         usual = I64 if mode is None else default_result_type(mode, self.layout.dtype)
         self.dtype = usual if request.dtype is None else request.dtype
         self.strides = self.result.natural_strides(self.dtype) if out_strides is None else out_strides
+        self.wraps = request.dtype is None and not is_float(self.dtype) and mode not in EXTREMES
         self.skips_nan = request.skipna and is_float(self.layout.dtype)
         self.needs_counts = bool(masks) and mode == ReduceMode.MEAN and not self.skips_nan
         self.is_empty = 0 in shape
@@ -58,8 +59,7 @@ class Call:
         mode, source = self.request.mode, self.layout.dtype
         if mode is None:
             return Recipe(ValidCount(source), "wrap", I64)
-        wraps = self.request.dtype is None and not is_float(self.dtype) and mode not in EXTREMES
-        return recipe(mode, source, self.dtype, wraps, self.skips_nan, careful)
+        return recipe(mode, source, self.dtype, self.wraps, self.skips_nan, careful)
 
     @property
     def initial(self) -> int:
@@ -117,11 +117,7 @@ def _convert(element: Array, dtype: DType) -> Any:
 
 def element_bits(number: Any, dtype: DType, name: str = "initial") -> int:
     """The bits of `number` as an element. It is rounded to a float type, and must fit an integer one."""
-    value = number.item() if isinstance(number, np.generic | np.ndarray) and number.ndim == 0 else number
-    if not isinstance(value, int | float) or arguments.is_masked(number):
-        raise TypeError(
-            f"{name} must be a real number, not {'a masked array' if arguments.is_masked(number) else repr(number)}"
-        )
+    value = arguments.as_number(number, name)
     if is_float(dtype):
         if abs(value) > sys.float_info.max:
             value = math.inf if value > 0 else -math.inf

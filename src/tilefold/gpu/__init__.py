@@ -1,0 +1,1 @@
+"""The engine for CUDA tensors, in Triton. It never waits for the device."""

@@ -1,0 +1,27 @@
+"""Flat numbers to offsets, and loads that say which elements count."""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def widened(number: tl.tensor, WIDE: tl.constexpr) -> tl.tensor:
+    """32-bit arithmetic is faster, so 64 bits are used only for tensors that need them."""
+    return number.to(tl.int64) if WIDE else number
+
+
+@triton.jit
+def locate(number: tl.tensor, sizes: tl.tuple, strides: tl.tuple) -> tl.tensor:
+    """Axes come innermost first. With one there is no division, so Triton can see that loads are contiguous."""
+    offset = tl.zeros_like(number)
+    for axis in tl.static_range(len(sizes) - 1):
+        offset += number % sizes[axis] * strides[axis]
+        number = number // sizes[axis]
+    return offset + number * strides[len(sizes) - 1]
+
+
+@triton.jit
+def visible_in(where: tl.tensor, offsets: tl.tensor, inside: tl.tensor) -> tl.tensor:
+    if where is not None:
+        inside = inside & (tl.load(where + offsets, mask=inside, other=0) != 0)
+    return inside

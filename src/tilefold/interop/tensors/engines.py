@@ -1,0 +1,33 @@
+"""Choose the engine by the tensors' device. Nothing is ever moved between devices."""
+
+from importlib import import_module
+from typing import Any
+
+import torch
+
+ENGINES = {"cpu": "tilefold.interop.tensors.on_cpu", "cuda": "tilefold.interop.tensors.on_gpu"}
+
+
+def flatten(*values: Any) -> list[Any]:
+    """Lists of arrays are opened; lists of numbers are not."""
+    nested = [isinstance(v, list | tuple) and len(v) > 0 and not isinstance(v[0], int | float) for v in values]
+    return [
+        item
+        for value, is_nested in zip(values, nested, strict=True)
+        for item in (flatten(*value) if is_nested else [value])
+    ]
+
+
+def engine_for(*values: Any) -> Any:
+    given = [value for value in flatten(*values) if value is not None and not isinstance(value, bool)]
+    tensors = [value for value in given if isinstance(value, torch.Tensor)]
+    devices = {value.device if isinstance(value, torch.Tensor) else torch.device("cpu") for value in given}
+    for tensor in tensors:
+        if tensor.device.type not in ENGINES or tensor.layout != torch.strided or tensor.is_nested or tensor.is_neg():
+            kind = "lazily negated" if tensor.is_neg() else tensor.layout
+            raise TypeError(
+                f"tilefold serves dense tensors on the CPU or a CUDA GPU, not a {kind} one on {tensor.device}"
+            )
+    if len(devices) > 1:
+        raise ValueError(f"the arguments are on {' and '.join(sorted(map(str, devices)))}; move them to one device")
+    return import_module(ENGINES[devices.pop().type])

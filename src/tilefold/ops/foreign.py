@@ -1,0 +1,86 @@
+"""Other libraries' arrays in this process's memory, seen as NumPy arrays with no copy."""
+
+import ctypes
+import sys
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from tilefold.dtypes import BF16, SUPPORTED, Array, DType
+
+_HOST_DEVICES = 1, 3, 11  # DLPack's plain and page-locked memory
+_DLPACK_UINT, _DLPACK_BFLOAT = 1, 4
+_TYPES = {f"torch.{dtype}": dtype for dtype in SUPPORTED}
+
+
+def is_tensor(x: object) -> bool:
+    return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
+
+
+def numpy_type(dtype: Any, role: str = "the input") -> DType:
+    """Of a PyTorch type."""
+    if str(dtype) not in _TYPES:
+        raise TypeError(f"{role} has type {dtype}; the supported types are {', '.join(map(str, SUPPORTED))}")
+    return _TYPES[str(dtype)]
+
+
+def view_of_tensor(tensor: Any, name: str) -> Array:
+    """It is up to the caller not to lose a gradient."""
+    torch = sys.modules["torch"]
+    if tensor.device.type != "cpu" or tensor.layout != torch.strided or tensor.is_nested:
+        raise TypeError(f"{name} is a {tensor.layout} tensor on {tensor.device}, not a dense one on the CPU")
+    dtype, data = numpy_type(tensor.dtype, name), tensor.detach()
+    if tensor.is_neg():
+        raise TypeError(f"{name} is a lazily negated view; pass its resolve_neg()")
+    view: Array = data.view(torch.int16).numpy().view(BF16) if dtype == BF16 else data.numpy()
+    return view
+
+
+class _Relabelled:
+    """Offers bfloat16 data as uint16, which NumPy's importer takes."""
+
+    def __init__(self, source: Any) -> None:
+        self._source = source
+
+    def __dlpack_device__(self) -> Any:
+        return self._source.__dlpack_device__()
+
+    def __dlpack__(self, **options: object) -> Any:
+        capsule = self._source.__dlpack__()
+        pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        code = ctypes.c_uint8.from_address(tensor + ctypes.sizeof(ctypes.c_void_p) + 12)  # after the device and rank
+        if code.value != _DLPACK_BFLOAT:
+            raise BufferError("not bfloat16")
+        code.value = _DLPACK_UINT
+        return capsule
+
+
+def _through_dlpack(x: Any, name: str) -> Any:
+    refusals = BufferError, RuntimeError, TypeError, ValueError
+    try:
+        device = x.__dlpack_device__()[0]
+    except refusals:  # such as a JAX array that is spread over devices, which it lists
+        device = 1 if all(one.platform == "cpu" for one in getattr(x, "devices", tuple)()) else "several"
+    if device not in _HOST_DEVICES:
+        raise TypeError(f"{name} is on a device that tilefold cannot serve ({device!r}); move it to the CPU yourself")
+    for read in (np.from_dlpack, lambda x: np.from_dlpack(_Relabelled(x)).view(BF16)):
+        with suppress(*refusals):
+            return read(x)
+    return np.asanyarray(x)
+
+
+def as_numpy(x: Any, name: str = "x") -> Any:
+    """An ndarray or a subclass of it."""
+    if isinstance(x, np.ndarray):
+        return x
+    if is_tensor(x):
+        if x.requires_grad and sys.modules["torch"].is_grad_enabled():
+            raise TypeError(f"{name} holds a tensor that needs a gradient, which would be lost here; detach it")
+        return view_of_tensor(x, name)
+    if hasattr(x, "__dlpack_device__") and not hasattr(x, "mask"):
+        return _through_dlpack(x, name)
+    if isinstance(x, list | tuple) and x and not isinstance(x[0], int | float | np.generic):
+        return np.asarray([as_numpy(item, name) for item in x])
+    return np.asanyarray(x)

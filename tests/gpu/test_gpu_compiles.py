@@ -1,0 +1,21 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import gpu_tools  # noqa: F401
+
+import tilefold
+
+
+def test_every_kernel_compiles_for_sm_90(tmp_path):
+    environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
+    script = Path(__file__).with_name("ahead_of_time.py")
+    done = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    kernels = [text.split(maxsplit=1) for text in done.stdout.split("KERNEL ")[1:]]
+    planners = "".join(path.read_text() for path in Path(tilefold.__file__).with_name("gpu").glob("*.py"))
+    assert {name for name, _ in kernels} == set(re.findall(r"launch\(\s*\w+\.(\w+),", planners))
+    assert all(".target sm_90" in ptx and not re.search(r"\b(atom|red)\.\S*f(32|64)", ptx) for _, ptx in kernels)
+    assert re.search(r"ld\.global\S*\.v4\.b32", kernels[0][1]), "contiguous floats must load 16 bytes at a time"

@@ -1,0 +1,148 @@
+import pickle
+import tracemalloc
+from functools import partial
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+
+import conformance
+import tilefold
+import tilefold.torch
+from reference import BF16, MODES
+
+X = torch.randn(3, 4, 5, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+SHOWN = X[0] > -0.8
+
+
+def leaf(x=X):
+    return x.clone().requires_grad_()
+
+
+@pytest.mark.parametrize("name", [name for name in conformance.CHECKS if not name.startswith("conversion")])
+def test_conformance(name):
+    with conformance.through_tensors("cpu"):
+        conformance.CHECKS[name]()
+
+
+def test_the_rest_of_the_api_gives_tensors():
+    x = X.bfloat16().permute(2, 0, 1)
+    array = conformance.to_array(x)
+    for call in (tilefold.nanmedian, partial(tilefold.quantile, q=torch.tensor([0.2, 0.9])), tilefold.count):
+        assert torch.equal(call(x, axis=1), conformance.to_tensor(call(array, axis=1), "cpu"))
+    assert tilefold.median(x, dtype=torch.float32).dtype == torch.float32 and tilefold.median(x).shape == ()
+    assert torch.equal(
+        tilefold.max(list(X), 0, where=SHOWN.numpy(), initial=np.float32(0)), X.amax(0).clamp(min=0) * SHOWN
+    )
+
+
+def test_out_is_written_in_place_and_autograd_is_told():
+    out, weight = torch.zeros(8, dtype=torch.bfloat16)[::2], torch.ones(4, requires_grad=True)
+    loss = (weight.bfloat16() * out).sum()
+    assert tilefold.sum(torch.ones(600, 4, dtype=torch.bfloat16), 0, out=out) is out and out.tolist() == [600] * 4
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+class OnlyDLPack:
+    def __init__(self, tensor, device=None):
+        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, lambda: device or tensor.__dlpack_device__()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_foreign_arrays_are_not_copied(dtype):
+    tensor = torch.ones(512, 1024, dtype=getattr(torch, dtype))
+    for x in (tensor.T, OnlyDLPack(tensor), jnp.ones((512, 1024), dtype)):
+        tilefold.mean(x)
+        tracemalloc.start()
+        mean = tilefold.mean(x)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert mean == 1 and peak < tensor.nbytes / 8 and str(mean.dtype).endswith(dtype)
+    assert tilefold.sum(OnlyDLPack(X.bfloat16())).dtype == BF16
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: tilefold.sum(X.to("meta")), TypeError, "on meta"),
+        (lambda: tilefold.sum(X.to_sparse()), TypeError, "sparse"),
+        (lambda: tilefold.sum(X.numpy(), where=SHOWN.to("meta")), TypeError, "on meta"),
+        (lambda: tilefold.sum(OnlyDLPack(X, (2, 0))), TypeError, "move it to the CPU"),
+        (lambda: tilefold.sum(X.to(torch.complex64)), TypeError, "supported types"),
+        (lambda: tilefold.sum(X, 3), np.exceptions.AxisError, "from -3 to 2"),
+        (lambda: tilefold.nanmedian(leaf()), RuntimeError, "no gradient"),
+        (lambda: tilefold.quantile([leaf(), X], 0.5, 0), RuntimeError, "no gradient"),
+        (lambda: tilefold.sum(leaf(), dtype=torch.int32), RuntimeError, "no gradient"),
+        (lambda: tilefold.sum(leaf(), out=X.sum()), RuntimeError, "no gradient"),
+        (lambda: tilefold.quantile(X, leaf(X[0, 0] * 0)), TypeError, "needs a gradient"),
+        (lambda: torch.func.jvp(tilefold.sum, (X,), (X,)), RuntimeError, "forward-mode"),
+    ],
+)
+def test_refusals(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
+
+
+def test_no_grad_lifts_the_refusal():
+    with torch.no_grad():
+        assert tilefold.nanmedian(leaf()) == X.flatten().quantile(0.5)
+
+
+OPERATORS = [(mode, ([0, -1], True, None, SHOWN, True)) for mode in MODES] + [
+    ("sum", ()),
+    ("max", (1, False, None, None, False, 0.5)),
+]
+OPERATORS += [("nanmedian_dim", (1, False, SHOWN)), ("median_dim", ()), ("partadd", (leaf(X[:, :2, :3]),))]
+
+
+@pytest.mark.parametrize(("name", "arguments"), OPERATORS)
+def test_opcheck_and_gradcheck(name, arguments):
+    operator = getattr(torch.ops.tilefold, name).default
+    torch.library.opcheck(operator, (leaf(), *arguments))
+    assert torch.autograd.gradcheck(operator, (leaf(), *arguments))
+    assert torch.autograd.gradgradcheck(operator, (leaf(), *arguments), fast_mode=True)
+
+
+@pytest.mark.parametrize(
+    ("call", "values", "expected"),
+    [
+        (tilefold.prod, [2, 0, 3], [0, 6, 0]),
+        (tilefold.prod, [0, 0, 3], [0, 0, 0]),
+        (tilefold.max, [5, 1, 5], [0.5, 0, 0.5]),
+        (tilefold.l2norm, [0, 0], [0, 0]),
+        (tilefold.l2norm, [3e30, 4e30], [0.6, 0.8]),
+        (partial(tilefold.mean, skipna=True), [1, np.nan, 3], [0.5, 0, 0.5]),
+        (partial(tilefold.sumsquare, skipna=True), [1, np.nan], [2, 0]),
+        (partial(tilefold.min, dtype=torch.float16), [0.1, 0.10001], [1, 0]),
+        (lambda x: tilefold.nanmedian_dim(x).values, [5, 2, 5, np.nan, 5, 9, 5], [0, 0, 1, 0, 0, 0, 0]),
+        (lambda x: tilefold.median_dim(x[0]).values, [4], [1]),
+        (lambda x: tilefold.sum([x[0], x[1] * 3], 0), [1, 1], [1, 3]),
+    ],
+)
+def test_gradients_at_the_edges(call, values, expected):
+    x = leaf(torch.tensor(values, dtype=torch.float32))
+    call(x).backward()
+    assert x.grad.tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_one_graph_under_compile(dynamic):
+    def model(x):
+        middle = tilefold.torch.nanmedian_dim(x, 0, where=SHOWN | True).values
+        total = tilefold.partadd(middle, tilefold.torch.l2norm(x[:, :2], axis=0))
+        return tilefold.reduce(total, "mean", (0, 1), dtype=torch.float32) + tilefold.torch.max(x, initial=0.5)
+
+    results = []
+    for function in (model, torch.compile(model, fullgraph=True, dynamic=dynamic, backend="aot_eager")):
+        x = leaf()
+        loss = function(x)
+        results.append((loss, *torch.autograd.grad(loss, x)))
+    torch.testing.assert_close(*results)
+
+
+def test_importing_tilefold_imports_neither(run_python):
+    script = "import sys, tilefold; tilefold.sum([1]); print({'torch', 'triton', 'dask', 'xarray'} & set(sys.modules))"
+    assert run_python(script) == "set()"
+    assert pickle.loads(pickle.dumps(tilefold.torch.sum)) is tilefold.sum
