@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import pytest
 from matplotlib.image import imread
@@ -55,6 +56,9 @@ def test_ulps_count_the_values_between(dtype):
         (np.int64(2**62), np.uint64(2**62 + 1), {}, False),
         (np.int64(-1), np.uint64(2**64 - 1), {}, False),
         (5, 6, {"ulps": 1}, True),
+        (1, 1.4, {}, False),
+        (da.ma.masked_greater(da.arange(3), 1), [0, 1, 2], {}, False),
+        ([2], [0], {"indices_of": np.ma.array([[5, 2, 5]], mask=[[0, 0, 1]])}, False),
         ([1], [[1]], {}, False),
         (np.ma.masked_equal([1, 2], 2), np.ma.masked_equal([1, 3], 3), {}, True),
         (np.ma.masked_equal([1, 2], 2), [1, 2], {}, False),
@@ -71,19 +75,20 @@ def test_report_json_and_plot(capsys):
     expected = samples.values("f4", (1200, 900))
     actual = expected.copy()
     actual[700, 3] += 1e-3
+    actual[0, 0] *= 1.01
     actual[703, 0], actual[40 * 17, 899] = np.nan, 77
     actual.tofile("a.bin")
     np.save("e.npy", expected)
     words = ["compare", "a.bin", "e.npy", "--raw-dtype", "fp32", "--tile", "40x128"]
     assert main([*words, "--json", "--plot", "map.png"]) == 1
     report = json.loads(capsys.readouterr().out)
-    assert (report["different"], report["bad_tiles"], report["first"]) == (3, 2, [680, 899])
-    assert [entry["index"] for entry in report["worst"]] == [[703, 0], [680, 899], [700, 3]]
+    assert (report["different"], report["bad_tiles"], report["first"]) == (4, 3, [0, 0])
+    assert [entry["index"] for entry in report["worst"]] == [[703, 0], [680, 899], [0, 0], [700, 3]]
     assert report["worst"][0]["actual"] == "nan" and report["largest_error"]["absolute"] == pytest.approx(77, abs=5)
-    assert report["first_bad_tile"] == {"index": [17, 0], "bounds": [[680, 720], [0, 128]]}
+    assert report["first_bad_tile"] == {"index": [0, 0], "bounds": [[0, 40], [0, 128]]}
     left = imread("map.png")[:, :300, :3]
     assert (abs(left - np.array([0x4D, 0, 0x4B]) / 255).max(axis=2) < 0.01).any(), "one bad element must show"
-    assert main(words) == 1 and "elements [680:720, 0:128]" in capsys.readouterr().out
+    assert main(words) == 1 and "elements [0:40, 0:128]" in capsys.readouterr().out
     assert main(["compare", "e.npy", "e.npy"]) == 0
 
 
@@ -124,6 +129,15 @@ def test_an_honest_device_passes_in_every_mode(pattern, accumulator):
         source, words = near_one if mode == "prod" else x, ("--op", mode, "--accumulate", accumulator)
         assert judge(result, source, *words) == 0, mode
         assert judge(result * 2, source, *words) == 1, mode
+
+
+def test_a_dropped_tile_fails_in_a_long_row_and_lanes_pass():
+    x, words = samples.values("f4", (8, 1 << 16)), ("--op", "sum", "--accumulate", "fp32")
+    assert judge(sequential(x, "f4"), x, *words) == judge(sequential(np.sort(x), "f4"), x, *words) == 0
+    assert judge(sequential(x[:, 128:], "f4"), x, *words) == 1
+    x[:, ::2], x[:, 1::2] = 287.3, -287.1
+    assert judge(sequential(x[:, ::2], "f4") + sequential(x[:, 1::2], "f4"), x, *words) == 0
+    assert judge(np.full(8, -5, "f4"), x, "--op", "asum", "--accumulate", "bf16") == 1
 
 
 def test_chain_tightens_the_bound():

@@ -73,6 +73,17 @@ def test_fits_scaling_and_blank():
     np.testing.assert_array_equal(contents("x.fits"), np.array([[10.5, np.nan, 15010]], "f4"), strict=True)
 
 
+def test_fits_headers_stay_true(capsys):
+    cards = {"CTYPE1": "RA", "CTYPE2": "DEC", "CTYPE3": "FREQ", "PC1_3": 0.0}
+    primary = fits.PrimaryHDU(header=fits.Header({"OBJECT": "M31"}))
+    fits.HDUList([primary, fits.ImageHDU(X + 0, fits.Header(cards)), fits.ImageHDU(X, name="MASK")]).writeto("x.fits")
+    for words, kept in {"--axis 0": {"CTYPE1", "CTYPE2"}, "--axis 2": set(), "x.fits": set(cards)}.items():
+        assert main(["nanmedian", "x.fits", *words.split(), "-o", "y.fits"]) == 0
+        header = fits.getheader("y.fits")
+        assert header["OBJECT"] == "M31" and set(header) & set(cards) == kept
+    assert "MASK extension is not applied" in capsys.readouterr().err
+
+
 def test_bfloat16_survives_each_format():
     x = samples.values(BF16, (3, 4))
     x.tofile("x.bin")
@@ -131,7 +142,7 @@ def test_parsers_give_a_value_or_a_clear_error(text):
         try:
             assert parse(text) is not None
         except ValueError as error:
-            assert str(error).startswith(("--", "unknown mode"))
+            assert str(error).startswith(("-", "unknown mode"))
 
 
 def saved(save, *arguments):

@@ -20,7 +20,7 @@ try:
 except ImportError as error:
     raise ImportError("tilefold.xarray needs xarray; install tilefold's `xarray` extra") from error
 
-__all__ = ["nanmedian", "nanquantile", "reduce"]
+__all__ = ["count", "nanmedian", "nanquantile", "reduce"]
 
 _Labelled = TypeVar("_Labelled", xr.DataArray, xr.Dataset)
 _Dims: TypeAlias = Hashable | Iterable[Hashable] | EllipsisType | None
@@ -45,7 +45,7 @@ def _aligned(where: Any, x: Any) -> Any:
         if size == 1 and x.sizes.get(name) != 1 and not (has_labels and theirs[0] in ours):
             where = where.isel({name: 0})
         elif name not in x.dims:
-            raise ValueError(f"where has dimension {name!r}, which is not among the input's {x.dims}")
+            raise ValueError(f"where has dimension {name!r}, which {x.name or 'the input'} lacks: it has {x.dims}")
         elif has_labels and not ours.equals(theirs):
             if not (theirs.is_unique and ours.isin(theirs).all()):
                 raise ValueError(f"where's {name!r} coordinate must have each of the input's labels exactly once")
@@ -89,6 +89,11 @@ def reduce(
 ) -> _Labelled:
     """`tilefold.reduce` over the dimensions `dim`, or all. Unlike xarray's own, it skips NaN only if asked."""
     return _apply(partial(tilefold.reduce, mode=mode, skipna=skipna, dtype=dtype), x, dim, where, keep_attrs)
+
+
+def count(x: _Labelled, dim: _Dims = None, *, where: xr.DataArray | None = None) -> _Labelled:
+    """`tilefold.count` over the dimensions `dim`, or all."""
+    return _apply(tilefold.count, x, dim, where, keep_attrs=False)
 
 
 def nanmedian(

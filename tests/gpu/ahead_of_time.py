@@ -25,6 +25,11 @@ class Hopper:
 def compile_only(kernel, programs, device, *arguments, **constants):
     compiled = kernel.warmup(*arguments, grid=(programs,), **constants, **launching.OPTIONS)
     assert compiled.asm["cubin"] and compiled.metadata.shared <= 227 << 10
+    assert all(
+        kind == "i64"
+        for value, kind in zip(arguments, compiled.src.signature.values(), strict=False)
+        if isinstance(value, int) and value >> 31
+    )
     print("KERNEL", compiled.name, compiled.asm["ptx"])
 
 
@@ -45,6 +50,7 @@ if __name__ == "__main__":
     tilefold.prod(empty("int8", 9000), dtype=torch.uint64)
     tilefold.mean(empty("int64", 40), dtype=torch.int32)
     tilefold.min(empty("float16", 1, 1), initial=3)
+    tilefold.median_dim(empty("int8", 1).expand(3 << 30))
     tilefold.count(empty("uint8", 3 << 30)[:: 1 << 20])
     tilefold.nanmedian_dim(empty("float16", 9, 4096), 0)
     tilefold.median_dim(empty("float64", 64, 100), 1, where=empty("bool", 100))

@@ -18,4 +18,13 @@ def test_every_kernel_compiles_for_sm_90(tmp_path):
     planners = "".join(path.read_text() for path in Path(tilefold.__file__).with_name("gpu").glob("*.py"))
     assert {name for name, _ in kernels} == set(re.findall(r"launch\(\s*\w+\.(\w+),", planners))
     assert all(".target sm_90" in ptx and not re.search(r"\b(atom|red)\.\S*f(32|64)", ptx) for _, ptx in kernels)
-    assert re.search(r"ld\.global\S*\.v4\.b32", kernels[0][1]), "contiguous floats must load 16 bytes at a time"
+    for wanted in ("fold_elements", "select_in_registers", "tally", "partadd"):
+        is_vectorised = [re.search(r"ld\.global\S*\.v4\.b32", ptx) for name, ptx in kernels if name == wanted]
+        assert any(is_vectorised), f"{wanted} must load contiguous data 16 bytes at a time"
+
+
+def test_the_command_for_a_gpu_machine_rehearses():
+    script = Path(__file__).parents[2] / "benchmarks/gpu.py"
+    environment = os.environ | {"TRITON_INTERPRET": "1"}
+    done = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0 and done.stdout.count("Geometric mean") == 3, done.stdout + done.stderr

@@ -105,6 +105,7 @@ def test_unknown_and_empty_chunks_and_lists():
     assert dask.compute(tilefold.median(some), tilefold.max(some), tilefold.prod(x[x < 0])) == (14.5, 19, 1)
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         tilefold.nanmedian_dim(some)
+    assert tilefold.mean([[da.ma.masked_greater(x, 2)]] * 2).compute() == 1
     assert_alike(tilefold.median([x, 2 * x, 5 * x], 0), 2 * np.arange(20.0))
     assert_alike(tilefold.median(da.zeros((0, 3), chunks=2), 0), np.full(3, np.nan))
 

@@ -5,6 +5,8 @@ import xarray as xr
 import tilefold
 import tilefold.xarray as tx
 
+xr.set_options(use_numbagg=False)  # if it is installed, it compiles for half a minute
+
 RNG = np.random.default_rng(0)
 COORDS = {
     "time": np.arange(5) * 10,
@@ -44,6 +46,10 @@ def test_dataarray_reduce(data):
     xr.testing.assert_equal(found.compute(), DATA.median("time"))
 
 
+def test_count():
+    xr.testing.assert_equal(tx.count(DATA, "time", where=CLEAR), DATA.where(CLEAR).count("time"))
+
+
 def test_dataset():
     dataset = xr.Dataset({"light": DATA, "gain": ("band", [1, 2]), "note": ("time", list("vwxyz"))})
     xr.testing.assert_equal(tx.nanmedian(dataset, "time"), dataset.median("time"))
@@ -53,6 +59,7 @@ def test_dataset():
     ("call", "error", "words"),
     [
         (lambda: tilefold.nanmedian(DATA.data[:, 0], 0, where=CLEAR), TypeError, "by position"),
+        (lambda: tilefold.max([DATA[:, 0]], where=[CLEAR]), TypeError, "by position"),
         (lambda: DATA.reduce(tilefold.sum, "time", where=CLEAR), TypeError, "by position"),
         (lambda: tx.nanmedian(DATA, "time", where=CLEAR.data), TypeError, "must be a DataArray"),
         (lambda: tx.nanmedian(DATA, "depth"), ValueError, "'depth' is not among"),

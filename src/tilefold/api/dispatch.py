@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tilefold.ops import median, reduce
-from tilefold.ops.foreign import is_tensor
 
 
 class Backend(NamedTuple):
@@ -18,14 +17,17 @@ class Backend(NamedTuple):
 _EAGER = Backend(reduce.reduce, median.select)
 
 
-def _is_a(value: object, module: str, *names: str) -> bool:
-    return module in sys.modules and isinstance(value, tuple(getattr(sys.modules[module], name) for name in names))
+def _holds(x: object, module: str, *names: str) -> bool:
+    """Whether `x` is of one of a module's classes, or a list of arrays that has one."""
+    if module not in sys.modules:
+        return False
+    if isinstance(x, list | tuple) and len(x) > 0 and not isinstance(x[0], int | float):
+        return any(_holds(item, module, *names) for item in x)
+    return isinstance(x, tuple(getattr(sys.modules[module], name) for name in names))
 
 
 def holds_tensor(x: object) -> bool:
-    if isinstance(x, list | tuple) and len(x) > 0 and not isinstance(x[0], int | float):
-        return any(holds_tensor(item) for item in x)
-    return is_tensor(x)
+    return _holds(x, "torch", "Tensor")
 
 
 def tensor_calls() -> Any:
@@ -34,21 +36,26 @@ def tensor_calls() -> Any:
     return calls
 
 
+def _unlabelled(x: Any) -> Any:
+    if isinstance(x, list | tuple):
+        return [_unlabelled(item) for item in x]
+    return x.data if _holds(x, "xarray", "DataArray", "Variable") else x
+
+
 def route(x: Any, where: Any) -> tuple[Backend, Any]:
     """The backend, and `x` as it takes it."""
     if type(x) is np.ndarray and where is None:
         return _EAGER, x
-    if holds_tensor(x):
-        return Backend(tensor_calls().reduce, tensor_calls().select), x
-    if _is_a(where, "xarray", "DataArray", "Variable", "Dataset"):
+    if where is not None and _holds(where, "xarray", "DataArray", "Variable", "Dataset"):
         raise TypeError(
-            "where is an xarray object, which this call would align by position and not by name;"
+            "where is or holds an xarray object, which this call would align by position and not by name;"
             " use tilefold.xarray, or pass its .data"
         )
-    if _is_a(x, "xarray", "DataArray", "Variable"):
-        x = x.data
-    first = x[0] if isinstance(x, list | tuple) and x else x
-    if _is_a(first, "dask.array", "Array") or _is_a(where, "dask.array", "Array"):
+    if holds_tensor(x):
+        return Backend(tensor_calls().reduce, tensor_calls().select), x
+    if _holds(x, "xarray", "DataArray", "Variable"):
+        x = _unlabelled(x)
+    if _holds(x, "dask.array", "Array") or _holds(where, "dask.array", "Array"):
         from tilefold.interop import dask
 
         return Backend(dask.reduce, dask.select), x

@@ -33,7 +33,12 @@ def _read(options: FileOptions, roles: dict[str, tuple[list[Path], str | None, s
         for path, chosen in zip(paths, choices, strict=False):
             chosen = chosen._replace(dtype=parsing.parse_type(dtype, f"--{role}-dtype")) if dtype else chosen
             chosen = chosen._replace(shape=parsing.parse_shape(shape, f"--{role}-shape")) if shape else chosen
-            stored[role].append(formats.read(path, chosen))
+            try:
+                stored[role].append(formats.read(path, chosen))
+            except ValueError as error:
+                is_raw = formats.format_of(path) is formats.RAW
+                hint = f"; each file can have its own, as in --{role}-dtype and --input-shape"
+                raise ValueError(f"{error}{hint * is_raw}") from None
     return stored
 
 
@@ -41,7 +46,8 @@ def _common_shape(actual: Stored, shape: tuple[int, ...], is_shaped: bool, origi
     """Axes of length 1 do not count, and a raw file with no shape takes the other's."""
     ours, theirs = ([size for size in sizes if size != 1] for sizes in (actual.shape, shape))
     if ours != theirs and ((actual.is_shaped and is_shaped) or math.prod(ours) != math.prod(theirs)):
-        raise ValueError(f"{actual.path} has shape {actual.shape}, but {origin} has shape {shape}")
+        hint = "" if actual.is_shaped else f"; it was read as {actual.dtype}, which --actual-dtype can change"
+        raise ValueError(f"{actual.path} has shape {actual.shape}, but {origin} has shape {shape}{hint}")
     return actual.shape if actual.is_shaped else shape
 
 
@@ -113,7 +119,7 @@ def compare(
         indices |= operation.has_indices and not is_float(supported(ours.dtype)) and is_float(Source(sources).dtype)
         true = operation.true_results(sources, supported(ours.dtype))[indices]
         shape = _common_shape(ours, true.shape, True, f"the true {op}")
-        if (allowance := operation.allowance(sources, true)) is not None:
+        if (allowance := operation.allowance(sources, true, ours[()])) is not None:
             notes, allowance = _allowance_notes(allowance, true, accumulator), allowance.reshape(shape)
     result: Any = ours[()].reshape(shape)
     true = true.reshape(shape)

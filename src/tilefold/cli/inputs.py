@@ -13,6 +13,7 @@ import typer
 from tilefold.cli import formats, parsing
 from tilefold.cli.formats.stored import Choices, Stored
 from tilefold.dtypes import Array, supported
+from tilefold.ops.arguments import reduced_axes
 from tilefold.ops.blocks import Block
 
 T = TypeVar("T")
@@ -102,12 +103,19 @@ class Source:
         for other in files:
             if other.shape != first.shape:
                 raise ValueError(f"cannot stack {other.path} of shape {other.shape} with {first.path} of {first.shape}")
-        self.is_stack, self.header = len(files) > 1, first.header
+        self.is_stack, self._header = len(files) > 1, first.header
         self.is_plain = first.is_plain and not self.is_stack  # whether a block costs no memory
         self.shape = (len(files), *first.shape) if self.is_stack else first.shape
         self.dtype = np.result_type(*{supported(file.dtype) for file in files})
         inside = sorted(range(len(first.shape)), key=lambda axis: (first.raw.strides[axis], -axis))
         self.innermost_first = [*(axis + 1 for axis in inside), 0] if self.is_stack else inside
+
+    def header_after(self, axis: int | tuple[int, ...] | None) -> Any:
+        """The first file's FITS header, if any, for a result of reducing these axes."""
+        inner = max(reduced_axes(axis, len(self.shape)), default=-1)
+        if self._header is None or inner < self.is_stack:
+            return self._header
+        return formats.fits.without_coordinates(self._header, len(self.shape) - 1 - inner)
 
     def frames(self, block: Block) -> list[Array]:
         parts = []

@@ -62,7 +62,7 @@ def _run(
 ) -> None:
     _check_outputs(output)
     source = Source(options.read(paths))
-    _deliver(source.header, ("", streaming.compute(source, request)[0], output))
+    _deliver(source.header_after(request.axis), ("", streaming.compute(source, request)[0], output))
 
 
 @with_file_options
@@ -140,7 +140,7 @@ def nanmedian_dim(
     _check_outputs(output, indices)
     source = Source(options.read(file))
     values, places = streaming.compute(source, request)
-    _deliver(source.header, ("values:\n", values, output), ("indices:\n", places, indices))
+    _deliver(source.header_after(request.axis), ("values:\n", values, output), ("indices:\n", places, indices))
 
 
 @with_file_options

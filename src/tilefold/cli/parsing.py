@@ -43,6 +43,8 @@ def parse_type(text: str, option: str) -> DType:
     if short := re.fullmatch(r"(fp|f|i|s|u)([0-9]{1,2})", name):
         bits = int(short[2]) * (8 if short[2] in ("1", "2", "4") or name == "f8" else 1)
         name = f"{_KINDS[short[1]]}{bits}"
+    if name.startswith(("<", ">")):
+        raise ValueError(f"{option} takes no byte order in {text!r}; name the type, and for a raw file add --byteorder")
     dtype = _TYPES.get(_OTHER_TYPE_NAMES.get(name, name))
     if dtype is None:
         raise ValueError(f"{option} takes a type, not {text!r}; the types are {', '.join(_TYPES)}")
@@ -97,7 +99,7 @@ def parse_quantiles(texts: Sequence[str]) -> float | list[float]:
     except ValueError:
         numbers = []
     if not numbers or not all(0 <= number <= 1 for number in numbers):
-        raise ValueError(f"--q takes numbers from 0 to 1, such as 0.5, 0.1,0.9 or 90%, not {' '.join(texts)!r}")
+        raise ValueError(f"-q takes numbers from 0 to 1, such as 0.5, 0.1,0.9 or 90%, not {' '.join(texts)!r}")
     return numbers if len(numbers) > 1 else numbers[0]
 
 

@@ -36,7 +36,9 @@ def select(
     if length <= most:
         columns = power_of_two(length)
         side_by_side = 32 // dtype.itemsize if axes and 0 < axes[0][1] < strides[0][axis] else 1  # a sector of memory
-        rows = min(power_of_two(slices), max(2048 // columns, side_by_side), most // columns)
+        # One warp to a program where that is enough, so that a step of bisection needs no barrier.
+        elements = 2048 if length <= LONGEST_SHORT else 512
+        rows = min(power_of_two(slices), max(elements // columns, side_by_side), most // columns)
         launching.launch(
             selecting.select_in_registers,
             ceil_div(slices, rows),

@@ -17,6 +17,7 @@ from tilefold.interop.regenerate import regenerated
 from tilefold.ops import median as medians
 from tilefold.ops import reduce as reductions
 from tilefold.ops.chunked import Partial, Search, Summation, unplaced
+from tilefold.ops.foreign import as_numpy
 from tilefold.ops.operands import check_where, operand_of
 
 _FAN_IN = 8
@@ -26,9 +27,9 @@ _task = partial(dask.delayed, pure=True)
 
 
 def _lazy(x: Any) -> Any:
-    if isinstance(x, list | tuple) and x and all(hasattr(item, "shape") for item in x):
+    if isinstance(x, list | tuple) and x and not isinstance(x[0], int | float):
         return da.stack([_lazy(item) for item in x])
-    return x if isinstance(x, da.Array) else da.from_array(np.asanyarray(x), asarray=False)
+    return x if isinstance(x, da.Array) else da.from_array(as_numpy(x), asarray=False)
 
 
 def _inputs(x: Any, where: Any, outs: Sequence[object]) -> list[Any]:

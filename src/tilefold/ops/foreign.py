@@ -71,6 +71,12 @@ def _through_dlpack(x: Any, name: str) -> Any:
     return np.asanyarray(x)
 
 
+def check_stackable(items: list[Any], name: str) -> None:
+    for number, item in enumerate(items):
+        if item.shape != items[0].shape:
+            raise ValueError(f"cannot stack {name}: item {number} has shape {item.shape}, and item 0 {items[0].shape}")
+
+
 def as_numpy(x: Any, name: str = "x") -> Any:
     """An ndarray or a subclass of it."""
     if isinstance(x, np.ndarray):
@@ -79,8 +85,12 @@ def as_numpy(x: Any, name: str = "x") -> Any:
         if x.requires_grad and sys.modules["torch"].is_grad_enabled():
             raise TypeError(f"{name} holds a tensor that needs a gradient, which would be lost here; detach it")
         return view_of_tensor(x, name)
+    if hasattr(x, "__dask_graph__"):  # its conversion to an array drops masks
+        return np.asanyarray(x.compute())
     if hasattr(x, "__dlpack_device__") and not hasattr(x, "mask"):
         return _through_dlpack(x, name)
     if isinstance(x, list | tuple) and x and not isinstance(x[0], int | float | np.generic):
-        return np.asarray([as_numpy(item, name) for item in x])
+        items = [as_numpy(item, name) for item in x]
+        check_stackable(items, name)
+        return np.asarray(items)
     return np.asanyarray(x)

@@ -95,7 +95,9 @@ class Call:
         empty = np.asarray((counts == 0) & (self.request.initial is None))
         if self.request.mode in EXTREMES:
             if not is_masked:
-                results.check_representable(empty, self.layout.dtype, self.dtype, "initial=, a float dtype=, or ")
+                results.check_representable(
+                    empty, self.layout.dtype, self.dtype, "a float dtype=, tilefold.max's or min's initial=, or "
+                )
             np.copyto(result, np.array(math.nan if is_float(self.dtype) else 0, self.dtype), where=empty)
         return results.masked_where(empty, result) if is_masked else result
 

@@ -19,7 +19,7 @@ def check_representable(empty: Array, source: DType, result: DType, remedy: str)
     if not is_float(source) and not is_float(result) and empty.any():
         raise ValueError(
             f"nothing is left of {np.count_nonzero(empty)} of {empty.size} slices, and {result} has no NaN;"
-            f" pass {remedy}a masked array to get a masked result"
+            f" use {remedy}a masked NumPy array as input, for a masked result"
         )
 
 

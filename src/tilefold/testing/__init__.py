@@ -31,7 +31,7 @@ def assert_close(
     are indices along `axis` of that input, and two that hold the same value are equal. Masks must match.
     """
     __tracebackhide__ = True
-    ours, theirs = (_operand_of(x, None, None) for x in (actual, expected))
+    ours, theirs = (_operand_of(getattr(x, "detach", lambda x=x: x)(), None, None) for x in (actual, expected))
     a, e = ours.arrays[0], theirs.arrays[0]
     if a.shape != e.shape:
         raise AssertionError(f"different: actual has shape {a.shape}, but expected has shape {e.shape}")
@@ -41,7 +41,8 @@ def assert_close(
             raise AssertionError(f"different: the masks differ, first at {_np.argwhere(hidden != wanted)[0].tolist()}")
         a, e = (_np.where(hidden, _np.zeros((), x.dtype), x) for x in (a, e))
     if indices_of is not None:
-        e = _truth.with_ties_resolved(a, e, _operand_of(indices_of, None, None).arrays[0], axis)
+        source, *masks = _operand_of(indices_of, None, None).arrays
+        e = _truth.with_ties_resolved(a, e, source, axis, *masks)
     result = _comparison.compare(a, e, _comparison.Tolerance(ulps, rtol, atol, equal_nan), tile)
     if result.different:
         raise AssertionError(_report.as_text(result))

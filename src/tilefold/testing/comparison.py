@@ -27,8 +27,7 @@ class Tolerance(NamedTuple):
         for name, value in zip(self._fields, self[:3], strict=False):
             if value is not None and not 0 <= value < math.inf:
                 raise ValueError(f"{name} is {value}; it must be a finite number, 0 or more")
-        # An integer must be the nearest one.
-        return self._replace(ulps=1 if is_float(unit) else 0.5) if self[:3] == (None, None, None) else self
+        return self._replace(ulps=int(is_float(unit))) if self[:3] == (None, None, None) else self
 
 
 class Position(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from tilefold.dtypes import Array
 from tilefold.testing.comparison import Comparison
 
-_MOST_CELLS = 400  # a side; fewer than the pixels, so that every cell shows
+_MOST_CELLS = 128  # a side, so that every cell is several pixels wide
 
 
 class ErrorMap:
@@ -33,21 +33,28 @@ class ErrorMap:
         from matplotlib.colors import BoundaryNorm, ListedColormap
         from matplotlib.ticker import MaxNLocator
 
-        levels = ["exact", "within tolerance", "up to 10x the tolerance", "up to 1000x", "more, NaN or infinity"]
-        colours = ListedColormap(["#ffffff", "#c6dbef", "#fdae61", "#d7191c", "#4d004b"])
+        levels = [
+            "exact",
+            "within tolerance",
+            "up to 10x the tolerance",
+            "up to 1000x",
+            "more",
+            "NaN, infinity, or none allowed",
+        ]
+        colours = ListedColormap(["#ffffff", "#c6dbef", "#fdae61", "#d7191c", "#4d004b", "#000000"])
         axes, (height, width) = self._figure.subplots(), np.multiply(self._cells.shape, self._steps)
         image = axes.imshow(
-            np.searchsorted([0, 1, 10, 1000], self._cells),
+            np.searchsorted([0, 1, 10, 1000, np.finfo(float).max], self._cells),
             cmap=colours,
-            norm=BoundaryNorm(np.arange(6) - 0.5, 5),
+            norm=BoundaryNorm(np.arange(7) - 0.5, 6),
             extent=(-0.5, width - 0.5, height - 0.5, -0.5),
             aspect="auto",
             interpolation="nearest",
-            zorder=3,  # over the frame, which would hide the outermost cells
         )
+        axes.spines[:].set_position(("outward", 6))  # clear of the outermost cells
         axes.set_title(f"{result.different} of {math.prod(result.shape)} elements differ, shape {result.shape}")
         axes.set(xlabel="last axis", ylabel="other axes, in C order")
         for ruler in (axes.xaxis, axes.yaxis):
             ruler.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        self._figure.colorbar(image, ticks=range(5)).set_ticklabels(levels)
+        self._figure.colorbar(image, ticks=range(6)).set_ticklabels(levels)
         self._figure.savefig(file, format="png", dpi=110)

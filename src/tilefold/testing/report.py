@@ -25,7 +25,7 @@ def as_text(result: Comparison) -> str:
     size = math.prod(result.shape)
     verdict = f"different: {result.different} of {size}" if result.different else f"equal: all {size}"
     lines = [f"{verdict} elements, shape {result.shape}", f"tolerance: {_tolerance(result)}", *result.notes]
-    lines.append("largest error: {:.3g} ulp, absolute {:.3g}, relative {:.3g}".format(*result.largest))
+    lines.append("largest finite error: {:.3g} ulp, absolute {:.3g}, relative {:.3g}".format(*result.largest))
     if result.unmatched:
         lines.append(f"unmatched NaN or infinity: {result.unmatched}")
     if result.first is not None:

@@ -9,6 +9,21 @@ from tilefold.modes import EXTREMES, ReduceMode
 from tilefold.ops.arguments import reduced_axes
 
 
+def drift(rows: Array) -> Array:
+    """For each row of float64, how large a device's partial sums get on average, at most.
+
+    A device's order does not depend on the values: it adds stretches of a row, or of each of 2**k interleaved lanes.
+    No stretch's sum exceeds the range of the running sum, which is small where signs are mixed.
+    """
+    count, length = rows.shape
+    largest = np.zeros(count)
+    for lanes in (1 << k for k in range(11) if k == 0 or 8 << k <= length):
+        padded = np.zeros((count, -(-length // lanes) + 1, lanes))
+        padded.reshape(count, -1)[:, lanes : lanes + length] = rows
+        largest = np.maximum(largest, np.ptp(padded.cumsum(axis=1), axis=1).mean(axis=1))
+    return largest
+
+
 def rounding_allowance(
     mode: ReduceMode,
     true: Array,
@@ -17,8 +32,9 @@ def rounding_allowance(
     source: DType,
     accumulator: DType,
     chain: int | None,
+    drifts: Array | float,
 ) -> Array:
-    """A bound on the error of rounding each operation to nearest in `accumulator`, in any order.
+    """A bound on the error of rounding each operation to nearest in `accumulator`.
 
     `magnitudes` has each slice's sum of absolute values. `chain` is the most additions that one element goes through.
     """
@@ -46,11 +62,17 @@ def rounding_allowance(
             total, growth = magnitudes / divisor, additions * unit
             # No partial sum exceeds the larger of the positive and the negative elements' sums.
             reach = np.where(growth < 1, (total + size) / 2 / (1 - growth), math.inf)
-            bound = growth * np.minimum(total, reach) + before * (total * unit + counts * tiniest)
+            any_order = growth * np.minimum(total, reach)
+            # The first term bounds the orders that `drift` describes. In any other, errors add at random.
+            usual = (
+                np.where(growth < 1, growth * drifts / divisor / (1 - growth), math.inf)
+                + np.sqrt(additions) * unit * total
+            )
+            bound = np.fmin(any_order, usual) + before * (total * unit + counts * tiniest)
     return np.asarray(bound)
 
 
-def with_ties_resolved(actual: Array, expected: Array, source: Array, axis: int) -> Array:
+def with_ties_resolved(actual: Array, expected: Array, source: Array, axis: int, hidden: Array | None = None) -> Array:
     """The expected indices, but the actual one wherever it holds the same value."""
     source = np.atleast_1d(source)
     (axis,) = reduced_axes(axis, source.ndim)
@@ -68,4 +90,7 @@ def with_ties_resolved(actual: Array, expected: Array, source: Array, axis: int)
     )
     with np.errstate(invalid="ignore"):
         same = inside & ((held == median) | ((held != held) & (median != median)))
+    if hidden is not None:
+        places = np.where(inside, actual, 0).astype(I64).reshape(kept)
+        same &= ~np.take_along_axis(np.atleast_1d(hidden), places, axis).reshape(actual.shape)
     return np.where(same, actual.astype(I64), expected.astype(I64))

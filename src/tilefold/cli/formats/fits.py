@@ -1,12 +1,15 @@
 """FITS images. astropy reads and writes the headers; the pixels are mapped and scaled here, a block at a time."""
 
+import errno
 import gzip
 import io
 import math
 import re
+import sys
 import warnings
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +19,9 @@ from tilefold.cli.formats.stored import Choices, Stored, unpacked
 from tilefold.dtypes import BF16, BOOL, F16, F32, F64, U8, Array, DType, sign_bit, unsigned
 
 _TYPES = {8: ">u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
+_COORDINATE = re.compile(
+    r"(?:C(?:TYPE|UNIT|RVAL|RPIX|DELT|ROTA|NAME|RDER|SYER)(\d+)|(?:PC|CD)(\d+)_(\d+)|P[VS](\d+)_\d+|WCSAXES)[A-Z]?"
+)
 _ABOUT_OLD_PIXELS = "BZERO", "BSCALE", "BLANK", "CHECKSUM", "DATASUM", "DATAMIN", "DATAMAX", "INHERIT"
 
 
@@ -63,6 +69,12 @@ def _choose(path: Path, units: Any, wanted: str | None) -> int:
     )
 
 
+def _has_mask(units: Any) -> bool:
+    with suppress(Exception):  # damage further on need not stop the image from being read
+        return any(unit.name == "MASK" for unit in units)
+    return False
+
+
 def _locate(path: Path, file: IO[bytes], wanted: str | None) -> tuple[Any, int, Array | None]:
     """The image's header, and its offset or, if it is tile-compressed, its pixels."""
     fits = library()
@@ -72,11 +84,20 @@ def _locate(path: Path, file: IO[bytes], wanted: str | None) -> tuple[Any, int, 
             units = fits.open(borrowed, memmap=False, do_not_scale_image_data=True)
             unit = units[_choose(path, units, wanted)]
             header = unit.header.copy()
+            if unit is not units[0] and header.get("INHERIT", True):
+                about_all = units[0].header.copy(strip=True)
+                header.extend([card for card in about_all.cards if card.keyword not in _ABOUT_OLD_PIXELS], unique=True)
+            if unit.name != "MASK" and _has_mask(units):
+                warning = f"{path}'s MASK extension is not applied; mark bad pixels as NaN or BLANK"
+                print("tilefold: warning:", warning, file=sys.stderr)
             return (
                 (header, 0, unit.data)
                 if isinstance(unit, fits.CompImageHDU)
                 else (header, unit.fileinfo()["datLoc"], None)
             )
+    except OSError as error:
+        cause = "its header claims an impossible size" if error.errno == errno.EINVAL else error
+        raise ValueError(f"{path} is truncated or damaged: {cause}") from error
     except Exception as error:  # astropy raises nearly every kind for a bad header
         raise ValueError(
             error.args[0] if type(error) is LookupError else f"{path} is truncated or damaged: {error}"
@@ -123,6 +144,16 @@ def read(path: Path, file: IO[bytes], choices: Choices) -> Stored:
         stored.decode_with(decode)
     stored.header = header
     return stored
+
+
+def without_coordinates(header: Any, intact: int) -> Any:
+    """Only the first `intact` FITS axes still mean what the header's world coordinates say."""
+    header = header.copy()
+    for name in set(header):
+        found = _COORDINATE.fullmatch(name)
+        if found and max((int(axis) for axis in found.groups() if axis), default=math.inf) > intact:
+            header.remove(name, remove_all=True)
+    return header
 
 
 def write(file: IO[bytes], array: Array, header: Any) -> None:

@@ -1,4 +1,4 @@
 """Triton kernels. Every tensor arrives as signed integers of its width, with a constant that says what they mean.
 
-In a kernel, annotations are Triton's own, and a parameter with none is a run-time value.
+Triton reads annotations. Numbers are `tl.tensor` too: `int` would fix them at 32 bits and hide that a stride is 1.
 """

@@ -20,7 +20,7 @@ from tilefold.gpu.kernels.numbers import (
 # FLOAT_SUM: a float64.  CAREFUL_SUM: float64s of usual, huge and tiny terms, the last two scaled.
 # INTEGER_SUM: limbs of 2**0, 2**32 and 2**64.  PRODUCT: a fraction, an exponent, and an integer's low 64 bits.
 # LARGEST, SMALLEST: a key, inverted for the smallest.  COUNT: nothing but the count that any fold can keep.
-FLOAT_SUM, CAREFUL_SUM, INTEGER_SUM, PRODUCT, LARGEST, SMALLEST, COUNT = map(tl.constexpr, range(7))
+FLOAT_SUM, CAREFUL_SUM, INTEGER_SUM, PRODUCT, COUNT, LARGEST, SMALLEST = map(tl.constexpr, range(7))
 PLAIN, MAGNITUDE, SQUARE = map(tl.constexpr, range(3))  # terms
 CONVERT, WRAP, DIVIDE, ROOT = map(tl.constexpr, range(4))  # endings
 _LIMB = tl.constexpr(0xFFFFFFFF)
@@ -34,7 +34,7 @@ def start(like: tl.tensor, FOLD: tl.constexpr) -> tl.tuple:
         state = zeros.to(tl.float64), zeros.to(tl.float64), zeros.to(tl.float64)
     elif FOLD == PRODUCT:
         state = (zeros + 1).to(tl.float64), zeros, zeros + 1
-    elif FOLD == LARGEST or FOLD == SMALLEST:
+    elif FOLD >= LARGEST:
         state = tl.full(like.shape, like.dtype.get_int_min_value(), like.dtype), zeros, zeros
     else:
         state = zeros, zeros, zeros
@@ -121,7 +121,7 @@ def terms_of(
 def combine(a: tl.tuple, b: tl.tuple, FOLD: tl.constexpr) -> tl.tuple:
     if FOLD == PRODUCT:
         state = a[0] * b[0], a[1] + b[1], a[2] * b[2]
-    elif FOLD == LARGEST or FOLD == SMALLEST:
+    elif FOLD >= LARGEST:
         state = tl.maximum(a[0], b[0]), a[1], a[2]
     else:
         state = a[0] + b[0], a[1] + b[1], a[2] + b[2]
@@ -142,7 +142,7 @@ def collapse(state: tl.tuple, FOLD: tl.constexpr) -> tl.tuple:
         fractions, early = _split(a)
         fraction, late = _split(_product_of_rows(fractions))
         joined = fraction, tl.sum(b + early, 1) + late, _product_of_rows(c)
-    elif FOLD == LARGEST or FOLD == SMALLEST:
+    elif FOLD >= LARGEST:
         joined = tl.max(a, 1), tl.sum(b, 1), tl.sum(c, 1)
     elif FOLD == INTEGER_SUM:
         low = tl.sum(a, 1)

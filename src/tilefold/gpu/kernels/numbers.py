@@ -95,11 +95,11 @@ def from_double(x: tl.tensor, KIND: tl.constexpr, STORED: tl.constexpr) -> tl.te
     """To nearest, ties to even. An integer type saturates, and takes NaN to 0."""
     if KIND == BOOL:
         result = (tl.abs(x) > 0).to(STORED)
-    elif KIND == FLOAT and STORED == tl.int64:
+    elif KIND == FLOAT and tl.int64 == STORED:
         result = x.to(tl.int64, bitcast=True)
     elif KIND >= BFLOAT:
         single = x.to(tl.float32)
-        if STORED == tl.int16:  # round to odd first, so that the second rounding gives what one would
+        if tl.int16 == STORED:  # round to odd first, so that the second rounding gives what one would
             back = single.to(tl.float64)
             odd = (single.to(tl.int32, bitcast=True) - (tl.abs(back) > tl.abs(x)).to(tl.int32)) | (back != x).to(
                 tl.int32
@@ -116,7 +116,7 @@ def from_double(x: tl.tensor, KIND: tl.constexpr, STORED: tl.constexpr) -> tl.te
 
 @triton.jit
 def _saturated(low: tl.tensor, high: tl.tensor, KIND: tl.constexpr, STORED: tl.constexpr) -> tl.tensor:
-    if KIND == UNSIGNED and STORED == tl.int64:
+    if KIND == UNSIGNED and tl.int64 == STORED:
         result = tl.where(high == 0, low, -(high > 0).to(tl.int64))
     else:
         lowest = tl.full(low.shape, STORED.get_int_min_value(), tl.int64)
