@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test stress lint bench clean
 
 demo: $(VENV)/.has-tilefold
 	$(BIN)/tilefold demo
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+stress: $(VENV)/.has-test
+	$(BIN)/pytest tests/stress
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

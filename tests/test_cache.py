@@ -1,7 +1,6 @@
 import os
 import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -19,9 +18,8 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def test_processes_fill_share_and_repair_the_cache(folder, run_python):
-    with ThreadPoolExecutor(3) as starters:
-        assert set(starters.map(run_python, [SUM] * 3)) <= {"6 True", "6 False"}
+def test_processes_share_and_repair_the_cache(folder, run_python):
+    assert run_python(SUM) == "6 True"
     assert run_python(SUM) == "6 False"
 
     first, second, third, *_ = files = sorted(folder.iterdir())

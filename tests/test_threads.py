@@ -1,5 +1,7 @@
+import itertools
 import os
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -101,3 +103,48 @@ def test_a_signal_interrupts_an_endless_call(run_python):
             print(tilefold.sum(row))
     """
     assert float(run_python(script)) == 1 << 20
+
+
+@pytest.mark.parametrize("shape", [(600_001,), (40, 9000), (9000, 40)], ids=str)
+def test_another_thread_may_change_the_input(shape):
+    x, where = samples.values("f4", shape), np.ones(shape, bool)
+    done, guarded = threading.Event(), np.full((3, *shape[1:]), -7)
+
+    def meddle():
+        for turn in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            x[...] = (np.nan, turn, -turn, np.inf)[turn % 4]
+            where[...] = turn % 3
+
+    meddler = threading.Thread(target=meddle)
+    meddler.start()
+    try:
+        for _ in range(30):
+            for mask in (None, where):
+                indices = tilefold.median_dim(
+                    x, 0, out=(np.empty(shape[1:], "f4"), guarded[1, ...]), where=mask
+                ).indices
+                assert ((indices >= 0) & (indices < len(x))).all()
+                assert (
+                    tilefold.nanquantile(x, [0.2, 0.5], 0, where=mask).shape[1:]
+                    == tilefold.mean(x, 0, where=mask).shape
+                )
+    finally:
+        done.set()
+        meddler.join()
+    assert (guarded[::2] == -7).all()
+
+
+def test_exit_with_work_in_flight(run_python):
+    script = """
+        import threading, time, numpy as np, tilefold
+        x = np.ones((64, 1 << 16), "f4")
+        def keep_busy():
+            while True:
+                tilefold.nanmedian_dim(x, 0), tilefold.sum(x, 1)
+        tilefold.nanmedian_dim(x, 0), tilefold.sum(x, 1)
+        for _ in range(3):
+            threading.Thread(target=keep_busy, daemon=True).start()
+        time.sleep(0.1)
+        print("leaving")
+    """
+    assert run_python(script, TILEFOLD_NUM_THREADS=4) == "leaving"

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import gpu_tools  # noqa: F401
-
 import tilefold
 
 

@@ -1,12 +1,12 @@
-import gpu_tools
 import numpy as np
 import pytest
 import torch
-from gpu_tools import DEVICE
 
 import conformance
+import gpu_tools
 import samples
 import tilefold
+from gpu_tools import DEVICE
 from reference import check_median_dim, check_reduce
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter computes with NumPy

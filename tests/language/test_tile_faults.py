@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from tile_tools import launch, marked_lines, tile
 
 import tilefold.language as pl
+from tile_tools import launch, marked_lines, tile
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FAULTS = []

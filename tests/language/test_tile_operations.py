@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from tile_tools import launch, tile
 
 import samples
 import tilefold
 import tilefold.language as pl
 from reference import BF16, FLOATS, INTEGERS, MODES, as_python, assert_same_bits, convert, same
+from tile_tools import launch, tile
 
 TILE_TYPES = [*INTEGERS, *FLOATS[:3]]
 

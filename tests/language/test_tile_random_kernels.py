@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 import pytest
-from tile_tools import launch, tile
 
 import samples
 import tilefold.language as pl
+from tile_tools import launch, tile
 
 SIDE, CORES, BAND = 16, 3, 40
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tile_tools import launch, tile
 
 import tilefold.language as pl
+from tile_tools import launch, tile
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 OFFSET = 0

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
 
 import samples
 import tilefold
 from reference import BF16, assert_same_bits
 from tilefold.cli import main
+from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
 
 pytestmark = linux_only
 
@@ -163,3 +163,9 @@ def test_a_missing_libpython_says_what_to_install(tmp_path, monkeypatch, capsys)
     monkeypatch.setattr("sysconfig.get_config_var", lambda name: str(tmp_path))
     assert main(["sdk", str(tmp_path / "sdk")]) == 2
     assert "shared libpython; install it" in capsys.readouterr().err and not Path(tmp_path, "sdk").exists()
+
+
+def test_random_arguments_get_a_status_and_never_an_internal_error(sdk):
+    done = subprocess.run([sys.executable, PROGRAMS.with_name("fuzz_acl.py"), sdk], capture_output=True, text=True)
+    assert done.returncode == 0 and "internal error" not in done.stderr, done.stderr[-2000:]
+    assert int(done.stdout) > 3000

@@ -1,15 +1,22 @@
+import contextlib
 import os
+import random
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
 
 from reference import MODES, as_python, convert, exact, slices
+from tilefold import platforms
+from tilefold.dsp import rules
+from tilefold.dsp.rules import Call, DspError
+from tilefold.sdk.dsp.memory import ChipMemory, CoreMemory, Parameter
+from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
 
 pytestmark = linux_only
 
@@ -194,3 +201,24 @@ def test_a_bad_command(words, environment, message, capfd, monkeypatch):
 def test_example(capfd):
     status, printed, errors = run(capfd, "--platform", "MT7004", "--cores", "0b1111", EXAMPLES / "dsp_norms.c")
     assert (status, errors) == (0, "") and "match" in printed
+
+
+def test_random_parameters_get_a_clear_error_or_a_result():
+    rng, outcomes, platform = random.Random(0), set(), platforms.find("MT7004")
+    addresses = [0x80001000] * 9 + [0, 2, 0x10000000, 0x100BFFFC, 0x0C7FFFF8, 0xFFFFFFFC, 2**32, 2**63, 2**64 - 4]
+    with contextlib.ExitStack() as stack:
+        chip = ChipMemory(platform, stack)
+        chip.contents[platform.shared[1]][0x1000:0x1100].view("i4")[:] = 1
+        for _ in range(5000):
+            numbers = [rng.choice([1] * 9 + [0, -1, 2, 4, 33, 2**31 - 1, -(2**31)]) for _ in range(5)]
+            pointers = [rng.choice(addresses) for _ in range(8)]
+            call = Call(
+                rng.choice(["fp_reduce_s", "fp_reduce_p"]), False, *pointers[:2], tuple(pointers[2:4]), numbers[0]
+            )
+            memory = CoreMemory(chip, SimpleNamespace(number=0, peek=lambda address, size: None))
+            try:
+                rules.check_platform(call, platform)
+                outcomes.add(callable(rules.prepare(call, Parameter(*pointers[4:], *numbers[1:]), memory, len)))
+            except DspError as error:
+                outcomes.add(str(error).split()[0])
+    assert {True, "src_data", "mode_", "core_mask", "num_axes_", "outer_sizes_"} <= outcomes

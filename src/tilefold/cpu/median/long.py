@@ -113,8 +113,10 @@ class LongSelection:
         for verdict in (VERDICT, VERDICT + 1):
             low, high = 0, self._highest_key
             while workspace[verdict] != FOUND:
-                if low > high:
-                    raise RuntimeError("the input changed while its median was being taken")
+                if low > high:  # another thread is changing the input, so no answer is the right one
+                    workspace[verdict], workspace[MIDDLE + verdict - VERDICT], workspace[INDEX] = FOUND, 0, 0
+                    self._settle.run(*operands)
+                    break
                 workspace[LOW] = workspace[HIGH] = guess = (low + high) // 2
                 workspace[STORED], workspace[SIEVE] = 0, self._sieve_ties
                 self._scan.run(*operands)
