@@ -11,6 +11,9 @@ import tilefold
 
 gc.set_threshold(50_000)  # compiling makes millions of objects, and collections would take a quarter of the run
 
+if not os.path.exists("/dev/nvidiactl"):  # Triton reads this when it is first imported, which PyTorch may do
+    os.environ.setdefault("TRITON_INTERPRET", "1")
+
 pytest.register_assert_rewrite("reference")
 
 settings.register_profile(

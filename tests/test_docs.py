@@ -1,13 +1,58 @@
 import doctest
+import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from astropy.io import fits
+
+from reference import BF16
 
 ROOT = Path(__file__).parent.parent
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if ">>>" in page.read_text("utf-8")]
+EVERY_PAGE = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [page for page in EVERY_PAGE if ">>>" in page.read_text("utf-8")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_print_what_they_show(page):
     outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert outcome.attempted and not outcome.failed
+
+
+def commands_of(page):
+    """Each block's lines, but those that install, or run this suite or a benchmark."""
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return [
+        line
+        for block in blocks
+        for line in block.splitlines()
+        if line and not line.startswith(("make", "pip", "python"))
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="some build C programs")
+@pytest.mark.parametrize("page", list(filter(commands_of, EVERY_PAGE)), ids=lambda page: page.name)
+def test_commands_succeed(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x = np.ones((64, 4096), "f4")
+    arrays = dict.fromkeys(["your_frames", "frames", "x"], np.ones((64, 3, 5), "f4")) | dict.fromkeys(
+        ["actual", "expected"], x
+    )
+    arrays |= {"device_output": np.full((64, 5), 3, "f4")} | dict.fromkeys(
+        ["indices", "expected_indices"], np.ones((64, 5), int)
+    )
+    for name, array in arrays.items():
+        np.save(name, array)
+    for name, array in {"x.bin": x, "y.bin": x.sum(1), "dump.bin": x[:, :128]}.items():
+        array.astype(BF16).tofile(name)
+    Path("night").mkdir()
+    for name in "ab":
+        fits.writeto(f"night/{name}.fits", x)
+    Path("examples").symlink_to(ROOT / "examples")
+    Path("script.py").symlink_to(ROOT / "examples/row_median.py")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    done = subprocess.run(["bash", "-ex"], input="\n".join(commands_of(page)), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -8,10 +8,25 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("tilefold.torch needs PyTorch; install tilefold's `torch` extra") from error
 
-from tilefold import asum, l2norm, max, mean, median_dim, min, nanmedian_dim, partadd, prod, reduce, sum, sumsquare
+from tilefold import (
+    asum,
+    count,
+    l2norm,
+    max,
+    mean,
+    median_dim,
+    min,
+    nanmedian_dim,
+    partadd,
+    prod,
+    reduce,
+    sum,
+    sumsquare,
+)
 
 __all__ = [
     "asum",
+    "count",
     "l2norm",
     "max",
     "mean",

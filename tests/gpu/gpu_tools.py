@@ -1,14 +1,13 @@
-"""Run the GPU engine on a GPU if there is one, and else in Triton's interpreter. Import this before Triton."""
+"""Run the GPU engine on a GPU if there is one, and else in Triton's interpreter."""
 
 import os
 
 import pytest
-import torch
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-if DEVICE == "cpu":
-    os.environ["TRITON_INTERPRET"] = "1"
 pytest.importorskip("triton")
+DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
+if DEVICE == "cuda" and not pytest.importorskip("torch").cuda.is_available():
+    pytest.skip("PyTorch cannot use this machine's GPU; set TRITON_INTERPRET=1", allow_module_level=True)
 
 
 def use_gpu_engine(monkeypatch):

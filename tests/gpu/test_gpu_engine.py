@@ -48,6 +48,22 @@ def test_offsets_beyond_32_bits(monkeypatch):
     assert tilefold.median_dim(x.view(-1)[3:], 0) == (13, 10)
 
 
+def test_a_length_just_under_32_bits(monkeypatch):
+    from tilefold.gpu import launching
+
+    launch, seen = launching.launch, []
+
+    def first_program_only(kernel, programs, device, *arguments, **constants):
+        launch(kernel, 1, device, *arguments, **constants)
+        seen.append(arguments[3].view(torch.float64)[0, 0, 0].item() / arguments[11] / constants["COLUMNS"])
+        raise InterruptedError
+
+    monkeypatch.setattr(launching, "launch", first_program_only)
+    with pytest.raises(InterruptedError):
+        tilefold.sum(torch.ones(1, device=DEVICE).expand(2**31 - 1))
+    assert seen == [1]
+
+
 def test_out():
     x = torch.arange(12.0, device=DEVICE).view(3, 4)
     out, indices = torch.zeros(6, device=DEVICE)[::2], torch.zeros(3, dtype=torch.int64, device=DEVICE)

@@ -77,6 +77,13 @@ def test_foreign_arrays_are_not_copied(dtype):
         (lambda: tilefold.sum(leaf(), dtype=torch.int32), RuntimeError, "no gradient"),
         (lambda: tilefold.sum(leaf(), out=X.sum()), RuntimeError, "no gradient"),
         (lambda: tilefold.quantile(X, leaf(X[0, 0] * 0)), TypeError, "needs a gradient"),
+        (lambda: torch.func.functionalize(lambda x: tilefold.median(x + 1))(X), RuntimeError, "cannot be traced"),
+        (lambda: tilefold.sum([leaf(), X.int()], 0), TypeError, "convert them"),
+        (
+            lambda: torch.compile(lambda x: torch.func.jvp(tilefold.sum, (x,), (x,)), backend="eager")(X),
+            RuntimeError,
+            "forward-mode",
+        ),
         (lambda: torch.func.jvp(tilefold.sum, (X,), (X,)), RuntimeError, "forward-mode"),
     ],
 )
@@ -118,6 +125,11 @@ def test_opcheck_and_gradcheck(name, arguments):
         (partial(tilefold.min, dtype=torch.float16), [0.1, 0.10001], [1, 0]),
         (lambda x: tilefold.nanmedian_dim(x).values, [5, 2, 5, np.nan, 5, 9, 5], [0, 0, 1, 0, 0, 0, 0]),
         (lambda x: tilefold.median_dim(x[0]).values, [4], [1]),
+        (lambda x: tilefold.mean(x.view(2, 2), where=torch.tensor([True, False])), [1, 2, 3, 4], [0.5, 0, 0.5, 0]),
+        (lambda x: tilefold.sum(x, where=True), [1, 2], [1, 1]),
+        (tilefold.prod, [10] * 400 + [0, 0], [0] * 402),
+        (tilefold.prod, [2] * 1100 + [0.5] * 1100, [0.5] * 1100 + [2] * 1100),
+        (lambda x: (y := x * 1).sub_(tilefold.mean(y) + tilefold.median_dim(y).values)[0], [1, 2], [-0.5, -0.5]),
         (lambda x: tilefold.sum([x[0], x[1] * 3], 0), [1, 1], [1, 3]),
     ],
 )
@@ -132,6 +144,7 @@ def test_one_graph_under_compile(dynamic):
     def model(x):
         middle = tilefold.torch.nanmedian_dim(x, 0, where=SHOWN | True).values
         total = tilefold.partadd(middle, tilefold.torch.l2norm(x[:, :2], axis=0))
+        total = total / tilefold.count(x)
         return tilefold.reduce(total, "mean", (0, 1), dtype=torch.float32) + tilefold.torch.max(x, initial=0.5)
 
     results = []
@@ -140,6 +153,19 @@ def test_one_graph_under_compile(dynamic):
         loss = function(x)
         results.append((loss, *torch.autograd.grad(loss, x)))
     torch.testing.assert_close(*results)
+
+
+def test_a_call_with_no_operator_breaks_the_graph():
+    assert torch.compile(lambda x: tilefold.nanmedian(x + 1), backend="eager")(torch.ones(5, dtype=torch.bfloat16)) == 2
+
+
+def test_an_exported_median_can_be_saved(tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return tilefold.nanmedian_dim(x, 1)
+
+    torch.export.save(torch.export.export(Model(), (X,)), tmp_path / "model.pt2")
+    assert torch.equal(torch.export.load(tmp_path / "model.pt2").module()(X)[1], X.median(1).indices)
 
 
 def test_importing_tilefold_imports_neither(run_python):

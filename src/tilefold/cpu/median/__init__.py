@@ -47,7 +47,8 @@ def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, C
         fit = (panels.PANEL_BYTES - panels.STAGED) // (reduced.size * itemsize + panels.MOST_PADDING)
         if fit < min(kept.run, 64 // itemsize):
             return None
-        lines = max(lines, min(fit, 128 // itemsize))
+        stretch = max(128, min(1024, (256 << 10) // reduced.size))  # as long as the second-level cache allows
+        lines = max(lines, min(fit, stretch // itemsize))
     source = panels.source(layout, kept, reduced, panels.has_runs(layout, reduced, reduced.size))
     return source, Cuts.of(kept.size, kept.size, lines)
 

@@ -3,7 +3,7 @@
 import triton
 import triton.language as tl
 
-from tilefold.gpu.kernels.addressing import locate, widened
+from tilefold.gpu.kernels.addressing import blocks_in, locate, widened
 from tilefold.gpu.kernels.numbers import BFLOAT, BOOL, as_single, from_single
 
 
@@ -37,7 +37,7 @@ def partadd(
     COLUMNS: tl.constexpr,
 ) -> None:
     """`down` has the sizes of the row and batch axes, then each tensor's strides; `across` has the columns' strides."""
-    program, tiles = widened(tl.program_id(0), WIDE), tl.cdiv(width, COLUMNS)
+    program, tiles = widened(tl.program_id(0), WIDE), blocks_in(width, COLUMNS)
     rows, columns = (
         program // tiles * ROWS + tl.arange(0, ROWS),
         (program % tiles * COLUMNS + tl.arange(0, COLUMNS))[None, :],

@@ -11,6 +11,12 @@ def widened(number: tl.tensor, WIDE: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def blocks_in(count: tl.tensor, SIZE: tl.constexpr) -> tl.tensor:
+    """`tl.cdiv` adds first, which overflows a 32-bit count near its limit."""
+    return (count - 1) // SIZE + 1
+
+
+@triton.jit
 def locate(number: tl.tensor, sizes: tl.tuple, strides: tl.tuple) -> tl.tensor:
     """Axes come innermost first. With one there is no division, so Triton can see that loads are contiguous."""
     offset = tl.zeros_like(number)

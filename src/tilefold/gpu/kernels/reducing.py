@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 
 from tilefold.gpu.kernels import folds
-from tilefold.gpu.kernels.addressing import locate, visible_in, widened
+from tilefold.gpu.kernels.addressing import blocks_in, locate, visible_in, widened
 from tilefold.gpu.kernels.numbers import is_nan
 
 
@@ -92,12 +92,12 @@ def fold_elements(
 ) -> None:
     """Each group of axes is (sizes, then strides in x, where and out). A step reads COLUMNS of one `inner` run."""
     ELEMENT: tl.constexpr = x.dtype.element_ty
-    program, tiles = widened(tl.program_id(0), WIDE), tl.cdiv(results, ROWS)
+    program, tiles = widened(tl.program_id(0), WIDE), blocks_in(results, ROWS)
     rows, split = program % tiles * ROWS + tl.arange(0, ROWS), program // tiles
     in_x, in_where = locate(rows, kept[0], kept[1])[:, None], locate(rows, kept[0], kept[2])[:, None]
     keys = tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32)
     state, counts = folds.start(keys, FOLD), tl.zeros((ROWS, COLUMNS), tl.int32)
-    steps_per_run = tl.cdiv(run, COLUMNS)
+    steps_per_run = blocks_in(run, COLUMNS)
     step = split * steps_per_split
     stop = tl.minimum(step + steps_per_split, widened(tl.zeros_like(step), WIDE) + steps_per_run * runs)
     while step < stop:
@@ -157,7 +157,7 @@ def fold_states(
     COLUMNS: tl.constexpr,
 ) -> None:
     """Each new split joins COLUMNS earlier ones."""
-    program, tiles = tl.program_id(0).to(tl.int64), tl.cdiv(results, ROWS)
+    program, tiles = tl.program_id(0).to(tl.int64), blocks_in(results, ROWS)
     rows, split = program % tiles * ROWS + tl.arange(0, ROWS), program // tiles
     columns = split * COLUMNS + tl.arange(0, COLUMNS)
     inside = (rows < results)[:, None] & (columns < earlier_splits)[None, :]

@@ -1,21 +1,27 @@
 """The array API on tensors: through the operators where there is one, so that autograd and tracers see the call."""
 
+import sys
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+from torch.utils import _pytree
 
-import tilefold.interop.tensors.operators  # noqa: F401
-from tilefold.interop.tensors.engines import engine_for, flatten
+import tilefold.interop.tensors.operators
+from tilefold.interop.tensors.engines import engine_for, flatten, stacked
 from tilefold.ops import median
 from tilefold.ops import reduce as reduction
 from tilefold.ops.arguments import as_array, as_number
 
+_pytree._register_namedtuple(
+    tilefold.MedianResult, serialized_type_name="tilefold.MedianResult"
+)  # for torch.export.save
+
 
 def _needs_gradient(*values: Any) -> bool:
     tensors = [value for value in flatten(*values) if isinstance(value, torch.Tensor)]
-    if not torch.compiler.is_compiling() and any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):
-        raise RuntimeError("tilefold has no forward-mode derivatives; use reverse mode")
+    if any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):
+        raise RuntimeError("tilefold has no forward-mode derivatives; use backward() or torch.autograd.grad")
     return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
@@ -37,19 +43,32 @@ def _takes_operator(inputs: tuple[Any, ...], where: Any, outs: list[Any]) -> boo
     return _needs_gradient(*inputs) or are_tensors or torch.compiler.is_compiling()
 
 
-def _tensor(x: Any) -> Any:
+def _tensor(x: Any, name: str = "x") -> Any:
     if isinstance(x, list | tuple) and len(x) > 0 and not isinstance(x[0], int | float):
-        return torch.stack([_tensor(item) for item in x])
-    return x if x is None or isinstance(x, torch.Tensor) else torch.tensor(as_array(x))
+        return stacked([_tensor(item, name) for item in x])
+    return x if x is None or isinstance(x, torch.Tensor) else torch.from_numpy(as_array(x, name).copy())
 
 
 def _mask(where: Any, x: torch.Tensor) -> Any:
-    return torch.full((), where, device=x.device) if isinstance(where, bool) else _tensor(where)
+    return torch.full((), where, device=x.device) if isinstance(where, bool) else _tensor(where, "where")
 
 
-def _written(results: Any, *outs: Any) -> Any:
-    """Tell autograd, so that a gradient that needs a tensor's old contents fails rather than being wrong."""
-    for out in outs:
+def _directly(*arguments: Any) -> Any:
+    # Not as a decorator, which would import the compiler for everyone.
+    return (torch.compiler.disable(_on_an_engine) if torch.compiler.is_compiling() else _on_an_engine)(*arguments)
+
+
+def _on_an_engine(name: str, given: tuple[Any, ...], outs: list[Any], *arguments: Any) -> Any:
+    """Straight to an engine, which no tracer can see into."""
+    tensors = [value for value in flatten(*given, *outs) if isinstance(value, torch.Tensor)]
+    tracer = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    is_traced = torch.jit.is_tracing() or (tracer is not None and tracer.get_proxy_mode() is not None)
+    if is_traced or any(map(torch._C._functorch.is_functorch_wrapped_tensor, tensors)):
+        raise RuntimeError(
+            "nanmedian, median, the quantiles, lists of tensors and out= cannot be traced or transformed"
+        )
+    results = getattr(engine_for(*given, *outs), name)(*given, *arguments)
+    for out in outs:  # so that a gradient that needs a tensor's old contents fails rather than being wrong
         if isinstance(out, torch.Tensor):
             torch.autograd.graph.increment_version(out)
     return results
@@ -57,20 +76,24 @@ def _written(results: Any, *outs: Any) -> Any:
 
 def _reduce_by_operator(x: Any, where: Any, request: reduction.Request) -> Any:
     mode, axis, keepdims, dtype, skipna, initial = request
-    assert mode is not None
     x, result_type = _tensor(x), None if dtype is None else getattr(torch, dtype.name)
     if result_type is not None and not result_type.is_floating_point and _needs_gradient(x):
         raise _without_gradient(f"a result of type {dtype}")
-    arguments = x, [axis] if isinstance(axis, int) else axis, keepdims, result_type, _mask(where, x), skipna
+    axes = [axis] if isinstance(axis, int) else axis
+    if mode is None:
+        return torch.ops.tilefold.count(x, axes, keepdims, _mask(where, x))
+    arguments = x, axes, keepdims, result_type, _mask(where, x), skipna
+    if initial is not None and not -(2**63) <= as_number(initial, "initial") < 2**64:
+        initial = float(initial)  # a Scalar has 64 bits
     return getattr(torch.ops.tilefold, mode.name.lower())(
         *arguments, *(() if initial is None else (as_number(initial, "initial"),))
     )
 
 
 def reduce(x: Any, where: Any, out: Any, request: reduction.Request) -> Any:
-    if request.mode is not None and _takes_operator((x,), where, [out]):
+    if _takes_operator((x,), where, [out]):
         return _reduce_by_operator(x, where, request)
-    return _written(engine_for(x, where, out).reduce(x, where, out, request), out)
+    return _directly("reduce", (x, where), [out], out, request)
 
 
 def _select_by_operator(x: Any, where: Any, request: median.Request) -> Any:
@@ -83,10 +106,10 @@ def select(x: Any, where: Any, outs: dict[str, Any], request: median.Request) ->
         return _select_by_operator(x, where, request)
     if _needs_gradient(x, *outs.values()):
         raise _without_gradient("unlike nanmedian_dim and median_dim, this median or quantile")
-    return _written(engine_for(x, where, *outs.values()).select(x, where, outs, request), *outs.values())
+    return _directly("select", (x, where), list(outs.values()), outs, request)
 
 
 def partadd(a: Any, b: Any, out: Any) -> Any:
     if _takes_operator((a, b), None, [out]):
         return torch.ops.tilefold.partadd(_tensor(a), _tensor(b))
-    return _written(engine_for(a, b, out).partadd(a, b, out), out)
+    return _directly("partadd", (a, b), [out], out)

@@ -18,13 +18,25 @@ def flatten(*values: Any) -> list[Any]:
     ]
 
 
+def stacked(x: Any) -> Any:
+    """A list of tensors as one. PyTorch promotes types by other rules than NumPy, so they must agree."""
+    if not isinstance(x, list | tuple):
+        return x
+    items = [stacked(item) for item in x]
+    if any(item.dtype != items[0].dtype for item in items):
+        raise TypeError(f"cannot stack tensors of types {[item.dtype for item in items]}; convert them to one")
+    if any(item.shape != items[0].shape for item in items):
+        raise ValueError(f"cannot stack tensors of shapes {[tuple(item.shape) for item in items]}")
+    return torch.stack(items)
+
+
 def engine_for(*values: Any) -> Any:
     given = [value for value in flatten(*values) if value is not None and not isinstance(value, bool)]
     tensors = [value for value in given if isinstance(value, torch.Tensor)]
     devices = {value.device if isinstance(value, torch.Tensor) else torch.device("cpu") for value in given}
     for tensor in tensors:
         if tensor.device.type not in ENGINES or tensor.layout != torch.strided or tensor.is_nested or tensor.is_neg():
-            kind = "lazily negated" if tensor.is_neg() else tensor.layout
+            kind = "lazily negated" if tensor.is_neg() else "nested" if tensor.is_nested else tensor.layout
             raise TypeError(
                 f"tilefold serves dense tensors on the CPU or a CUDA GPU, not a {kind} one on {tensor.device}"
             )

@@ -8,21 +8,32 @@ from torch import Tensor
 
 from tilefold.modes import ReduceMode
 
+NEEDS_VALUES = set(ReduceMode) - {ReduceMode.SUM, ReduceMode.MEAN}
+
 
 def _spread(result: Tensor, x: Tensor, axes: Sequence[int]) -> Tensor:
     return result.reshape([1 if axis in axes else size for axis, size in enumerate(x.shape)])
 
 
+def _scaled(x: Tensor, exponent: Tensor) -> Tensor:
+    half = (exponent.clamp(-2040, 2040) / 2).floor()
+    return x * half.exp2() * (exponent.clamp(-2040, 2040) - half).exp2()
+
+
 def _product_of_the_others(x: Tensor, axes: Sequence[int]) -> Tensor:
-    """With no division, so that zeros need no special case."""
+    """With no division, so that zeros need no special case. Powers of two keep each running product near 1."""
     last = list(range(x.ndim - len(axes), x.ndim))
     moved = x.double().movedim(list(axes), last)
     rows = moved.flatten(last[0])
+    levels = rows.detach().abs().log2().nan_to_num(0, 0, 0).cumsum(-1).round()
+    steps = levels.diff(prepend=torch.zeros_like(levels[..., :1]))
+    rows = _scaled(rows, -steps)
 
     def before(rows: Tensor) -> Tensor:
         return torch.cat([torch.ones_like(rows[..., :1]), rows[..., :-1]], -1).cumprod(-1)
 
-    return (before(rows) * before(rows.flip(-1)).flip(-1)).reshape(moved.shape).movedim(last, list(axes))
+    others = _scaled(before(rows) * before(rows.flip(-1)).flip(-1), levels[..., -1:] - steps)
+    return others.reshape(moved.shape).movedim(last, list(axes))
 
 
 def of_reduction(
@@ -58,11 +69,11 @@ def of_reduction(
         wins = (x == best) | (x.isnan() & best.isnan())
         used = wins if used is None else used & wins
         slope = slope / again("sum", used).clamp(min=1)
-    return (slope.expand(x.shape) if used is None else torch.where(used, slope, 0)).to(x.dtype)
+    return (slope if used is None else torch.where(used, slope, 0)).to(x.dtype).expand(x.shape)
 
 
 def of_median(grad: Tensor, x: Tensor, dim: int, indices: Tensor, where: Tensor | None) -> Tensor:
     if x.ndim:
         axes = [dim % x.ndim]
-        grad = torch.zeros_like(x).scatter(dim, _spread(indices, x, axes), _spread(grad, x, axes))
+        grad = grad.new_zeros(x.shape).scatter(dim, _spread(indices, x, axes), _spread(grad, x, axes))
     return grad if where is None else torch.where(where, grad, 0)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from tilefold.dtypes import DType, is_float
+from tilefold.interop.tensors.engines import stacked
 from tilefold.modes import EXTREMES
 from tilefold.ops import arguments, median, results
 from tilefold.ops import partadd as addition
@@ -51,7 +52,7 @@ def _ghost(tensor: Any, name: str) -> Any:
 
 
 def _inputs(x: Any, where: Any) -> tuple[torch.Tensor, torch.Tensor | None]:
-    x = torch.stack(list(x)) if isinstance(x, list | tuple) else x
+    x, where = stacked(x), stacked(where)
     if where is None:
         return x.detach(), None
     if isinstance(where, bool):
@@ -92,7 +93,7 @@ def _check_something_is_left(
     """The one place that waits for the device, since only the mask's contents can tell that this is an error."""
     if where is not None and not any(map(is_float, types)):
         counts = reduce(x, where, None, reduction.Request(None, axes))
-        results.check_representable((counts == 0).cpu().numpy(), *types, "a float input, or on the CPU ")
+        results.check_representable((counts == 0).cpu().numpy(), *types, "a float input, initial= for max and min, or ")
 
 
 def reduce(x: Any, where: Any, out: Any, request: reduction.Request) -> Any:

@@ -60,19 +60,33 @@ def _reduction(
     return engine_for(x, where).reduce(x, where, _reduction_shape(mode, x, axis, keepdims, dtype), request)
 
 
-def _keep_reduction(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def _stand_in(x: Tensor) -> Tensor:
+    """For a gradient that needs no values. Keeping `x` would hold its memory, and forbid changing it in place."""
+    return x.new_zeros(()).expand(x.shape)
+
+
+def _keep_reduction(mode: ReduceMode, ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     x, axis, _, _, where, ctx.skipna, *initial = inputs
     ctx.axes, ctx.initial, ctx.others = (
         list(reduced_axes(hashable_axis(axis), x.ndim)),
         (*initial, None)[0],
         len(inputs) - 1,
     )
-    ctx.save_for_backward(x, where)
+    ctx.save_for_backward(x if ctx.skipna or mode in gradients.NEEDS_VALUES else _stand_in(x), where)
 
 
 def _reduction_backward(mode: ReduceMode, ctx: Any, grad: Tensor) -> tuple[Any, ...]:
     x, where = ctx.saved_tensors
     return gradients.of_reduction(mode, grad, x, ctx.axes, where, ctx.skipna, ctx.initial), *[None] * ctx.others
+
+
+def _count_shape(x: Tensor, axis: Any = None, keepdims: bool = False, where: Any = None) -> Tensor:
+    return _reduction_shape(ReduceMode.SUM, x, axis, keepdims, torch.int64)
+
+
+def _count(x: Tensor, axis: Any = None, keepdims: bool = False, where: Any = None) -> Any:
+    request = reduce.Request(None, hashable_axis(axis), keepdims, skipna=True)
+    return engine_for(x, where).reduce(x, where, _count_shape(x, axis, keepdims), request)
 
 
 def _median_shape(x: Tensor, dim: int = -1, keepdim: bool = False, where: Any = None) -> tuple[Tensor, Tensor]:
@@ -88,7 +102,7 @@ def _median(skipna: bool, x: Tensor, dim: int = -1, keepdim: bool = False, where
 
 def _keep_median(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
     x, ctx.dim, _, where = inputs
-    ctx.save_for_backward(x, output[1], where)
+    ctx.save_for_backward(_stand_in(x), output[1], where)
 
 
 def _median_backward(ctx: Any, grad: Tensor, _: object) -> tuple[Any, ...]:
@@ -115,8 +129,10 @@ def _partadd_backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:
 
 for _mode in ReduceMode:
     _schema = f"({_REDUCTION}{', Scalar? initial=None' * (_mode in EXTREMES)}) -> Tensor"
-    _rules = partial(_reduction, _mode), partial(_reduction_shape, _mode), _keep_reduction
+    _rules = partial(_reduction, _mode), partial(_reduction_shape, _mode), partial(_keep_reduction, _mode)
     _define(_mode.name.lower(), _schema, *_rules, partial(_reduction_backward, _mode))
 for _name, _skipna in (("nanmedian_dim", True), ("median_dim", False)):
     _define(_name, _MEDIAN, partial(_median, _skipna), _median_shape, _keep_median, _median_backward)
+_COUNT = "(Tensor x, int[1]? axis=None, bool keepdims=False, Tensor? where=None) -> Tensor"
+_define("count", _COUNT, _count, _count_shape, lambda ctx, inputs, output: None, lambda ctx, grad: (None,) * 4)
 _define("partadd", "(Tensor a, Tensor b) -> Tensor", _partadd, _partadd_shape, _keep_partadd, _partadd_backward)
