@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test stress lint bench clean
+.PHONY: demo test stress lint bench sweep clean
 
 demo: $(VENV)/.has-tilefold
 	$(BIN)/tilefold demo
@@ -20,6 +20,9 @@ lint: $(VENV)/.has-lint
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python benchmarks/run.py
+
+sweep: $(VENV)/.has-bench
+	$(BIN)/python benchmarks/sweep.py docs/sweep.png
 
 clean:
 	rm -rf $(VENV) dist .hypothesis .mypy_cache .pytest_cache .ruff_cache

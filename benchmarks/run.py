@@ -1,6 +1,6 @@
 """Time tilefold beside its peers and print Markdown tables.
 
-python benchmarks/run.py [median] [reduce] [partadd] [memory] [tiles] [c_calls] [quantiles] [forms] [large]
+python benchmarks/run.py [median] [reduce] [partadd] [memory] [tiles] [c_calls] [quantiles] [forms] [large] [starting]
 """
 
 import sys
@@ -22,6 +22,7 @@ from cases import CASES, random_array
 from large import large
 from measuring import fastest_times, print_head, print_row
 from real_data import forms, quantiles
+from starting import starting
 from tilefold.cli.info import info
 from tiles import tiles
 
@@ -84,7 +85,7 @@ def memory() -> None:
 
 def main(names: list[str]) -> None:
     sections = {family.__name__: partial(compare, family) for family in CASES}
-    sections |= {section.__name__: section for section in (memory, tiles, c_calls, quantiles, forms, large)}
+    sections |= {section.__name__: section for section in (memory, tiles, c_calls, quantiles, forms, large, starting)}
     if set(names) - set(sections):
         sys.exit(__doc__)
     warnings.simplefilter("ignore")
