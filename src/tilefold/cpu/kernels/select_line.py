@@ -18,6 +18,11 @@ def marked(marks: Vec) -> int:
 
 
 @inline
+def count_marks(counts: Vec, marks: int) -> Vec:
+    return counts - plane(marks)
+
+
+@inline
 def add_up(counts: Vec) -> int:
     return across("add", counts.astype(I32)).as_int()
 
@@ -29,9 +34,13 @@ def bounds(extent: Extent) -> tuple[int, int]:
 
 @helper
 def count_valid(cells: int, count: int, itemsize: int) -> int:
-    valid = 0
-    for block in range((count + CELL_LANES - 1) // CELL_LANES):
-        valid += count_bits(~marked(plane(cells + block * CELL_LANES * (itemsize + 1))))
+    blocks = (count + CELL_LANES - 1) // CELL_LANES
+    valid = blocks * CELL_LANES
+    for first in range(0, blocks, BLOCKS_PER_COUNT):
+        counts = every_lane(0)
+        for block in range(first, min(blocks, first + BLOCKS_PER_COUNT)):
+            counts = count_marks(counts, cells + block * CELL_LANES * (itemsize + 1))
+        valid -= add_up(counts)
     return valid
 
 

@@ -43,9 +43,9 @@ def _short_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cu
 def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts] | None:
     itemsize = layout.dtype.itemsize
     lines = min(1024, max(1, (32 << 10) // (reduced.size * itemsize)))
-    if not is_inner(reduced, kept):  # read whole cache lines of neighbouring slices
+    if not is_inner(reduced, kept):  # read neighbouring slices together, at least a transposer's 16 bytes
         fit = (panels.PANEL_BYTES - panels.STAGED) // (reduced.size * itemsize + panels.MOST_PADDING)
-        if fit < min(kept.run, 64 // itemsize):
+        if fit < min(kept.run, 16 // itemsize):
             return None
         stretch = max(128, min(1024, (256 << 10) // reduced.size))  # as long as the second-level cache allows
         lines = max(lines, min(fit, stretch // itemsize))
