@@ -30,7 +30,7 @@ def compare(label: str, call: Callable[[], Any], *words: str | Path) -> None:
 
 def c_calls() -> None:
     x = random_array("float32", SHAPE)
-    print_head("float32 (4096, 4096)", "from C, ms", "array API, ms", "ratio")
+    print_head("float32 (4096, 4096)", "from C, ms", "array API, ms", "C over the API")
     with TemporaryDirectory() as folder:
         data = Path(folder, "x")
         x.tofile(data)

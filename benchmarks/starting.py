@@ -29,7 +29,7 @@ def starting() -> None:
         calls = [min(timeit.repeat(lambda f=f: f(x, 1), number=1000, repeat=20)) for f in (tilefold.sum, np.sum)]
         rounds.append(processes + calls)
     cold, warm, torch, ours, numpy = np.min(rounds, axis=0)
-    print_head("measure", "time", "peer", "ratio")
+    print_head("measure", "time", "peer", "our time over the peer's")
     print_row("`sum` of 100 elements along an axis", f"{ours * 1e3:.1f} µs", "NumPy", f"{ours / numpy:.2f}")
     for label, seconds in (("warm", warm), ("cold", cold)):
         print_row(

@@ -6,7 +6,7 @@ The functions are the top-level ones, which take that path by themselves under a
 try:
     import tilefold.interop.tensors.calls as _calls  # noqa: F401
 except ModuleNotFoundError as error:
-    raise ImportError("tilefold.torch needs PyTorch; install tilefold's `torch` extra") from error
+    raise ImportError("tilefold.torch needs PyTorch; install tilefold's `torch` extra, or pip install torch") from error
 
 from tilefold import (
     asum,

@@ -18,7 +18,9 @@ from tilefold.modes import ReduceMode
 try:
     import xarray as xr
 except ImportError as error:
-    raise ImportError("tilefold.xarray needs xarray; install tilefold's `xarray` extra") from error
+    raise ImportError(
+        "tilefold.xarray needs xarray; install tilefold's `xarray` extra, or pip install xarray"
+    ) from error
 
 __all__ = ["count", "nanmedian", "nanquantile", "reduce"]
 

@@ -18,7 +18,9 @@ class ErrorMap:
         try:
             from matplotlib.figure import Figure
         except ImportError as error:
-            raise OSError("--plot needs matplotlib; install tilefold's `plot` extra") from error
+            raise OSError(
+                "--plot needs matplotlib; install tilefold's `plot` extra, or pip install matplotlib"
+            ) from error
         self._figure = Figure(figsize=(9, 7), layout="constrained")
         self._sizes = max(1, math.prod(shape[:-1])), max(1, math.prod(shape[-1:]))
         self._steps = [-(-size // _MOST_CELLS) for size in self._sizes]

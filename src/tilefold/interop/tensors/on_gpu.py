@@ -22,7 +22,7 @@ try:
     from tilefold.gpu import partadd as gpu_partadd
     from tilefold.gpu import reduce as gpu_reduce
 except ModuleNotFoundError as error:
-    raise ImportError("CUDA tensors need Triton; install tilefold's `gpu` extra") from error
+    raise ImportError("CUDA tensors need Triton; install tilefold's `gpu` extra, or pip install triton") from error
 
 
 class _Ghost(np.ndarray[Any, DType]):
