@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tilefold.ops import median, reduce
+from tilefold.ops.foreign import is_list_of_arrays
 
 
 class Backend(NamedTuple):
@@ -17,11 +18,11 @@ class Backend(NamedTuple):
 _EAGER = Backend(reduce.reduce, median.select)
 
 
-def _holds(x: object, module: str, *names: str) -> bool:
+def _holds(x: Any, module: str, *names: str) -> bool:
     """Whether `x` is of one of a module's classes, or a list of arrays that has one."""
     if module not in sys.modules:
         return False
-    if isinstance(x, list | tuple) and len(x) > 0 and not isinstance(x[0], int | float):
+    if is_list_of_arrays(x):
         return any(_holds(item, module, *names) for item in x)
     return isinstance(x, tuple(getattr(sys.modules[module], name) for name in names))
 

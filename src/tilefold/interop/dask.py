@@ -17,7 +17,7 @@ from tilefold.interop.regenerate import regenerated
 from tilefold.ops import median as medians
 from tilefold.ops import reduce as reductions
 from tilefold.ops.chunked import Partial, Search, Summation, unplaced
-from tilefold.ops.foreign import as_numpy
+from tilefold.ops.foreign import as_numpy, is_list_of_arrays
 from tilefold.ops.operands import check_where, operand_of
 
 _FAN_IN = 8
@@ -27,7 +27,7 @@ _task = partial(dask.delayed, pure=True)
 
 
 def _lazy(x: Any) -> Any:
-    if isinstance(x, list | tuple) and x and not isinstance(x[0], int | float):
+    if is_list_of_arrays(x):
         return da.stack([_lazy(item) for item in x])
     return x if isinstance(x, da.Array) else da.from_array(as_numpy(x), asarray=False)
 

@@ -18,6 +18,13 @@ def is_tensor(x: object) -> bool:
     return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
 
 
+def is_list_of_arrays(x: Any) -> bool:
+    """At any depth. The first item decides, so that a long list of numbers is not searched."""
+    if not isinstance(x, list | tuple) or len(x) == 0:
+        return False
+    return is_list_of_arrays(x[0]) if isinstance(x[0], list | tuple) else not isinstance(x[0], int | float | np.generic)
+
+
 def numpy_type(dtype: Any, role: str = "the input") -> DType:
     """Of a PyTorch type."""
     if str(dtype) not in _TYPES:
@@ -89,7 +96,7 @@ def as_numpy(x: Any, name: str = "x") -> Any:
         return np.asanyarray(x.compute())
     if hasattr(x, "__dlpack_device__") and not hasattr(x, "mask"):
         return _through_dlpack(x, name)
-    if isinstance(x, list | tuple) and x and not isinstance(x[0], int | float | np.generic):
+    if is_list_of_arrays(x):
         items = [as_numpy(item, name) for item in x]
         check_stackable(items, name)
         return np.asarray(items)

@@ -12,6 +12,7 @@ from tilefold.interop.tensors.engines import engine_for, flatten, stacked
 from tilefold.ops import median
 from tilefold.ops import reduce as reduction
 from tilefold.ops.arguments import as_array, as_number
+from tilefold.ops.foreign import is_list_of_arrays
 
 _pytree._register_namedtuple(
     tilefold.MedianResult, serialized_type_name="tilefold.MedianResult"
@@ -44,7 +45,7 @@ def _takes_operator(inputs: tuple[Any, ...], where: Any, outs: list[Any]) -> boo
 
 
 def _tensor(x: Any, name: str = "x") -> Any:
-    if isinstance(x, list | tuple) and len(x) > 0 and not isinstance(x[0], int | float):
+    if is_list_of_arrays(x):
         return stacked([_tensor(item, name) for item in x])
     return x if x is None or isinstance(x, torch.Tensor) else torch.from_numpy(as_array(x, name).copy())
 

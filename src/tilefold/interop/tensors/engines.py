@@ -5,17 +5,14 @@ from typing import Any
 
 import torch
 
+from tilefold.ops.foreign import is_list_of_arrays
+
 ENGINES = {"cpu": "tilefold.interop.tensors.on_cpu", "cuda": "tilefold.interop.tensors.on_gpu"}
 
 
 def flatten(*values: Any) -> list[Any]:
     """Lists of arrays are opened; lists of numbers are not."""
-    nested = [isinstance(v, list | tuple) and len(v) > 0 and not isinstance(v[0], int | float) for v in values]
-    return [
-        item
-        for value, is_nested in zip(values, nested, strict=True)
-        for item in (flatten(*value) if is_nested else [value])
-    ]
+    return [item for value in values for item in (flatten(*value) if is_list_of_arrays(value) else [value])]
 
 
 def stacked(x: Any) -> Any:
