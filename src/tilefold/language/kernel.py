@@ -22,10 +22,11 @@ from tilefold.language.machine import MAX_CORES, series_of
 from tilefold.language.portability import note_addition
 from tilefold.language.recorder import CURRENT, Core, Launch
 from tilefold.language.signature import Arguments, Signature
-from tilefold.language.tensors import aliased_groups, note_written
+from tilefold.language.tensors import aliased_groups
 from tilefold.language.tiles import KernelTensor, Tile
 from tilefold.language.trace import Trace
 from tilefold.ops.arguments import address_of
+from tilefold.ops.foreign import note_written
 
 MAX_OPERATIONS = 1_000_000
 

@@ -1,6 +1,5 @@
 """The caller's arrays: NumPy views of them, and which of them share memory."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,12 +21,6 @@ def view_of(value: Any) -> Array | None:
     if value.requires_grad:  # a store would go behind autograd's back
         view.flags.writeable = False
     return view
-
-
-def note_written(value: Any) -> None:
-    """Tell autograd, so that a gradient that needs a tensor's old contents fails rather than being wrong."""
-    if not isinstance(value, np.ndarray):
-        sys.modules["torch"].autograd.graph.increment_version(value)
 
 
 def aliased_groups(arrays: Sequence[Array]) -> list[list[int]]:

@@ -44,6 +44,12 @@ def view_of_tensor(tensor: Any, name: str) -> Array:
     return view
 
 
+def note_written(value: Any) -> None:
+    """Tell autograd, so that a gradient that needs a tensor's old contents fails rather than being wrong."""
+    if is_tensor(value):
+        sys.modules["torch"].autograd.graph.increment_version(value)
+
+
 class _Relabelled:
     """Offers bfloat16 data as uint16, which NumPy's importer takes."""
 

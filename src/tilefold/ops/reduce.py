@@ -62,15 +62,18 @@ class Call:
         return recipe(mode, source, self.dtype, self.wraps, self.skips_nan, careful)
 
     @property
+    def _neutral(self) -> int:
+        return neutral_bits(self.request.mode, self.layout.dtype, self.skips_nan)
+
+    @property
     def initial(self) -> int:
-        neutral = neutral_bits(self.request.mode, self.layout.dtype, self.skips_nan)
-        return neutral if self.request.initial is None else int(self.request.initial)
+        return self._neutral if self.request.initial is None else int(self.request.initial)
 
     def plan(self, careful: bool = False, keeps_totals: bool = False) -> Reduction:
         """Made on first use, so that a call with a bad `out` fails before anything is compiled."""
         if (careful, keeps_totals) not in self._plans:
-            neutral = neutral_bits(self.request.mode, self.layout.dtype, self.skips_nan)
-            masking, strides = Masking(self._masks, neutral, self.needs_counts), None if keeps_totals else self.strides
+            masking = Masking(self._masks, self._neutral, self.needs_counts)
+            strides = None if keeps_totals else self.strides
             self._plans[careful, keeps_totals] = Reduction(
                 self.layout, self.axes, self.recipe(careful), self.initial, self.result, strides, masking
             )

@@ -12,11 +12,10 @@ from tilefold.interop.tensors.engines import engine_for, flatten, stacked
 from tilefold.ops import median
 from tilefold.ops import reduce as reduction
 from tilefold.ops.arguments import as_array, as_number
-from tilefold.ops.foreign import is_list_of_arrays
+from tilefold.ops.foreign import is_list_of_arrays, note_written
 
-_pytree._register_namedtuple(
-    tilefold.MedianResult, serialized_type_name="tilefold.MedianResult"
-)  # for torch.export.save
+# For torch.export.save.
+_pytree._register_namedtuple(tilefold.MedianResult, serialized_type_name="tilefold.MedianResult")
 
 
 def _needs_gradient(*values: Any) -> bool:
@@ -69,9 +68,8 @@ def _on_an_engine(name: str, given: tuple[Any, ...], outs: list[Any], *arguments
             "nanmedian, median, the quantiles, lists of tensors and out= cannot be traced or transformed"
         )
     results = getattr(engine_for(*given, *outs), name)(*given, *arguments)
-    for out in outs:  # so that a gradient that needs a tensor's old contents fails rather than being wrong
-        if isinstance(out, torch.Tensor):
-            torch.autograd.graph.increment_version(out)
+    for out in outs:
+        note_written(out)
     return results
 
 
@@ -84,11 +82,11 @@ def _reduce_by_operator(x: Any, where: Any, request: reduction.Request) -> Any:
     if mode is None:
         return torch.ops.tilefold.count(x, axes, keepdims, _mask(where, x))
     arguments = x, axes, keepdims, result_type, _mask(where, x), skipna
-    if initial is not None and not -(2**63) <= as_number(initial, "initial") < 2**64:
-        initial = float(initial)  # a Scalar has 64 bits
-    return getattr(torch.ops.tilefold, mode.name.lower())(
-        *arguments, *(() if initial is None else (as_number(initial, "initial"),))
-    )
+    operator = getattr(torch.ops.tilefold, mode.name.lower())
+    if initial is None:
+        return operator(*arguments)
+    number = as_number(initial, "initial")
+    return operator(*arguments, number if -(2**63) <= number < 2**64 else float(number))  # a Scalar has 64 bits
 
 
 def reduce(x: Any, where: Any, out: Any, request: reduction.Request) -> Any:
