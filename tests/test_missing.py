@@ -100,7 +100,7 @@ def test_a_masked_where_and_a_list_of_them():
 
 
 def test_frames_of_mixed_types_and_layouts(monkeypatch):
-    monkeypatch.setattr("tilefold.ops.blocks._COPIED_BYTES", 400)
+    monkeypatch.setattr("tilefold.ops.mixed_frames._COPIED_BYTES", 400)
     x = samples.values("f4", (4, 20, 9), nan_share=0.1)
     frames = [x[0], np.asfortranarray(x[1]), x[2].astype(">f4"), np.ma.masked_less(x[3].astype("f8"), 0)]
     stacked = np.ma.stack(frames)

@@ -14,7 +14,7 @@ from tilefold.dtypes import BOOL, I64, Array, DType, is_float
 from tilefold.modes import QuantileMethod, ReduceMode, default_result_type
 from tilefold.ops import arguments, results
 from tilefold.ops.arguments import Described
-from tilefold.ops.blocks import by_blocks
+from tilefold.ops.mixed_frames import by_blocks
 from tilefold.ops.operands import Operand, describe, operand_of
 
 

@@ -17,7 +17,7 @@ from tilefold.dtypes import I64, Array, DType, integer_range, is_float, supporte
 from tilefold.modes import EXTREMES, ReduceMode, default_result_type
 from tilefold.ops import arguments, results
 from tilefold.ops.arguments import Described
-from tilefold.ops.blocks import by_blocks
+from tilefold.ops.mixed_frames import by_blocks
 from tilefold.ops.operands import Operand, describe, operand_of
 
 
