@@ -11,6 +11,8 @@ from astropy.utils.masked import Masked
 import samples
 import tilefold
 from reference import assert_same_bits
+from tilefold.ops.operands import describe
+from tilefold.ops.reduce import Request, plan_call
 
 MASKED = np.ma.masked_greater([1, 2, 3, 900, 901], 3)
 INTEGERS, FIRST_ROW = np.arange(6).reshape(2, 3), np.array([[True], [False]])
@@ -128,3 +130,43 @@ def test_frames_and_masks_are_not_copied(call):
 
 def test_new_functions_can_be_pickled():
     assert pickle.loads(pickle.dumps([tilefold.count, tilefold.quantile])) == [tilefold.count, tilefold.quantile]
+
+
+@pytest.mark.parametrize("odd", [">f4", "i2", "f8"])
+def test_one_odd_frame_among_many(odd):
+    x = np.arange(40 * 72, dtype="f4").reshape(40, 8, 9)
+    frames = [np.asfortranarray(frame, odd) if number in (0, 7) else frame for number, frame in enumerate(x)]
+    assert_same_bits(tilefold.sum(frames, 0), np.stack(frames).sum(0))
+
+
+def test_plans_keep_no_long_table_of_frames():
+    x = np.ones((3000, 64), "f4")
+    tilefold.median(list(x), 0), tilefold.sum(list(x), 0)
+    tracemalloc.start()
+    for count in range(2990, 3000):
+        tilefold.median(list(x[:count]), 0), tilefold.sum(list(x[:count]), 0)
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept < 400_000
+
+
+def test_frames_that_misstate_their_shape():
+    class Lazy:
+        shape = (100,)
+
+        def __init__(self, size):
+            self.size = size
+
+        def __array__(self, dtype=None, copy=None):
+            return np.ones(self.size)
+
+    for sizes in ((100, 3), (3, 3)):
+        with pytest.raises(ValueError, match=r"shape \(3,\)"):
+            tilefold.sum(list(map(Lazy, sizes)), 0)
+
+
+@pytest.mark.parametrize("other", [np.ones((9, 4), "f4"), np.ones((3, 4), "f2"), np.ones((4, 3), "f4").T])
+def test_a_plan_runs_only_on_what_it_was_made_for(other):
+    call = plan_call(Request(tilefold.ReduceMode.SUM, 0), describe(np.ones((3, 4), "f4")))
+    with pytest.raises(ValueError, match="a plan for an array of"):
+        call.run(other, np.empty(4, "f4"))

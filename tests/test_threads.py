@@ -11,6 +11,8 @@ import samples
 import tilefold
 from fingerprint import fingerprint
 from reference import check_median_dim
+from tilefold.cpu.runtime import pool
+from tilefold.cpu.runtime.cgroups import cpu_quotas
 
 
 def test_same_bits_on_any_number_of_threads(threads):
@@ -148,3 +150,49 @@ def test_exit_with_work_in_flight(run_python):
         print("leaving")
     """
     assert run_python(script, TILEFOLD_NUM_THREADS=4) == "leaving"
+
+
+def test_the_floating_point_mode_does_not_matter(run_python):
+    script = """
+        import dask, dask.array as da, numpy as np, torch, tilefold
+        x = np.arange(2000 * 501).reshape(2000, 501).view("f8")  # subnormal numbers
+        lazy, whole = da.from_array(x[5], 100), x.view("i8")
+        for flushing in (True, False):
+            torch.set_flush_denormal(flushing)
+            assert (tilefold.sum(x, 1).view("i8") == whole.sum(1)).all()
+            assert tilefold.sum(lazy).compute().view("i8") == whole[5].sum()
+            with dask.config.set({"array.chunk-size": "1B"}):
+                assert tilefold.median_dim(lazy).indices.compute() == 250
+            print(bool(x[0, 1] * 2 == 0))
+    """
+    assert run_python(script, TILEFOLD_NUM_THREADS=3).split() == ["True", "False"]
+
+
+def test_a_call_goes_on_with_no_memory_for_more_threads(monkeypatch, threads):
+    def exhausted():
+        raise MemoryError
+
+    x = np.ones(40_000_000, "u1")
+    tilefold.sum(x[:9])
+    monkeypatch.setattr(pool, "_new_workspace", exhausted)
+    threads(100)
+    assert tilefold.sum(x) == x.size
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/a/b", {"a/cpu.max": "150000 100000", "a/b/cpu.max": "max 100000"}, 1.5),
+        ("0::/", {"cpu.max": "300000 100000"}, 3),
+        ("4:cpu,cpuacct:/a/b\n0::/", {"cpu/a/b/cpu.cfs_quota_us": "-1", "cpu/a/cpu.cfs_quota_us": "2000"}, 2),
+        ("4:cpu,cpuacct:/docker/1f/job", {"cpu,cpuacct/job/cpu.cfs_quota_us": "500"}, 0.5),
+        ("3:cpuset:/a", {"cpu/cpu.cfs_quota_us": "500"}, None),
+    ],
+)
+def test_quotas_of_control_groups(tmp_path, membership, files, cores):
+    periods = {name.replace("quota", "period"): "1000" for name in files if "quota" in name}
+    texts = {f"sys/fs/cgroup/{name}": text for name, text in (files | periods).items()}
+    for name, text in (texts | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert min(cpu_quotas(tmp_path), default=None) == cores

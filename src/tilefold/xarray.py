@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from types import EllipsisType
@@ -11,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 import tilefold
-from tilefold.api.medians import as_quantiles
 from tilefold.dtypes import is_supported
-from tilefold.modes import ReduceMode
+from tilefold.modes import ReduceMode, as_mode
+from tilefold.ops.quantiles import as_quantiles
 
 try:
     import xarray as xr
@@ -26,6 +27,7 @@ __all__ = ["count", "nanmedian", "nanquantile", "reduce"]
 
 _Labelled = TypeVar("_Labelled", xr.DataArray, xr.Dataset)
 _Dims: TypeAlias = Hashable | Iterable[Hashable] | EllipsisType | None
+_IN_THE_INPUTS_UNITS = "units", "unit", "units_metadata", "valid_range", "valid_min", "valid_max", "actual_range"
 
 
 def _dims_of(x: xr.DataArray | xr.Dataset, dim: _Dims) -> tuple[Hashable, ...]:
@@ -58,7 +60,13 @@ def _aligned(where: Any, x: Any) -> Any:
 
 
 def _apply(
-    call: Callable[..., Any], x: _Labelled, dim: _Dims, where: object, keep_attrs: bool, leading: tuple[str, ...] = ()
+    call: Callable[..., Any],
+    x: _Labelled,
+    dim: _Dims,
+    where: object,
+    keep_attrs: bool,
+    leading: tuple[str, ...] = (),
+    keeps_units: bool = True,
 ) -> _Labelled:
     if not isinstance(x, xr.DataArray | xr.Dataset):
         raise TypeError(f"x must be a DataArray or a Dataset, not {type(x).__name__}")
@@ -66,13 +74,19 @@ def _apply(
         raise TypeError(f"where must be a DataArray, to be aligned by name, not {type(where).__name__}")
     dims = _dims_of(x, dim)
     coords = x.coords.to_dataset().drop_dims(dims, errors="ignore").coords
-    attrs = dict(x.attrs) if keep_attrs else None
+    attrs = dict(x.attrs) if keep_attrs else {}
+    if not keeps_units:
+        attrs = {name: value for name, value in attrs.items() if name not in _IN_THE_INPUTS_UNITS}
     if isinstance(x, xr.Dataset):
         variables = {}
         for name, variable in x.data_vars.items():
             own = [one for one in dims if one in variable.dims]
-            if not own or is_supported(variable.dtype):  # as in xarray, text and dates along `dim` are dropped
-                variables[name] = _apply(call, variable, own, where, keep_attrs, leading) if own else variable
+            if not own:
+                variables[name] = variable
+            elif is_supported(getattr(variable.dtype, "numpy_dtype", variable.dtype)):
+                variables[name] = _apply(call, variable, own, where, keep_attrs, leading, keeps_units)
+        if dropped := [f"{name!r} ({one.dtype})" for name, one in x.data_vars.items() if name not in variables]:
+            warnings.warn(f"dropped the variables of types that cannot be reduced: {', '.join(dropped)}", stacklevel=3)
         return xr.Dataset(variables, coords, attrs)
     kept: list[Hashable] = [name for name in x.variable.dims if name not in dims]
     data = call(x.data, axis=x.get_axis_num(dims), where=None if where is None else _aligned(where, x))
@@ -90,7 +104,9 @@ def reduce(
     keep_attrs: bool = True,
 ) -> _Labelled:
     """`tilefold.reduce` over the dimensions `dim`, or all. Unlike xarray's own, it skips NaN only if asked."""
-    return _apply(partial(tilefold.reduce, mode=mode, skipna=skipna, dtype=dtype), x, dim, where, keep_attrs)
+    call = partial(tilefold.reduce, mode=mode, skipna=skipna, dtype=dtype)
+    keeps_units = as_mode(mode) not in (ReduceMode.SUMSQUARE, ReduceMode.PROD)
+    return _apply(call, x, dim, where, keep_attrs, keeps_units=keeps_units)
 
 
 def count(x: _Labelled, dim: _Dims = None, *, where: xr.DataArray | None = None) -> _Labelled:
@@ -125,8 +141,8 @@ def nanquantile(
     if len(shape) > 1:
         raise ValueError(f"q has shape {shape}; it must be one number or a list of them")
     if isinstance(x, xr.DataArray | xr.Dataset) and "quantile" not in _dims_of(x, dim):
-        if "quantile" in x.dims:
-            raise ValueError("the input already has a dimension named 'quantile'; rename it first")
+        if "quantile" in x.dims or "quantile" in getattr(x, "data_vars", ()):
+            raise ValueError("the input already has a dimension or variable named 'quantile'; rename it first")
         x = x.drop_vars("quantile", errors="ignore") if "quantile" in x.coords else x
     call, leading = partial(tilefold.nanquantile, q=q, method=method, dtype=dtype), ("quantile",) * len(shape)
     return _apply(call, x, dim, where, keep_attrs, leading).assign_coords(quantile=np.reshape(numbers, shape))

@@ -148,3 +148,58 @@ def test_on_a_cluster():
                 assert_same_bits(found, expected)
             with np.errstate(invalid="ignore"):
                 assert_same_bits(quantiles.compute(), tilefold.nanquantile(x + 1, [0.3, 0.9], 0))
+
+
+def declared(chunks, shape, dtype):
+    return da.concatenate([da.from_delayed(dask.delayed(np.asanyarray)(chunk), shape, dtype) for chunk in chunks])
+
+
+@pytest.mark.parametrize("config", [{}, SEARCHING], ids=["whole slices", "search"])
+def test_chunks_are_cast_to_their_declared_type(config):
+    x = declared([np.uint8([1, 2]), np.float32([2.5, 300]), np.ma.masked_less(np.int16([-5, 7]), 0)], (2,), "f8")
+    where = declared([np.uint8([0, 2])] * 3, (2,), bool)
+    with dask.config.set(config):
+        results = tilefold.sum(x), tilefold.max(x), tilefold.median(x), tilefold.median_dim(x, where=where).values
+    found = dask.compute(*results)
+    assert found == (312.5, 300, 2.5, 7) and {result.dtype for result in found} == {np.dtype("f8")}
+
+
+@pytest.mark.parametrize("config", [{}, SEARCHING], ids=["whole slices", "search"])
+@pytest.mark.parametrize("shape", [(2, 9000), (1, 3), (3, 3), (6,)], ids=str)
+@pytest.mark.parametrize("call", [tilefold.sum, tilefold.count, tilefold.median])
+def test_a_chunk_of_another_shape_is_refused(call, shape, config):
+    with dask.config.set(config), pytest.raises(ValueError, match=r"chunk \(1, 0\) has shape .* declares \(2, 3\)"):
+        call(declared([np.ones((2, 3)), np.ones(shape)], (2, 3), "f8"), 0).compute()
+
+
+def test_chunks_of_unknown_size_must_span_the_same_results():
+    parts = [da.from_delayed(dask.delayed(np.ones)((2, size)), (2, np.nan), "f8") for size in (3, 9000)]
+    with pytest.raises(ValueError, match="differ in size"):
+        tilefold.sum(da.concatenate(parts, allow_unknown_chunksizes=True), 0).compute()
+
+
+def test_with_query_planning(run_python):
+    script = """
+        import dask, dask.array as da, numpy as np, tilefold
+        x = np.random.default_rng(0).integers(0, 99, (40, 6)).astype("f4")
+        lazy = abs(da.from_array(x, (7, 4)))
+        for size in ("1MiB", "1B"):
+            with dask.config.set({"array.chunk-size": size}):
+                for call in (
+                    lambda y: tilefold.sum(y, 0, where=y[0] > 9),
+                    lambda y: tilefold.mean([y, y]),
+                    lambda y: tilefold.count(y, 1, keepdims=True),
+                    lambda y: tilefold.quantile(y, [0.1, 0.5], 0, where=x > 9),
+                    lambda y: tilefold.nanmedian(y),
+                    lambda y: tilefold.nanmedian_dim(y, 0).indices,
+                ):
+                    np.testing.assert_array_equal(call(lazy).compute(), call(x), strict=True)
+    """
+    run_python(script, DASK_ARRAY__QUERY_PLANNING=True)
+
+
+def test_a_search_without_dasks_private_function(monkeypatch):
+    with monkeypatch.context() as patch, dask.config.set(SEARCHING):
+        patch.delattr("dask._task_spec.convert_legacy_graph")
+        lazy = tilefold.median(da.arange(101.0, chunks=9)[1:])
+    assert lazy.compute() == 50.5

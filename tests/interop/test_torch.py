@@ -63,6 +63,13 @@ def test_foreign_arrays_are_not_copied(dtype):
     assert tilefold.sum(OnlyDLPack(X.bfloat16())).dtype == BF16
 
 
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy cannot read versioned capsules")
+def test_bfloat16_that_only_a_versioned_capsule_can_carry():
+    x = OnlyDLPack(tensor := torch.ones(5, dtype=torch.bfloat16))
+    x.__dlpack__ = lambda *, max_version, **options: tensor.__dlpack__(max_version=max_version)
+    assert tilefold.sum(x) == BF16.type(5)
+
+
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [

@@ -52,7 +52,16 @@ def test_count():
 
 def test_dataset():
     dataset = xr.Dataset({"light": DATA, "gain": ("band", [1, 2]), "note": ("time", list("vwxyz"))})
-    xr.testing.assert_equal(tx.nanmedian(dataset, "time"), dataset.median("time"))
+    with pytest.warns(UserWarning, match=r"dropped.*'note' \(<U1\)") as warned:
+        xr.testing.assert_equal(tx.nanmedian(dataset, "time"), dataset.median("time"))
+    assert warned[0].filename == __file__
+
+
+@pytest.mark.parametrize("mode", list(tilefold.ReduceMode))
+def test_units_stay_only_where_they_are_true(mode):
+    data = DATA.assign_attrs(source="camera")
+    expected = {"source": "camera"} | ({} if mode.name in ("PROD", "SUMSQUARE") else DATA.attrs)
+    assert tx.reduce(data, mode, "time").attrs == tx.reduce(data.to_dataset(), mode, "time").light.attrs == expected
 
 
 @pytest.mark.parametrize(

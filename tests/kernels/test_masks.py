@@ -101,3 +101,24 @@ def test_a_list_of_frames(frames, layout):
         (0,),
         where=where & np.stack([~np.ma.getmaskarray(m) for m in masked]),
     )
+
+
+@given(data=st.data())
+def test_frames_with_strides_of_every_sign(data):
+    shape, rng = (data.draw(st.integers(1, 40)), 9, 11), np.random.default_rng(data.draw(strategies.SEEDS))
+
+    def backwards(x):
+        """The same values, running backwards along some axes."""
+        axes = tuple(axis for axis in range(x.ndim) if data.draw(st.booleans()))
+        return np.flip(np.flip(x, axes).copy(), axes)
+
+    x, hidden = backwards(rng.integers(0, 99, shape).astype("f4")), backwards(rng.random(shape) < 0.3)
+    where = backwards(rng.random([size if data.draw(st.booleans()) else 1 for size in shape]) < 0.7)
+    frames, visible = [np.ma.MaskedArray(*pair) for pair in zip(x, hidden, strict=True)], where & ~hidden
+    given_where = list(where) if data.draw(st.booleans()) else where
+    np.testing.assert_array_equal(tilefold.count(frames, 0, where=given_where), visible.sum(0))
+    for mode in ("mean", "max"):
+        result = tilefold.reduce(frames, mode, 0, where=given_where)
+        np.testing.assert_array_equal(result.mask, ~visible.any(0))
+        check_reduce(x, mode, (0,), where=visible, result=result)
+    check_indices(tilefold.nanmedian_dim(frames, 0, where=given_where), x, 0, visible)

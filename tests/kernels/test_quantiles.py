@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import samples
 import strategies
 import tilefold
-from reference import BF16, assert_same_bits, check_quantiles
+from reference import BF16, assert_same_bits, check_median, check_quantiles
 from tilefold.cpu.median import LONGEST_MEDIUM
 
 METHODS = ["linear", "lower", "higher", "nearest", "midpoint"]
@@ -52,3 +52,35 @@ def test_infinities_and_extremes():
     assert tilefold.nanquantile([-inf, -inf, 2], [0, 0.5, 0.75, 1]).tolist() == [-inf, -inf, -inf, 2]
     assert tilefold.quantile([-1e308, 1e308], 0.75) == pytest.approx(5e307)
     assert_same_bits(tilefold.quantile(np.array([2**63 - 9, 2**63 - 1]), [0.25], dtype="i8"), np.array([2**63 - 7]))
+
+
+@pytest.mark.parametrize("dtype", ["f2", BF16, "f4", ">f4"], ids=str)
+def test_a_narrow_q_is_its_shortest_decimal(dtype):
+    x, tenths = np.arange(11), np.arange(11) / 10
+    for method in ("lower", "higher"):
+        expected = np.quantile(x, tenths, method=method).tolist()
+        assert tilefold.quantile(x, tenths.astype(dtype), method=method).tolist() == expected
+        assert tilefold.quantile(x, [*tenths.astype(dtype), 1.0], method=method).tolist() == [*expected, 10]
+
+
+def test_more_quantiles_than_one_task_takes():
+    x, q = samples.values("f8", (30, 7)), np.linspace(0, 1, 600).reshape(2, 300)
+    np.testing.assert_allclose(tilefold.quantile(x, q, 0), np.quantile(x, q, 0), rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("pair", "dtype", "result"),
+    [
+        ([2 + 2**-10, 2**-80], "f4", "f2"),
+        ([2 + 3 * 2**-10, -(2**-80)], "f4", "f2"),
+        ([-2 - 2**-23, -(2**-80)], "f8", "f4"),
+        ([2 + 2**-7, 2**-200], "f8", BF16),
+        ([1, 2**-80], "f4", "i2"),
+        ([3, -(2**-80)], "f4", "i2"),
+        ([2**60 + 2**36, 2**60 + 2**36 + 1], "i8", "f4"),
+        ([5e-324, 0], "f8", "?"),
+    ],
+    ids=str,
+)
+def test_a_median_is_rounded_once(pair, dtype, result):
+    check_median(np.array(pair, dtype), (0,), dtype=np.dtype(result))

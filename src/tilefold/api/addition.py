@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from tilefold.api.dispatch import holds_tensor, tensor_calls
+from tilefold.ops import labels
 from tilefold.ops import partadd as on_arrays
 
 
@@ -16,4 +18,7 @@ def partadd(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Any:
     """
     if holds_tensor(a) or holds_tensor(b):
         return tensor_calls().partadd(a, b, out)
+    if type(a) is not np.ndarray or type(b) is not np.ndarray:
+        labels.check_labels(corners=True, a=a, b=b)
+        labels.check_units(a=a, b=b)
     return on_arrays.partadd(a, b, out)

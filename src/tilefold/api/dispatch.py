@@ -1,12 +1,12 @@
 """Send each kind of array to the code that serves it. No optional package is imported unless the caller has."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilefold.ops import median, reduce
+from tilefold.ops import labels, median, reduce
 from tilefold.ops.foreign import is_list_of_arrays
 
 
@@ -43,7 +43,7 @@ def _unlabelled(x: Any) -> Any:
     return x.data if _holds(x, "xarray", "DataArray", "Variable") else x
 
 
-def route(x: Any, where: Any) -> tuple[Backend, Any]:
+def route(x: Any, where: Any, initial: Any = None) -> tuple[Backend, Any]:
     """The backend, and `x` as it takes it."""
     if type(x) is np.ndarray and where is None:
         return _EAGER, x
@@ -54,10 +54,13 @@ def route(x: Any, where: Any) -> tuple[Backend, Any]:
         )
     if holds_tensor(x):
         return Backend(tensor_calls().reduce, tensor_calls().select), x
+    if where is not None or initial is not None or isinstance(x, Sequence):
+        labels.check_labels(x=x, where=where)
+        labels.check_units(x=x, initial=initial)
     if _holds(x, "xarray", "DataArray", "Variable"):
         x = _unlabelled(x)
     if _holds(x, "dask.array", "Array") or _holds(where, "dask.array", "Array"):
-        from tilefold.interop import dask
+        from tilefold.interop.dask import calls
 
-        return Backend(dask.reduce, dask.select), x
+        return Backend(calls.reduce, calls.select), x
     return _EAGER, x

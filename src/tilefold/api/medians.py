@@ -2,14 +2,13 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tilefold.api.dispatch import route
-from tilefold.dtypes import BF16
 from tilefold.modes import QuantileMethod, as_method
-from tilefold.ops.arguments import Axis, as_array, as_index, as_result_type, hashable_axis
+from tilefold.ops.arguments import Axis, as_index, as_result_type, hashable_axis
 from tilefold.ops.median import Request
+from tilefold.ops.quantiles import as_quantiles as as_quantiles
 
 
 class MedianResult(NamedTuple):
@@ -28,18 +27,6 @@ def _lower_middle(x: Any, dim: int, keepdim: bool, out: object, where: Any, skip
     backend, x = route(x, where)
     request = Request(as_index(dim, "dim"), bool(keepdim), skipna, QuantileMethod.LOWER)
     return MedianResult(*backend.select(x, where, {"out[0]": out[0], "out[1]": out[1]}, request))
-
-
-def as_quantiles(q: object) -> tuple[tuple[int, ...], tuple[float, ...]]:
-    """The shape of `q`, and its numbers."""
-    given = as_array(q, "q")
-    if given.dtype.kind not in "iuf" and given.dtype != BF16:
-        raise TypeError(f"q must be a number from 0 to 1, or several, not {q!r}")
-    numbers = tuple(given.astype(np.float64).ravel().tolist())
-    for number in numbers:
-        if not 0 <= number <= 1:
-            raise ValueError(f"q is {number}; a quantile must be from 0 to 1")
-    return given.shape, numbers
 
 
 def _select(x: Any, axis: Axis, keepdims: bool, dtype: Any, out: Any, where: Any, skipna: bool, *quantiles: Any) -> Any:

@@ -21,7 +21,7 @@ def _reduce(
     skipna: bool,
     initial: Any = None,
 ) -> Any:
-    backend, x = route(x, where)
+    backend, x = route(x, where, initial)
     request = Request(mode, hashable_axis(axis), bool(keepdims), as_result_type(dtype), bool(skipna), initial)
     return backend.reduce(x, where, out, request)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tilefold.cpu.runtime.pool import Form
 from tilefold.cpu.runtime.records import Packed
 from tilefold.dtypes import Array, DType
 
@@ -19,9 +20,14 @@ class Layout(NamedTuple):
     strides: tuple[int, ...]
     dtype: DType
     swapped: bool
-    frames: tuple[
-        int, ...
-    ] = ()  # for separate arrays of one layout, stacked on axis 0: each one's offset from the first
+    # For separate arrays of one layout, stacked on axis 0: each one's offset from the first.
+    frames: tuple[int, ...] = ()
+
+    @property
+    def form(self) -> Form:
+        """Of the array, or of a stack's first frame."""
+        first = bool(self.frames)
+        return self.shape[first:], self.strides[first:], self.dtype.newbyteorder() if self.swapped else self.dtype
 
     @property
     def end(self) -> int:
@@ -30,10 +36,11 @@ class Layout(NamedTuple):
         return sum(reach[bool(self.frames) :]) + self.dtype.itemsize
 
     def walk(self, order: "Traversal") -> "Walk":
-        """A stack's axis 0 must be walked on its own."""
-        if self.frames and 0 in order.axes:
-            return Walk(len(self.frames), 0, len(self.frames), FRAME_STRIDE, 1, 0, 0, 0, Packed(self.frames))
-        return order.walk(self.shape, self.strides)
+        if not self.frames or 0 not in order.axes:
+            return order.walk(self.shape, self.strides)
+        assert order.axes == (0,), "a stack's axis 0 must be walked on its own"
+        offsets = self.frames[::-1] if order.backwards else self.frames
+        return Walk(len(offsets), 0, len(offsets), FRAME_STRIDE, 1, 0, 0, 0, Packed(offsets))
 
 
 class Walk(NamedTuple):

@@ -61,7 +61,13 @@ def _narrow_job(large: Layout, small: Layout, out: Layout) -> Job | None:
     add_rows = kernel("elementwise.narrow", "add", out.dtype, max(16, 1 << (row_bytes - 1).bit_length()))
     add = kernel("elementwise.binary", "add", out.dtype)
     plan = NarrowPlan(add_rows, add, itemsize, lines, per_task, rows, columns, small_rows, small_columns)
-    return Job(kernel("adding.add_narrow_rows"), plan, ceil_div(lines, per_task), 3 * out.end)
+    return Job(
+        kernel("adding.add_narrow_rows"),
+        plan,
+        ceil_div(lines, per_task),
+        3 * out.end,
+        [x.form for x in (large, small, out)],
+    )
 
 
 def _axis_groups(large: Layout, small: Layout, out: Layout) -> tuple[list[int], list[int]]:
@@ -124,7 +130,13 @@ def _general_job(large: Layout, small: Layout, out: Layout) -> Job:
         small_columns=sources[1].positions.size,
     )
     work = lines.size * (3 * positions.size * itemsize + 64)
-    return Job(kernel("adding.add_panels"), plan, ceil_div(panel_count, panels_per_task), work)
+    return Job(
+        kernel("adding.add_panels"),
+        plan,
+        ceil_div(panel_count, panels_per_task),
+        work,
+        [x.form for x in (large, small, out)],
+    )
 
 
 def plan_partadd(large: Layout, small: Layout, out: Layout) -> Job:

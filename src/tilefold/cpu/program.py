@@ -160,7 +160,7 @@ class Program:
     def __init__(self, words: list[int], starts: list[int], jobs: set[Job], work: int) -> None:
         self._tables, self._jobs = (np.array(words, np.int64), np.array(starts, np.int64)), jobs
         plan = ProgramPlan(*(table.ctypes.data for table in self._tables))
-        self._job = Job(kernel("executing.run_task"), plan, len(starts) - 1, work)
+        self._job = Job(kernel("executing.run_task"), plan, len(starts) - 1, work, [None])
 
     def run(self, addresses: Sequence[int]) -> None:
         """`addresses` has the start of each array that the instructions name."""

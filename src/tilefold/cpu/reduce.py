@@ -216,10 +216,12 @@ class Reduction:
         )
         work = kept.size * (reduced.size * (itemsize + 8 * source.staged + 4 * masked) + _RESULT_COST)
         tasks = chunks * ceil_div(tiles.pieces, tiles_per_task)
-        self._accumulate = Job(kernel("reducing.accumulate_tiles"), plan, tasks, work)
+        out_form = None if strides is None else (result.shape, strides, recipe.result)
+        forms = layout.form, out_form, None, None, *(mask.layout.form for mask in masking.masks)
+        self._accumulate = Job(kernel("reducing.accumulate_tiles"), plan, tasks, work, forms)
         self._chunk_bytes = tiles.pieces * chunks * totals_bytes
         self._merge = (
-            Job(kernel("reducing.merge_chunks"), plan, tiles.pieces, self._chunk_bytes) if chunks > 1 else None
+            Job(kernel("reducing.merge_chunks"), plan, tiles.pieces, self._chunk_bytes, forms) if chunks > 1 else None
         )
 
     @property

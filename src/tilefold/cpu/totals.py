@@ -6,7 +6,8 @@ Totals are an array with a row for each of the fold's parts and a column for eac
 import numpy as np
 
 from tilefold.cpu.folds import Recipe
-from tilefold.cpu.runtime.loader import call, kernel
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.cpu.runtime.pool import call
 from tilefold.dtypes import I64, Array, unsigned
 
 PADDING = 64  # kernels read and write whole vectors

@@ -1,13 +1,14 @@
 """Check and normalise what callers pass in."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.exceptions import AxisError
 
 from tilefold.cpu.layout import Layout
+from tilefold.cpu.masks import Mask
 from tilefold.dtypes import Array, DType, supported
 from tilefold.ops.foreign import as_numpy, is_tensor, numpy_type
 
@@ -15,6 +16,7 @@ Axis: TypeAlias = int | Sequence[int] | None
 Described: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, tuple[int, ...]]  # the arguments of layout_of
 
 PLANS_KEPT = 512
+_MOST_FRAMES_KEPT = 64  # a plan has tables of its frames; this bounds the kept plans to a few MiB
 _MAX_DIMENSIONS = 64
 
 
@@ -23,13 +25,23 @@ def is_masked(x: object) -> bool:
     return isinstance(x, np.ndarray) and hasattr(x, "mask")
 
 
-def holds_masked(x: object, depth: int = 0) -> bool:
-    """NumPy drops the masks of what it stacks, so look through nested sequences first."""
+def foreign_parts(x: object, depth: int = 0) -> Iterator[Any]:
+    """`x`, or what it holds if it is a nested sequence, apart from numbers and plain arrays."""
     if not isinstance(x, Sequence) or isinstance(x, str | bytes | bytearray | memoryview | range):
-        return hasattr(x, "__array__") and not is_tensor(x) and is_masked(as_numpy(x))
-    if depth > _MAX_DIMENSIONS or all(issubclass(kind, int | float | np.generic) for kind in set(map(type, x))):
-        return False
-    return any(holds_masked(item, depth + 1) for item in x)
+        if type(x) is not np.ndarray and hasattr(x, "__array__"):
+            yield x
+    elif depth <= _MAX_DIMENSIONS and not all(map(_is_plain, set(map(type, x)))):
+        for item in x:
+            yield from foreign_parts(item, depth + 1)
+
+
+def _is_plain(kind: type) -> bool:
+    return kind is np.ndarray or issubclass(kind, int | float | np.generic)
+
+
+def holds_masked(x: object) -> bool:
+    """NumPy drops the masks of what it stacks, so look through nested sequences first."""
+    return any(not is_tensor(part) and is_masked(as_numpy(part)) for part in foreign_parts(x))
 
 
 def as_array(x: object, name: str = "x") -> Array:
@@ -46,6 +58,11 @@ def layout_of(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType, fr
     return Layout(shape, strides, supported(dtype), not dtype.isnative, frames)
 
 
+def has_many_frames(x: Described, masks: Sequence[Mask]) -> bool:
+    """Whether a plan for this input is too large to keep."""
+    return max([len(x[3]), *(len(mask.layout.frames) for mask in masks)]) > _MOST_FRAMES_KEPT
+
+
 def as_index(axis: Any, name: str = "axis") -> int:
     if isinstance(axis, bool | np.bool_) or not hasattr(axis, "__index__"):
         raise TypeError(f"{name} must be an integer, not {axis!r}")
@@ -55,7 +72,7 @@ def as_index(axis: Any, name: str = "axis") -> int:
 def as_number(number: Any, name: str) -> int | float:
     if isinstance(number, int | float):
         return number
-    value = number.item() if isinstance(number, np.generic | np.ndarray) and number.ndim == 0 else number
+    value = np.asarray(number).item() if isinstance(number, np.generic | np.ndarray) and number.ndim == 0 else number
     if not isinstance(value, int | float) or is_masked(number):
         raise TypeError(f"{name} must be a real number, not {'a masked array' if is_masked(number) else repr(number)}")
     return value

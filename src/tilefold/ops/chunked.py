@@ -13,7 +13,7 @@ import numpy as np
 
 from tilefold.cpu import totals
 from tilefold.cpu.median import digits
-from tilefold.dtypes import F64, I64, U64, Array, DType, is_float
+from tilefold.dtypes import F64, I64, U64, Array, DType, is_float, supported
 from tilefold.ops import median, reduce
 from tilefold.ops.arguments import Described
 from tilefold.ops.operands import Operand, describe
@@ -22,6 +22,17 @@ from tilefold.ops.operands import Operand, describe
 def unplaced(shape: Sequence[int], dtype: DType) -> Described:
     """Describes an array that is not in memory, for checking a request and finding its result's shape and type."""
     return tuple(shape), tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))), dtype, ()
+
+
+def _check_chunk(chunk: Operand, whole: Described) -> None:
+    """Findings of another type could not be merged."""
+    if supported(chunk.data.dtype) != supported(whole[2]):
+        raise TypeError(f"a chunk has type {chunk.data.dtype}, but the whole has type {whole[2]}")
+
+
+def _check_alike(counts: Sequence[Array]) -> None:
+    if len(shapes := {part.shape for part in counts}) > 1:
+        raise ValueError(f"chunks that should span the same results differ in size: {' and '.join(map(str, shapes))}")
 
 
 class Partial(NamedTuple):
@@ -45,6 +56,7 @@ class Summation:
         return reduce.plan_call(self._request, self._whole)
 
     def scan(self, chunk: Operand, start: Sequence[int] = ()) -> Partial:
+        _check_chunk(chunk, self._whole)
         request = self._request if 0 not in chunk.data.shape else self._request._replace(mode=None)
         call = reduce.plan_call(request, describe(chunk.data), chunk.mask_layouts)
         counts = reduce.count_elements(chunk, call)
@@ -58,6 +70,7 @@ class Summation:
         return Partial(ordered, counts, chunk.is_masked)
 
     def combine(self, *partials: Partial) -> Partial:
+        _check_alike([partial.counts for partial in partials])
         present = [partial.totals for partial in partials if partial.totals is not None]
         merged = present[0].copy() if present else None
         for others in present[1:]:
@@ -119,6 +132,7 @@ class Search:
         return median.plan_call(self._request, self._whole)
 
     def scan(self, chunk: Operand, start: Sequence[int]) -> Any:
+        _check_chunk(chunk, self._whole)
         axes = self._call().axes
         if self._step < self._digits:
             settled, arrays = self._step * self._digit_bytes, chunk.arrays
@@ -142,11 +156,7 @@ class Search:
         rows = [np.moveaxis(array, self._call().axes[0], -1) for array in chunk.arrays]
         row, *masks = (array[np.unravel_index(number, array.shape[:-1])] for array in rows)
         with np.errstate(invalid="ignore"):
-            equal = (
-                row != row
-                if self._spoiled[number]
-                else row == digits.elements_of(self._prefixes[number, :1], self._dtype)
-            )
+            equal = row != row if self._spoiled[number] else digits.has_key(row, self._prefixes[number, :1])
         for mask, (_, hides) in zip(masks, chunk.masks, strict=True):
             equal &= ~mask if hides else mask
         return row, equal

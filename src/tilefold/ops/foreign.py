@@ -2,12 +2,14 @@
 
 import ctypes
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from tilefold.dtypes import BF16, SUPPORTED, Array, DType
+from tilefold.ops import nullable
 
 _HOST_DEVICES = 1, 3, 11  # DLPack's plain and page-locked memory
 _DLPACK_UINT, _DLPACK_BFLOAT = 1, 4
@@ -60,9 +62,14 @@ class _Relabelled:
         return self._source.__dlpack_device__()
 
     def __dlpack__(self, **options: object) -> Any:
-        capsule = self._source.__dlpack__()
+        capsule = self._source.__dlpack__(**options)
+        name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
         pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-        tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)
+        if name == b"dltensor_versioned":
+            if ctypes.c_uint32.from_address(tensor).value != 1:
+                raise BufferError("an unknown major version of DLPack")
+            tensor += 16 + 2 * ctypes.sizeof(ctypes.c_void_p)  # after the version, owner, deleter and flags
         code = ctypes.c_uint8.from_address(tensor + ctypes.sizeof(ctypes.c_void_p) + 12)  # after the device and rank
         if code.value != _DLPACK_BFLOAT:
             raise BufferError("not bfloat16")
@@ -84,7 +91,7 @@ def _through_dlpack(x: Any, name: str) -> Any:
     return np.asanyarray(x)
 
 
-def check_stackable(items: list[Any], name: str) -> None:
+def check_stackable(items: Sequence[Any], name: str) -> None:
     for number, item in enumerate(items):
         if item.shape != items[0].shape:
             raise ValueError(f"cannot stack {name}: item {number} has shape {item.shape}, and item 0 {items[0].shape}")
@@ -99,7 +106,9 @@ def as_numpy(x: Any, name: str = "x") -> Any:
             raise TypeError(f"{name} holds a tensor that needs a gradient, which would be lost here; detach it")
         return view_of_tensor(x, name)
     if hasattr(x, "__dask_graph__"):  # its conversion to an array drops masks
-        return np.asanyarray(x.compute())
+        return as_numpy(x.compute(), name)
+    if nullable.is_nullable(x):
+        return nullable.as_exact_array(x)
     if hasattr(x, "__dlpack_device__") and not hasattr(x, "mask"):
         return _through_dlpack(x, name)
     if is_list_of_arrays(x):

@@ -12,10 +12,12 @@ from tilefold.cpu.masks import Mask
 from tilefold.cpu.median import Selection, Wanted, plan_median
 from tilefold.dtypes import BOOL, I64, Array, DType, is_float
 from tilefold.modes import QuantileMethod, ReduceMode, default_result_type
-from tilefold.ops import arguments, results
+from tilefold.ops import arguments, missing_integers, results
 from tilefold.ops.arguments import Described
 from tilefold.ops.mixed_frames import by_blocks
 from tilefold.ops.operands import Operand, describe, operand_of
+
+_QUANTILES_AT_ONCE = 256  # a task finds them all for its slices, and Ctrl-C waits for it
 
 
 class Request(NamedTuple):
@@ -93,7 +95,7 @@ _planned = lru_cache(arguments.PLANS_KEPT)(Call)
 
 
 def plan_call(request: Request, x: Described, masks: tuple[Mask, ...] = ()) -> Call:
-    return _planned(request._replace(q=()), x, masks, None)
+    return (Call if arguments.has_many_frames(x, masks) else _planned)(request._replace(q=()), x, masks, None)
 
 
 def _select_plain(x: Array, outs: dict[str, Any], request: Request) -> list[Any]:
@@ -117,23 +119,35 @@ def _select_plain(x: Array, outs: dict[str, Any], request: Request) -> list[Any]
 def _select_operand(operand: Operand, request: Request) -> list[Any]:
     if not operand.is_uniform:
         return by_blocks(operand, partial(_select_operand, request=request))
-    call, (data, *masks) = plan_call(request, describe(operand.data), operand.mask_layouts), operand.arrays
-    if request.q_shape is None:
-        found = call.new_results()
-    else:
-        each = allocate((len(request.q), *call.shape), call.dtypes[0], (call.quantile_stride, *call.strides[0]))
-        found = [each.reshape((*request.q_shape, *call.shape))]
+    described, mask_layouts, (data, *masks) = describe(operand.data), operand.mask_layouts, operand.arrays
+    call = plan_call(request, described, mask_layouts)
     empty = np.broadcast_to(0 in operand.data.shape, call.shape)
     if masks and not call.is_empty:
         empty = allocate(call.shape, BOOL, call.result.natural_strides(BOOL))
-    call.run(data, found[0], found[-1], np.array(request.q, float), empty, *masks)
-    return call.mark_empty(found, empty, operand.is_masked)
+    q = np.array(request.q, float)
+    if request.q_shape is None:
+        found = call.new_results()
+        call.run(data, found[0], found[-1], q, empty, *masks)
+        return call.mark_empty(found, empty, operand.is_masked)
+    each = allocate((len(q), *call.shape), call.dtypes[0], (call.quantile_stride, *call.strides[0]))
+    for first in range(0, len(q), _QUANTILES_AT_ONCE):
+        some = each[first : first + _QUANTILES_AT_ONCE]
+        if math.prod(call.request.q_shape or ()) != len(some):
+            call = plan_call(request._replace(q_shape=(len(some),)), described, mask_layouts)
+        call.run(data, some, some, q[first:], empty, *masks)
+    return call.mark_empty([each.reshape((*request.q_shape, *call.shape))], empty, operand.is_masked)
 
 
 def select(x: object, where: object, outs: dict[str, Any], request: Request) -> list[Any]:
     """`outs` has the caller's array, or None, under the name of each result."""
     if type(x) is np.ndarray and where is None and request.q_shape is None:
         return _select_plain(x, outs, request)
+    if missing_integers.holds_na(x):
+
+        def run(x: object, dtype: DType | None) -> list[Any]:
+            return _select_operand(operand_of(x, where, request.axis), request._replace(dtype=dtype))
+
+        return results.hand_over(missing_integers.compute(run, x, request.dtype), outs)
     operand = operand_of(x, where, request.axis)
     if operand.is_plain and request.q_shape is None:
         return _select_plain(operand.arrays[0], outs, request)

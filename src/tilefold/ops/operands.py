@@ -1,5 +1,6 @@
 """An input with its masks: `where=`, a masked array's own, and lists of arrays that are never stacked."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,20 +10,41 @@ from tilefold.cpu.layout import FRAME_STRIDE, Layout
 from tilefold.cpu.masks import Mask
 from tilefold.dtypes import BOOL, Array, DType
 from tilefold.ops.arguments import Described, address_of, holds_masked, is_masked, layout_of
-from tilefold.ops.foreign import as_numpy
+from tilefold.ops.foreign import as_numpy, check_stackable
 
 _SMALLEST_FRAME = 64  # a smaller array's elements take less room than its Python object
+_ODD_SHARE_COPIED = 1 / 16
+
+
+def _with_odd_ones_copied(frames: Sequence[Array]) -> Sequence[Array]:
+    """If a few frames differ in layout or type from all the others, give them the others' if that changes no value."""
+    layouts = [(frame.strides, frame.dtype) for frame in frames]
+    counts = Counter(layouts)
+    usual, alike = counts.most_common(1)[0]
+    if not 0 < len(frames) - alike <= len(frames) * _ODD_SHARE_COPIED:
+        return frames
+    model = frames[layouts.index(usual)]
+    common = np.result_type(*{dtype for _, dtype in counts})
+    if np.empty_like(model).strides != model.strides or common != model.dtype.newbyteorder("="):
+        return frames
+    copies = list(frames)
+    for number, layout in enumerate(layouts):
+        if layout != usual:
+            copies[number] = np.empty_like(model)
+            copies[number][...] = frames[number]
+    return copies
 
 
 class Stack:
     """Arrays of one shape, which stand for their `np.stack`."""
 
     def __init__(self, frames: Sequence[Array]) -> None:
-        self.frames = frames
+        check_stackable(frames, "the frames")
+        self.frames = frames = _with_odd_ones_copied(frames)
         self.shape = (len(frames), *frames[0].shape)
         layouts = {(frame.strides, frame.dtype) for frame in frames}
         self.is_uniform = len(layouts) == 1
-        self.dtype: DType = frames[0].dtype if self.is_uniform else np.result_type(*(dtype for _, dtype in layouts))
+        self.dtype: DType = frames[0].dtype if self.is_uniform else np.result_type(*{dtype for _, dtype in layouts})
 
     def __getitem__(self, block: tuple[slice, ...]) -> Array:
         return np.stack([frame[block[1:]] for frame in self.frames[block[0]]], dtype=self.dtype)
@@ -94,8 +116,10 @@ def _are_frames(x: Any) -> bool:
     return alike and shape is not None and int(np.prod(shape)) >= _SMALLEST_FRAME
 
 
-def _frames_and_masks(x: Sequence[object]) -> tuple[Stack, Stack | None]:
+def _frames_and_masks(x: Sequence[Any]) -> tuple[Stack, Stack | None]:
     frames, masks = zip(*map(_data_and_mask, x), strict=True)
+    if frames[0].shape != np.shape(x[0]):
+        raise ValueError(f"item 0 of x claims the shape {np.shape(x[0])}, but its data has shape {frames[0].shape}")
     if all(mask is None for mask in masks):
         return Stack(frames), None
     # Frames with no mask of their own share a clear one, laid out as the others are.
@@ -124,7 +148,7 @@ def _visible(where: Any, data: Part) -> Part:
         return truths if unknown is None else truths & ~unknown
 
     if isinstance(data, Stack) and _are_frames(where) and (len(where), *where[0].shape) == data.shape:
-        return Stack([plain(frame) for frame in where])
+        return Stack([np.broadcast_to(plain(frame), data.shape[1:]) for frame in where])
     return np.broadcast_to(plain(where), data.shape)
 
 

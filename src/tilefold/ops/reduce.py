@@ -15,7 +15,7 @@ from tilefold.cpu.masks import Mask
 from tilefold.cpu.reduce import Masking, Reduction
 from tilefold.dtypes import I64, Array, DType, integer_range, is_float, supported, unsigned
 from tilefold.modes import EXTREMES, ReduceMode, default_result_type
-from tilefold.ops import arguments, results
+from tilefold.ops import arguments, missing_integers, results
 from tilefold.ops.arguments import Described
 from tilefold.ops.mixed_frames import by_blocks
 from tilefold.ops.operands import Operand, describe, operand_of
@@ -113,7 +113,8 @@ def plan_call(
 ) -> Call:
     if request.initial is not None:
         request = request._replace(initial=element_bits(request.initial, supported(x[2])))
-    return _planned(request, x, masks, out_strides)
+    is_large = (x[3] or masks) and arguments.has_many_frames(x, masks)
+    return (Call if is_large else _planned)(request, x, masks, out_strides)
 
 
 def _convert(element: Array, dtype: DType) -> Any:
@@ -150,11 +151,13 @@ def neutral_bits(mode: ReduceMode | None, dtype: DType, skipna: bool) -> int:
 
 
 def _reduce_plain(array: Array, out: Array | None, request: Request) -> Any:
-    call = plan_call(request, (array.shape, array.strides, array.dtype, ()), (), arguments.strides_of(out))
+    described = array.shape, array.strides, array.dtype, ()
     if out is None:
+        call = plan_call(request, described)
         result = allocate(call.shape, call.dtype, call.strides)
         call.run(array, result)
         return result if call.shape else result[()]
+    call = plan_call(request, described, (), arguments.strides_of(out))
     arguments.check_out(out, call.shape, call.dtype)
     if arguments.overlaps(array, out):
         out[...] = _reduce_plain(array, None, request)
@@ -208,6 +211,12 @@ def _reduce_operand(operand: Operand, request: Request) -> list[Any]:
 def reduce(x: object, where: object, out: Any, request: Request) -> Any:
     if type(x) is np.ndarray and where is None and request.mode is not None:
         return _reduce_plain(x, out, request)
+    if missing_integers.holds_na(x):
+
+        def run(x: object, dtype: DType | None) -> list[Any]:
+            return _reduce_operand(operand_of(x, where, request.axis), request._replace(dtype=dtype))
+
+        return results.hand_over(missing_integers.compute(run, x, request.dtype), {"out": out})[0]
     operand = operand_of(x, where, request.axis)
     if operand.is_plain and request.mode is not None:
         return _reduce_plain(operand.arrays[0], out, request)

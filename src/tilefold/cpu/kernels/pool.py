@@ -7,6 +7,7 @@ has not started, so busy or sleeping workers only mean that it does more of the 
 
 from tilefold.cpu.runtime.pool import HEADER_BYTES, LOCK, POOL, Launch, Pool
 from tilefold.cpu.simd.bridge import helper
+from tilefold.cpu.simd.float_mode import enter_default_mode, set_mode
 from tilefold.cpu.simd.scalars import atomic_add, atomic_get, atomic_put, atomic_replace, call, get, pause, put
 
 # Words of a header. A worker uses STATE; a caller uses the rest. NEXT_TASK has its own cache line.
@@ -36,6 +37,7 @@ def work(job: int, workspace: int) -> None:
 
 
 def serve(worker: int) -> None:
+    enter_default_mode()
     pool = get(worker, POOL)
     spins = 0
     while True:
@@ -79,7 +81,9 @@ def launch(what: Launch, operands: int, first: int, stop: int, helpers: int) -> 
             unfilled -= 1
             call(get(pool, RELEASE), get(worker, LOCK))
 
+    callers_mode = enter_default_mode()
     work(job, job)
+    set_mode(callers_mode)
 
     if helpers:
         for i in range(asked):
@@ -92,3 +96,13 @@ def launch(what: Launch, operands: int, first: int, stop: int, helpers: int) -> 
         if atomic_add(job, HELPERS, CALLER_ASLEEP):
             call(get(pool, ACQUIRE), get(job, LOCK), 1)
     return get(job, ABANDONED)
+
+
+def call_once(kernel: int, words: int) -> int:
+    """`words` has MOST_ARGUMENTS arguments. A C function ignores those that it does not take."""
+    callers_mode = enter_default_mode()
+    result = call(
+        kernel, get(words, 0), get(words, 1), get(words, 2), get(words, 3), get(words, 4), get(words, 5), get(words, 6)
+    )
+    set_mode(callers_mode)
+    return result

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 
 from tilefold.cpu.simd.bridge import inline
-from tilefold.cpu.simd.floats import as_float, load_elements, round_to_integer
+from tilefold.cpu.simd.floats import as_float, from_float, load_elements, round_to_integer, round_to_odd, two_sum
 from tilefold.cpu.simd.memory import load, store
-from tilefold.cpu.simd.numbers import Number, Real, Whole
+from tilefold.cpu.simd.numbers import Real, Whole
 from tilefold.cpu.simd.vector import Vec, full, maximum, where
-from tilefold.dtypes import F64, I32, I64, U8, U64, DType, is_float
+from tilefold.dtypes import BOOL, F64, I32, I64, U8, U64, DType, is_float
 from tilefold.modes import QuantileMethod
 
 LANES = 8
@@ -62,14 +62,24 @@ def _as_float64(raw: Vec, dtype: DType) -> Vec:
 
 def _halfway(a: Vec, b: Vec, dtype: DType, result: DType) -> Vec:
     """Rounded once, with no overflow."""
-    mean: Number
     if dtype.itemsize == 8 and not is_float(dtype):
-        mean = (Whole.of(a) + Whole.of(b)).divide(full(2, F64, LANES), result)
-    else:
-        a, b = _as_float64(a, dtype), _as_float64(b, dtype)
-        halved = (a + b) * 0.5
-        mean = Real(where(abs(halved) < math.inf, halved, a * 0.5 + b * 0.5) if dtype == F64 else halved)
-    return mean.convert(result)
+        total = Whole.of(a) + Whole.of(b)
+        if is_float(result) and result != F64:
+            return from_float(total.rounded_to_odd() * 0.5, result)
+        return total.divide(full(2, F64, LANES), result).convert(result)
+    a, b = _as_float64(a, dtype), _as_float64(b, dtype)
+    rounded, lost = two_sum(a, b)
+    if result == BOOL:
+        return from_float(rounded, result)
+    is_finite = abs(rounded) < math.inf
+    mean = where(is_finite, rounded * 0.5, a * 0.5 + b * 0.5) if dtype == F64 else rounded * 0.5
+    if not is_float(dtype) or result in (dtype, F64):  # what the sum lost cannot change these
+        return from_float(mean, result)
+    is_inexact = is_finite & (lost != 0)
+    if is_float(result):
+        return from_float(round_to_odd(mean, is_inexact & ((mean < 0) ^ (lost < 0)), is_inexact), result)
+    is_false_tie = is_inexact & (abs(mean - round_to_integer(mean)) == 0.5)
+    return from_float(where(is_false_tie, mean + where(lost < 0, mean.like(-0.5), 0.5), mean), result)
 
 
 def _between_floats(a: Vec, b: Vec, weight: Vec) -> Vec:

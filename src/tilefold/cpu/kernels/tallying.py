@@ -4,7 +4,7 @@ from tilefold.cpu.kernels.masking import line_of_bits
 from tilefold.cpu.kernels.planes import plane
 from tilefold.cpu.kernels.slices import INDICES_OUT, QUANTILES, VALUES_OUT, read_panel, survey
 from tilefold.cpu.kernels.walking import piece
-from tilefold.cpu.median.digits import DigitPlan
+from tilefold.cpu.median.digits import PREFIXES_PER_TASK, DigitPlan
 from tilefold.cpu.median.plan import BITS, CELL_LANES, CELLS, PANEL
 from tilefold.cpu.simd.bridge import helper, inline
 from tilefold.cpu.simd.scalars import byte_at, get, lowest_bit, put
@@ -32,7 +32,8 @@ def count_digits(cell: int, settled: int, prefix: int, two_bytes: bool, counts: 
 
 def tally(digits: DigitPlan, arrays: int, task: int, scratch: int) -> int:
     plan, cells = digits.median, scratch + CELLS
-    top, lines = piece(plan.tiles, task)
+    top, lines = piece(plan.tiles, task % plan.tiles.pieces)
+    first_prefix = task // plan.tiles.pieces * PREFIXES_PER_TASK
     for part in range(digits.parts.pieces):
         first, count = piece(digits.parts, part)
         read_panel(plan, arrays, top, lines, first, count, scratch)
@@ -40,7 +41,8 @@ def tally(digits: DigitPlan, arrays: int, task: int, scratch: int) -> int:
             bits = line_of_bits(scratch + BITS, line, count)
             if survey(plan, scratch + PANEL + 8 * line, count, bits, cells)[1] >= 0:
                 put(get(arrays, HAS_NAN), top + line, 1)
-            for target in range((top + line) * digits.prefixes, (top + line + 1) * digits.prefixes):
+            for column in range(first_prefix, min(first_prefix + PREFIXES_PER_TASK, digits.prefixes)):
+                target = (top + line) * digits.prefixes + column
                 prefix, counts = get(get(arrays, PREFIXES), target), get(arrays, COUNTS) + 8 * target * digits.bins
                 for block in range((count + CELL_LANES - 1) // CELL_LANES):
                     cell = cells + block * CELL_LANES * (plan.itemsize + 1)

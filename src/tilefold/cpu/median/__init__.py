@@ -67,7 +67,7 @@ def plan_median(
 
     def job(task: str, median: MedianPlan, whole_plan: tuple[object, ...]) -> Job:
         tasks = ceil_div(median.tiles.pieces, median.tiles_per_task)
-        return Job(kernel(task), whole_plan, tasks, kept.size * (reduced.size + 4) * cost)
+        return Job(kernel(task), whole_plan, tasks, kept.size * (reduced.size + 4) * cost, problem.forms)
 
     if reduced.size <= LONGEST_SHORT and kept.size * 16 >= reduced.size:  # else too many lanes would idle
         median = plan(*_short_tiling(raw, kept, reduced), in_lanes=True)
@@ -77,4 +77,4 @@ def plan_median(
         median = plan(*tiling)
         return job("median_medium.select_tiles", median, median)
     source, tiles, parts = long_tiling(raw, kept, reduced)
-    return LongSelection(layout, plan(source, tiles), parts)
+    return LongSelection(problem, plan(source, tiles), parts)

@@ -1,18 +1,21 @@
 """What a selection across chunks needs from the engine: counts of keys by digit, ranks, and interpolation."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from tilefold.cpu.layout import Cuts, Layout, Result, Traversal
+from tilefold.cpu.layout import Cuts, Layout, Result, Traversal, ceil_div
 from tilefold.cpu.masks import Mask
 from tilefold.cpu.median.long import long_tiling
 from tilefold.cpu.median.plan import MedianPlan, Problem, Wanted
-from tilefold.cpu.runtime.loader import call, kernel
-from tilefold.cpu.runtime.pool import Job
-from tilefold.dtypes import F64, I64, U64, Array, DType, is_float, sign_bit, unsigned
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.cpu.runtime.pool import Job, call
+from tilefold.dtypes import F64, I64, U64, Array, DType, is_float, sign_bit, supported, unsigned
 from tilefold.modes import QuantileMethod
+
+PREFIXES_PER_TASK = 32  # keeps a task short, since Ctrl-C waits for it
 
 
 class DigitPlan(NamedTuple):
@@ -34,6 +37,8 @@ def count_digits(
 
     `arrays` has the input, then the masks.
     """
+    if len(prefixes) != math.prod(size for axis, size in enumerate(layout.shape) if axis not in axes):
+        raise ValueError(f"a chunk of shape {layout.shape} does not span the {len(prefixes)} slices that are searched")
     counts, has_nan = np.zeros((*prefixes.shape, 256 ** digit_bytes(layout.dtype)), I64), np.zeros(len(prefixes), I64)
     if 0 in layout.shape:
         return counts, has_nan
@@ -45,7 +50,9 @@ def count_digits(
     tiles = Cuts.of(len(prefixes), len(prefixes), tiles.width)
     median = Problem(layout, masks, order, result, wanted).plan(source, tiles, 1)
     plan = DigitPlan(median, parts, settled, *counts.shape[1:])
-    job = Job(kernel("tallying.tally"), plan, tiles.pieces, 16 * len(prefixes) * median.length)
+    tasks = tiles.pieces * ceil_div(plan.prefixes, PREFIXES_PER_TASK)
+    forms = layout.form, None, None, None, None, *(mask.layout.form for mask in masks)
+    job = Job(kernel("tallying.tally"), plan, tasks, (16 * len(prefixes) + prefixes.size) * median.length, forms)
     job.run(arrays[0], counts, has_nan, np.ascontiguousarray(prefixes, U64), counts, *arrays[1:])
     return counts, has_nan
 
@@ -56,6 +63,15 @@ def elements_of(keys: Array, dtype: DType) -> Array:
     if is_float(dtype):
         return np.where(keys >= sign, keys ^ sign, (sign - keys) | sign).view(dtype)
     return (keys ^ sign if dtype.kind == "i" else keys).view(dtype)
+
+
+def has_key(row: Array, key: Array) -> Array:
+    """By bits, since a thread that flushes subnormal numbers would take them all as equal."""
+    if not is_float(dtype := supported(row.dtype)):
+        return np.asarray(row == elements_of(key, dtype))
+    word = unsigned(dtype.itemsize)
+    bits, wanted = row.view(word if row.dtype.isnative else word.newbyteorder()), elements_of(key, dtype).view(word)
+    return np.asarray(bits == wanted if wanted.any() else bits << 1 == 0)
 
 
 def place(valid: int, q: float, method: QuantileMethod) -> tuple[int, int, float]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tilefold.cpu import panels
 from tilefold.cpu.layout import Cuts, Layout, Walk, ceil_div, is_inner, round_up
-from tilefold.cpu.median.plan import CELLS_BYTES, MedianPlan, cells_bytes
+from tilefold.cpu.median.plan import CELLS_BYTES, MedianPlan, Problem, cells_bytes
 from tilefold.cpu.panels import Source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
@@ -57,7 +57,8 @@ def _capacity(length: int, sample_size: int) -> int:
 
 
 class LongSelection:
-    def __init__(self, layout: Layout, median: MedianPlan, parts: Cuts) -> None:
+    def __init__(self, problem: Problem, median: MedianPlan, parts: Cuts) -> None:
+        layout, forms = problem.layout, problem.forms
         dtype, length = layout.dtype, median.length
         self._quantiles = median.quantiles
         self._slices = median.source.lines.size
@@ -90,9 +91,9 @@ class LongSelection:
             workspace_bytes=self._workspace_bytes,
         )
         scans = ceil_div(self._batch, median.tiles.width) * parts.pieces
-        self._bracket = Job(kernel("median_long.bracket"), plan, self._batch, self._batch * sample_size * 128)
-        self._scan = Job(kernel("median_long.scan"), plan, scans, self._batch * length * 8)
-        self._settle = Job(kernel("median_long.settle"), plan, self._batch, self._batch * capacity * 12)
+        self._bracket = Job(kernel("median_long.bracket"), plan, self._batch, self._batch * sample_size * 128, forms)
+        self._scan = Job(kernel("median_long.scan"), plan, scans, self._batch * length * 8, forms)
+        self._settle = Job(kernel("median_long.settle"), plan, self._batch, self._batch * capacity * 12, forms)
 
     def run(self, *arrays: Array) -> None:
         arrays += arrays[:1] * (_CALLERS_ARRAYS - len(arrays))

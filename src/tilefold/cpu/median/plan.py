@@ -7,7 +7,8 @@ from tilefold.cpu.layout import Cuts, Layout, Result, Traversal
 from tilefold.cpu.masks import Mask, Masks, plan_masks
 from tilefold.cpu.panels import PANEL_BYTES, Destination, Source, destination
 from tilefold.cpu.runtime.loader import kernel
-from tilefold.dtypes import BOOL, Array, DType, is_float, quiet_nan_bits
+from tilefold.cpu.runtime.pool import Form
+from tilefold.dtypes import BOOL, I64, Array, DType, is_float, quiet_nan_bits
 from tilefold.modes import QuantileMethod
 
 CELL_LANES = 64
@@ -78,6 +79,16 @@ class Problem(NamedTuple):
     order: Traversal  # of the reduced axes
     result: Result
     wanted: Wanted
+
+    @property
+    def forms(self) -> list[Form | None]:
+        """Of the arrays that `Selection.run` takes."""
+        shape, wanted = self.result.shape, self.wanted
+        values: Form = shape, wanted.strides, wanted.dtype
+        if wanted.quantiles:
+            values = (wanted.quantiles, *shape), (wanted.quantile_stride, *wanted.strides), wanted.dtype
+        indices = None if wanted.index_strides is None else (shape, wanted.index_strides, I64)
+        return [self.layout.form, values, indices, None, None, *(mask.layout.form for mask in self.masks)]
 
     def plan(self, source: Source, tiles: Cuts, tiles_per_task: int, in_lanes: bool = False) -> MedianPlan:
         layout, masks, order, result, wanted = self

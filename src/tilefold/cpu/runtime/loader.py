@@ -10,7 +10,6 @@ import llvmlite.binding as llvm
 
 from tilefold.cpu.runtime import cache as disk
 from tilefold.cpu.runtime import target
-from tilefold.dtypes import Array
 
 _lock = threading.RLock()
 _addresses: dict[str, int] = {}
@@ -43,12 +42,6 @@ def kernel(name: str, *parameters: object) -> int:
             if description not in _addresses:
                 _addresses[description] = _load(f"tilefold_{disk.key(description)}", name, parameters)
     return _addresses[description]
-
-
-def call(address: int, *arguments: int | Array) -> int:
-    """Run a kernel once on this thread, with each array as its address."""
-    words = [int(word if isinstance(word, int) else word.ctypes.data) for word in arguments]
-    return int(ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_uint64] * len(words))(address)(*words))
 
 
 def _load(symbol: str, name: str, parameters: tuple[object, ...]) -> int:

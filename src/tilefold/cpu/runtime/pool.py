@@ -4,23 +4,26 @@ import ctypes
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tilefold.cpu.runtime.loader import keep_forever, kernel
 from tilefold.cpu.runtime.records import Packed
 from tilefold.cpu.runtime.threads import MAX_THREADS, get_num_threads, threads_allowed
-from tilefold.dtypes import Array
+from tilefold.dtypes import Array, DType
 
 SCRATCH_BYTES = 8 << 20  # each thread's working memory; only the part that a kernel touches becomes resident
 HEADER_BYTES = 256  # before the scratch: see kernels/pool.py
 LOCK, POOL = 0, 1  # the header's words that Python fills in
+MOST_ARGUMENTS = 7  # of a kernel that `call` runs
 
 _WORK_PER_THREAD = 256 << 10  # a thread is worth waking for about the time it takes to read this many bytes
 _WORK_PER_LAUNCH = 512 << 20  # per thread; Python gets to see Ctrl-C between launches
+
+Form: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType]  # an array's shape, strides and type
 
 
 class Pool(NamedTuple):
@@ -61,6 +64,8 @@ def _new_workspace() -> Array:
     workspace = memory[-memory.ctypes.data % 4096 // 8 :]
     workspace[: HEADER_BYTES // 8] = 0
     lock = _allocate_lock()
+    if not lock:
+        raise MemoryError("no memory for a thread's lock")
     _acquire_lock(lock, 0)
     workspace[LOCK], workspace[POOL] = lock, _pool
     weakref.finalize(workspace, _free_lock, lock).atexit = False
@@ -68,14 +73,18 @@ def _new_workspace() -> Array:
 
 
 def _hire(count: int) -> None:
+    """If the system has no thread or memory to spare, jobs run on fewer."""
     serve = kernel("pool.serve")
     with _hiring:
         while len(_workers) < count:
-            workspace = _new_workspace()
+            try:
+                workspace = _new_workspace()
+            except MemoryError:
+                return
             _workers.append(workspace)
             if _start_thread(serve, workspace.ctypes.data) == -1:
                 _workers.pop()
-                return  # the system has no thread to spare; the job runs on fewer
+                return
             _worker_table[np.count_nonzero(_worker_table)] = workspace.ctypes.data
 
 
@@ -103,15 +112,33 @@ def _launcher() -> Callable[..., int]:
     return ctypes.CFUNCTYPE(ctypes.c_int64, word, ctypes.py_object, word, word, word)(kernel("pool.launch"))
 
 
+def call(address: int, *arguments: int | Array) -> int:
+    """Run a kernel once on this thread, with each array as its address."""
+    words = np.zeros(MOST_ARGUMENTS, np.uint64)
+    words[: len(arguments)] = [word if isinstance(word, int) else word.ctypes.data for word in arguments]
+    return int(_single_caller()(address, words.ctypes.data))
+
+
+@cache
+def _single_caller() -> Callable[..., int]:
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)(kernel("pool.call_once"))
+
+
 class Job:
     """A kernel, its plan and a number of independent tasks. Many threads may run one job at once."""
 
-    def __init__(self, task_kernel: int, plan: tuple[Any, ...], tasks: int, work: int) -> None:
-        """`work` is the cost of all tasks, as the number of bytes that could be read in the same time."""
+    def __init__(
+        self, task_kernel: int, plan: tuple[Any, ...], tasks: int, work: int, forms: Sequence[Form | None]
+    ) -> None:
+        """`work` is the cost of all tasks, as the number of bytes that could be read in the same time.
+
+        `forms` has what the plan assumes of each array, or None for one that the planner itself allocates.
+        """
         get_num_threads()  # a bad TILEFOLD_NUM_THREADS shows at once, not at the first large input
         self.launch = Launch(task_kernel, Packed(plan))
         self._launch = Packed(self.launch)
         self._launcher = _launcher()
+        self._forms = [(number, form) for number, form in enumerate(forms) if form]
         self.tasks = tasks
         self._useful_threads = min(tasks, work // _WORK_PER_THREAD)
         self._tasks_per_launch = max(1, tasks * _WORK_PER_LAUNCH // max(work, 1))
@@ -120,6 +147,10 @@ class Job:
 
     def run(self, *arrays: Array) -> bool:
         """Run every task, giving the kernel the arrays' addresses. False if a task abandoned the job."""
+        for number, form in self._forms:  # kernels work on raw addresses, so this is all that keeps them in bounds
+            array = arrays[number]
+            if (array.shape, array.strides, array.dtype) != form:
+                raise ValueError(f"a plan for an array of {form} was given {array.shape, array.strides, array.dtype}")
         workspace = _caller.workspace
         if workspace is None:
             workspace = _caller.workspace = _new_workspace()

@@ -7,7 +7,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+
+from tilefold.cpu.runtime.cgroups import cpu_quotas
 
 MAX_THREADS = 1024
 
@@ -65,8 +66,4 @@ def _from_environment() -> int | None:
 
 def _available_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    try:  # a container's CPU quota does not show in the affinity
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return min(cores, math.ceil(int(quota) / int(period)))
-    except (OSError, ValueError):
-        return cores
+    return min([cores, *map(math.ceil, cpu_quotas())])  # a container's quota does not show in the affinity

@@ -53,6 +53,11 @@ class Whole:
         upper = small_to_float(self.high) * 2.0**64 + small_to_float(self.low >> 48) * 2.0**48
         return two_sum(upper, small_to_float(self.low & (1 << 48) - 1))
 
+    def rounded_to_odd(self) -> Vec:
+        """A float64 that rounds to any narrower float as this number itself would."""
+        nearest, lost = self._as_two_floats()
+        return round_to_odd(nearest, nearest * lost < 0, lost != 0)
+
     def divide(self, count: Vec, result: DType) -> Number:
         estimate = self._as_two_floats()[0] / count
         if is_float(result) or result == BOOL:
@@ -70,8 +75,7 @@ class Whole:
         if dtype == BOOL:
             return ((self.low | self.high.view(U64)) != 0).astype(U8)
         if is_float(dtype):
-            nearest, lost = self._as_two_floats()
-            return from_float(nearest if dtype == F64 else round_to_odd(nearest, nearest * lost < 0, lost != 0), dtype)
+            return from_float(self._as_two_floats()[0] if dtype == F64 else self.rounded_to_odd(), dtype)
         if dtype == U64:
             return where(self.high == 0, self.low, (self.high > 0).spread(U64))
         lowest, highest = integer_range(dtype)

@@ -1,11 +1,11 @@
 """The array API on tensors: through the operators where there is one, so that autograd and tracers see the call."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
-from torch.utils import _pytree
 
 import tilefold.interop.tensors.operators
 from tilefold.interop.tensors.engines import engine_for, flatten, stacked
@@ -14,8 +14,10 @@ from tilefold.ops import reduce as reduction
 from tilefold.ops.arguments import as_array, as_number
 from tilefold.ops.foreign import is_list_of_arrays, note_written
 
-# For torch.export.save.
-_pytree._register_namedtuple(tilefold.MedianResult, serialized_type_name="tilefold.MedianResult")
+with suppress(ImportError, AttributeError):  # a private name, which only torch.export.save needs
+    from torch.utils import _pytree
+
+    _pytree._register_namedtuple(tilefold.MedianResult, serialized_type_name="tilefold.MedianResult")
 
 
 def _needs_gradient(*values: Any) -> bool:
@@ -63,7 +65,7 @@ def _on_an_engine(name: str, given: tuple[Any, ...], outs: list[Any], *arguments
     tensors = [value for value in flatten(*given, *outs) if isinstance(value, torch.Tensor)]
     tracer = sys.modules.get("torch.fx.experimental.proxy_tensor")
     is_traced = torch.jit.is_tracing() or (tracer is not None and tracer.get_proxy_mode() is not None)
-    if is_traced or any(map(torch._C._functorch.is_functorch_wrapped_tensor, tensors)):
+    if is_traced or any(torch.func.debug_unwrap(tensor, recurse=False) is not tensor for tensor in tensors):
         raise RuntimeError(
             "nanmedian, median, the quantiles, lists of tensors and out= cannot be traced or transformed"
         )
