@@ -9,15 +9,17 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from tilefold.cli import files, formats, oracle, parsing
+from tilefold.cli import files, formats, oracle, parsing, wildcards
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import FileOptions, Source, with_file_options
 from tilefold.cli.operators import one_axis
+from tilefold.cli.scratch import Spool
 from tilefold.dtypes import Array, DType, is_float, supported
 from tilefold.testing import comparison, report
 from tilefold.testing.plot import ErrorMap
 from tilefold.testing.truth import with_ties_resolved
 
+_one_file = partial(typer.Argument, callback=wildcards.expand_to_one)
 _tolerance = partial(typer.Option, rich_help_panel="Tolerance (default: 1 ulp; integers exact)", show_default=False)
 _truth = partial(typer.Option, rich_help_panel="The true result", show_default=False)
 _own = partial(typer.Option, rich_help_panel="One raw file's own type and shape")
@@ -25,18 +27,20 @@ _own = partial(typer.Option, rich_help_panel="One raw file's own type and shape"
 
 def _read(options: FileOptions, roles: dict[str, tuple[list[Path], str | None, str | None]]) -> dict[str, list[Stored]]:
     """Each role has its files, and its own type and shape."""
-    choices = iter(options.choices([path for paths, *_ in roles.values() for path in paths]))
+    inputs, spool = iter(options.inputs([path for paths, *_ in roles.values() for path in paths])), Spool()
     stored: dict[str, list[Stored]] = {role: [] for role in roles}
     for role, (paths, dtype, shape) in roles.items():
-        if (dtype or shape) and not any(formats.format_of(path) is formats.RAW for path in paths):
+        own = [next(inputs) for _ in paths]
+        if (dtype or shape) and not any(file.format is formats.RAW for file in own):
             raise ValueError(f"--{role}-dtype and --{role}-shape describe a raw file, and the {role} is not one")
-        for path, chosen in zip(paths, choices, strict=False):
+        for file in own:
+            chosen = file.choices
             chosen = chosen._replace(dtype=parsing.parse_type(dtype, f"--{role}-dtype")) if dtype else chosen
             chosen = chosen._replace(shape=parsing.parse_shape(shape, f"--{role}-shape")) if shape else chosen
             try:
-                stored[role].append(formats.read(path, chosen))
+                stored[role].append(file._replace(choices=chosen).read(spool))
             except ValueError as error:
-                is_raw = formats.format_of(path) is formats.RAW
+                is_raw = file.format is formats.RAW
                 hint = f"; each file can have its own, as in --{role}-dtype and --input-shape"
                 raise ValueError(f"{error}{hint * is_raw}") from None
     return stored
@@ -64,14 +68,16 @@ def _allowance_notes(allowance: Array, true: Array, accumulator: DType | None) -
 @with_file_options
 def compare(
     options: FileOptions,
-    actual: Annotated[Path, typer.Argument(help="The result to judge.")],
-    expected: Annotated[Path | None, typer.Argument(help="What it should be. Leave it out with --op.")] = None,
+    actual: Annotated[Path, _one_file(help="The result to judge.")],
+    expected: Annotated[Path | None, _one_file(help="What it should be. Leave it out with --op.")] = None,
     ulps: Annotated[float | None, _tolerance(help="Units in the last place.")] = None,
     rtol: Annotated[float | None, _tolerance(help="Relative to the expected value.")] = None,
     atol: Annotated[float | None, _tolerance(help="Absolute.")] = None,
     nan_differs: Annotated[bool, _tolerance("--nan-differs", help="A NaN fails even where one is expected.")] = False,
     op: Annotated[str | None, _truth(metavar="NAME", help=f"{oracle.NAMES}.")] = None,
-    inputs: Annotated[list[Path] | None, _truth("--input", metavar="FILE", help="The operator's input.")] = None,
+    inputs: Annotated[
+        list[Path] | None, _truth("--input", metavar="FILE", callback=wildcards.expand, help="The operator's input.")
+    ] = None,
     axis: Annotated[list[str] | None, _truth("--axis", "--dim", metavar="AXES", help="Its axes.")] = None,
     skipna: Annotated[bool, _truth("--skipna", help="The reduction ignores NaN.")] = False,
     accumulate: Annotated[str | None, _truth(metavar="TYPE", help="Allow this accumulator's rounding.")] = None,
@@ -123,7 +129,7 @@ def compare(
             notes, allowance = _allowance_notes(allowance, true, accumulator), allowance.reshape(shape)
     result: Any = ours[()].reshape(shape)
     true = true.reshape(shape)
-    if indices:
+    if indices and true.size:
         source = Source(sources)
         true = with_ties_resolved(result, true, source[(slice(None),) * len(source.shape)], one_axis(axes))
         notes = ["indices: any that holds the median's value passes"]

@@ -1,12 +1,17 @@
 """Write files without ever leaving half of one."""
 
+import errno
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import ExitStack
+import signal
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
+
+_ENDINGS = [ending for ending in signal.Signals if ending.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 def check_targets(paths: Iterable[Path | None], suffixes: Collection[str]) -> None:
@@ -25,25 +30,59 @@ def check_targets(paths: Iterable[Path | None], suffixes: Collection[str]) -> No
         seen.add(target)
 
 
+def check_room(path: Path, size: int) -> None:
+    """An empty array's result can be of any size. Refuse it without filling the disk first."""
+    usage = shutil.disk_usage(Path(os.path.realpath(path)).parent)
+    if usage.total and size > usage.free:  # some network file systems report no sizes
+        raise OSError(errno.ENOSPC, f"there is no room for {size} bytes")
+
+
+@contextmanager
+def _ending_after_cleanup() -> Iterator[None]:
+    """A signal that would end the process unwinds the stack first."""
+    received: list[int] = []
+
+    def unwind(number: int, frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # another must not interrupt the cleanup
+            raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    ours = [ending for ending in _ENDINGS if is_main and signal.getsignal(ending) == signal.SIG_DFL]
+    try:
+        for ending in ours:
+            signal.signal(ending, unwind)
+        yield
+    finally:
+        for ending in ours:
+            signal.signal(ending, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror or 'the disk is full, or the file too large'}") from error
+
+
 def write(writers: Mapping[Path, Callable[[IO[bytes]], object]]) -> None:
     """No file is replaced until all the new ones are complete."""
-    drafts = {}
-    with ExitStack() as cleanup:
+    drafts = []
+    with _ending_after_cleanup(), ExitStack() as cleanup:
         for path, fill in writers.items():
             target = Path(os.path.realpath(path))
-            draft = drafts[target] = target.with_name(f".tilefold-{secrets.token_hex(8)}.draft")
+            draft = target.with_name(f".tilefold-{secrets.token_hex(8)}.draft")
+            drafts.append((path, draft, target))
             cleanup.callback(draft.unlink, missing_ok=True)
-            try:
-                draft.touch(exist_ok=False)
-                with draft.open("wb") as file:
-                    if target.exists():
-                        shutil.copymode(target, draft)
-                    fill(file)
-                    file.flush()
-                    os.fsync(file.fileno())
-            except OSError as error:
-                raise OSError(
-                    f"cannot write {path}: {error.strerror or 'the disk is full, or the file too large'}"
-                ) from error
-        for target, draft in drafts.items():
-            os.replace(draft, target)
+            with _naming(path), draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                fill(file)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft, target in drafts:
+            with _naming(path):
+                os.replace(draft, target)

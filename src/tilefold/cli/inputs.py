@@ -12,8 +12,8 @@ import typer
 
 from tilefold.cli import formats, parsing
 from tilefold.cli.formats.stored import Choices, Stored
+from tilefold.cli.scratch import Spool
 from tilefold.dtypes import Array, supported
-from tilefold.ops.arguments import reduced_axes
 from tilefold.ops.blocks import Block
 
 T = TypeVar("T")
@@ -37,13 +37,13 @@ class FileOptions(NamedTuple):
         list[str] | None, _option("--byteorder", "ORDER", "A raw dump's: little (default) or big.")
     ] = None
 
-    def choices(self, paths: Sequence[Path]) -> list[Choices]:
-        kinds = [formats.format_of(path).read for path in paths]
+    def inputs(self, paths: Sequence[Path]) -> list[formats.Input]:
+        kinds = list(map(formats.format_of, paths))
 
         def each(
             option: str, texts: list[str] | None, parse: Callable[[str], T], default: T, *readers: object
         ) -> list[T]:
-            users = [i for i, kind in enumerate(kinds) if kind in readers]
+            users = [i for i, kind in enumerate(kinds) if kind.read in readers]
             if texts and not users:
                 raise ValueError(f"{option} does not apply to {' or '.join(map(str, paths[:3]))}, given the format")
             if texts and len(texts) not in (1, len(users)):
@@ -64,11 +64,12 @@ class FileOptions(NamedTuple):
             each("--offset", self.offset, parsing.parse_offset, 0, raw),
             each("--byteorder", self.byteorder, parsing.parse_byte_order, "<", raw),
         ]
-        return [Choices(*row) for row in zip(*columns, strict=True)]
+        choices = (Choices(*row) for row in zip(*columns, strict=True))
+        return list(map(formats.Input, paths, kinds, choices))
 
     def read(self, paths: Sequence[Path]) -> list[Stored]:
-        _allow_open_files(len(paths))
-        return list(map(formats.read, paths, self.choices(paths)))
+        spool = Spool()
+        return [file.read(spool) for file in self.inputs(paths)]
 
 
 def with_file_options(command: Callable[..., T]) -> Callable[..., T]:
@@ -85,14 +86,14 @@ def with_file_options(command: Callable[..., T]) -> Callable[..., T]:
     return gathered
 
 
-def _allow_open_files(count: int) -> None:
-    """Each mapping holds a descriptor, and the usual soft limit is 1,024."""
+def _most_mapped_at_once() -> int:
+    """Each mapping holds a descriptor."""
     if sys.platform != "win32":
         import resource
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < count + 256:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (count + 256 if hard < 0 else min(hard, count + 256), hard))
+        if (limit := resource.getrlimit(resource.RLIMIT_NOFILE)[0]) > 0:
+            return min(_MOST_MAPPED_AT_ONCE, limit // 4)
+    return _MOST_MAPPED_AT_ONCE
 
 
 class Source:
@@ -103,33 +104,30 @@ class Source:
         for other in files:
             if other.shape != first.shape:
                 raise ValueError(f"cannot stack {other.path} of shape {other.shape} with {first.path} of {first.shape}")
-        self.is_stack, self._header = len(files) > 1, first.header
+        self.is_stack, self.headers = len(files) > 1, [file.header for file in files]
+        self._copies_frames = len(files) > _most_mapped_at_once()
         self.is_plain = first.is_plain and not self.is_stack  # whether a block costs no memory
         self.shape = (len(files), *first.shape) if self.is_stack else first.shape
         self.dtype = np.result_type(*{supported(file.dtype) for file in files})
-        inside = sorted(range(len(first.shape)), key=lambda axis: (first.raw.strides[axis], -axis))
+        inside = sorted(range(len(first.shape)), reverse=first.order == "C")
         self.innermost_first = [*(axis + 1 for axis in inside), 0] if self.is_stack else inside
 
-    def header_after(self, axis: int | tuple[int, ...] | None) -> Any:
-        """The first file's FITS header, if any, for a result of reducing these axes."""
-        inner = max(reduced_axes(axis, len(self.shape)), default=-1)
-        if self._header is None or inner < self.is_stack:
-            return self._header
-        return formats.fits.without_coordinates(self._header, len(self.shape) - 1 - inner)
+    def file_axes_after(self, reduced: Sequence[int], keepdims: bool) -> list[int | None]:
+        """For each axis that a reduction leaves, the axis of a file that it still is."""
+        return [
+            None if axis < self.is_stack or (axis in reduced and size != 1) else axis - self.is_stack
+            for axis, size in enumerate(self.shape)
+            if keepdims or axis not in reduced
+        ]
 
     def frames(self, block: Block) -> list[Array]:
         parts = []
         for file in self._files[block[0]]:
             part = file[block[1:]]
-            if supported(part.dtype) != self.dtype or (file.is_plain and len(self._files) > _MOST_MAPPED_AT_ONCE):
+            if supported(part.dtype) != self.dtype or (file.is_plain and self._copies_frames):
                 part = part.astype(self.dtype)
             parts.append(part)
-            file.release()
         return parts
 
     def __getitem__(self, block: Block) -> Array:
         return np.stack(self.frames(block)) if self.is_stack else self._files[0][block]
-
-    def release(self) -> None:
-        for file in self._files:
-            file.release()

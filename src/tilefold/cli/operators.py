@@ -2,23 +2,28 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import IO, Annotated, NamedTuple
 
 import typer
 
 import tilefold
 from tilefold.api.medians import as_quantiles
-from tilefold.cli import files, formats, parsing, streaming
+from tilefold.cli import files, formats, parsing, streaming, wildcards
+from tilefold.cli.formats.fits.headers import Lineage
+from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import FileOptions, Source, with_file_options
 from tilefold.dtypes import Array, DType, supported
-from tilefold.modes import QuantileMethod, as_method
+from tilefold.modes import QuantileMethod, ReduceMode, as_method
 from tilefold.ops import median as medians
 from tilefold.ops import reduce as reductions
 from tilefold.ops.partadd import larger_first
 
 _FORMATS = ".npy, .npz, .safetensors, FITS or raw"
-Files = Annotated[list[Path], typer.Argument(help=f"{_FORMATS}. Several are stacked along a new first axis.")]
-File = Annotated[Path, typer.Argument(help=f"{_FORMATS}.")]
+Files = Annotated[
+    list[Path],
+    typer.Argument(callback=wildcards.expand, help=f"{_FORMATS}. Several are stacked along a new first axis."),
+]
+File = Annotated[Path, typer.Argument(callback=wildcards.expand_to_one, help=f"{_FORMATS}.")]
 Output = Annotated[
     Path | None,
     typer.Option("-o", "--output", help="Save as .npy, .safetensors, .fits or raw .bin instead of printing."),
@@ -37,16 +42,31 @@ def _check_outputs(*paths: Path | None) -> None:
         formats.fits.library()
 
 
-def _deliver(header: Any, *results: tuple[str, Array, Path | None]) -> None:
-    """Save each (label, result, path) that has a path, and print the others."""
+class _Result(NamedTuple):
+    array: Array
+    lineage: Lineage
+    path: Path | None
+    label: str = ""
 
-    def save(result: Array, path: Path, file: Any) -> None:
-        formats.WRITERS[path.suffix.lower()](file, result, header)
 
-    files.write({path: partial(save, result, path) for _, result, path in results if path})
-    for label, result, path in results:
-        if not path:
-            print(f"{label}{result[()]!s}")
+def _deliver(*results: _Result) -> None:
+    """Save each result that has a path, and print the others."""
+
+    def save(result: _Result, path: Path, file: IO[bytes]) -> None:
+        files.check_room(path, result.array.nbytes)
+        formats.WRITERS[path.suffix.lower()](file, result.array, result.lineage)
+
+    files.write({result.path: partial(save, result, result.path) for result in results if result.path})
+    for result in results:
+        if not result.path:
+            print(f"{result.label}{result.array[()]!s}")
+
+
+def _lineage(source: Source, request: streaming.Request) -> Lineage:
+    outcome = streaming.outcome_of(source, request)
+    axes = [*(None for _ in outcome.leading), *source.file_axes_after(outcome.axes, request.keepdims)]
+    changes_unit = isinstance(request, reductions.Request) and request.mode in (ReduceMode.SUMSQUARE, ReduceMode.PROD)
+    return Lineage(source.headers, axes, keeps_unit=not changes_unit)
 
 
 def _axes(texts: list[str] | None, paths: list[Path]) -> tuple[int, ...] | None:
@@ -62,7 +82,7 @@ def _run(
 ) -> None:
     _check_outputs(output)
     source = Source(options.read(paths))
-    _deliver(source.header_after(request.axis), ("", streaming.compute(source, request)[0], output))
+    _deliver(_Result(streaming.compute(source, request)[0], _lineage(source, request), output))
 
 
 @with_file_options
@@ -140,7 +160,19 @@ def nanmedian_dim(
     _check_outputs(output, indices)
     source = Source(options.read(file))
     values, places = streaming.compute(source, request)
-    _deliver(source.header_after(request.axis), ("values:\n", values, output), ("indices:\n", places, indices))
+    lineage = _lineage(source, request)
+    _deliver(
+        _Result(values, lineage, output, "values:\n"),
+        _Result(places, lineage._replace(keeps_unit=False), indices, "indices:\n"),
+    )
+
+
+def _partial_sum(a: Stored, b: Stored) -> Array:
+    """The inputs are unmapped when this returns, so that the result can replace one."""
+    first, second = a[()], b[()]
+    out = streaming.new_result(larger_first(first, second)[0].shape, supported(first.dtype))
+    tilefold.partadd(first, second, out=out)
+    return out
 
 
 @with_file_options
@@ -148,6 +180,5 @@ def partadd(options: FileOptions, a: File, b: File, output: Output = None) -> No
     """Add two matrices where both have an element, and copy the larger elsewhere."""
     _check_outputs(output)
     stored = options.read([a, b])
-    first, second = (file[()] for file in stored)
-    out = streaming.new_result(larger_first(first, second)[0].shape, supported(first.dtype))
-    _deliver(stored[0].header, ("", tilefold.partadd(first, second, out=out), output))
+    total = _partial_sum(*stored)
+    _deliver(_Result(total, Lineage([file.header for file in stored], range(total.ndim)), output))

@@ -1,69 +1,93 @@
 """NumPy's .npy and .npz files. Nothing is unpickled."""
 
-import os
+import io
 import struct
 import warnings
 import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tokenize import TokenError
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
-from tilefold.cli.formats.stored import Choices, Stored, choose_key, unpacked
+from tilefold.cli.formats.stored import DEFLATE_RATIO, Choices, Damaged, Stored, choose_key, chunks_of, read_tail
+from tilefold.cli.scratch import Spool
 from tilefold.dtypes import BF16, Array
 
 _ZIP_HEADER = struct.Struct("<26xHH")
+_LONGEST_HEADER = 10_000  # NumPy's own limit
+_HEADER_READERS = {
+    (1, 0): np.lib.format.read_array_header_1_0,
+    (2, 0): np.lib.format.read_array_header_2_0,
+    (3, 0): np.lib.format.read_array_header_2_0,  # the same, but for the encoding of field names
+}
 
 
-def _read_at(path: Path, file: IO[bytes], start: int, end: int) -> Stored:
-    file.seek(start)
-    if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
+def _describe(path: Path, first_bytes: bytes) -> tuple[Stored, int]:
+    """The array, and the length of its header."""
+    if not first_bytes.startswith(np.lib.format.MAGIC_PREFIX):
         raise ValueError(f"{path} is not a .npy file; save the array with numpy.save, or read it as raw from a .bin")
-    file.seek(start)
+    header = io.BytesIO(first_bytes)
     try:
         with warnings.catch_warnings(action="ignore"):
-            is_first = np.lib.format.read_magic(file) == (1, 0)
-            shape, fortran, dtype = (
-                np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
-            )(file)
-    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, MemoryError, RecursionError) as error:
-        raise ValueError(f"{path} is truncated or damaged: its header cannot be read") from error
+            shape, fortran, dtype = _HEADER_READERS[np.lib.format.read_magic(header)](header)
+    except Exception as error:  # NumPy raises nearly every kind for a bad header
+        raise Damaged(f"its header cannot be read, or is over {_LONGEST_HEADER} bytes") from error
     if dtype.hasobject:
         raise ValueError(f"{path} holds pickled Python objects, which are never loaded")
     # V2 is all that numpy.save records of bfloat16.
-    stored = Stored(path, file, file.tell(), shape, BF16 if dtype == np.dtype("V2") else dtype, "F" if fortran else "C")
-    if file.tell() + stored.raw.nbytes > end:
-        raise ValueError(f"{path} is truncated or damaged: an array is shorter than its header says")
+    return Stored(path, shape, BF16 if dtype == np.dtype("V2") else dtype, "F" if fortran else "C"), header.tell()
+
+
+def _first_bytes(stream: IO[bytes]) -> bytes:
+    return stream.read(np.lib.format.MAGIC_LEN + 4 + _LONGEST_HEADER)
+
+
+def read_npy(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
+    stored, start = _describe(path, _first_bytes(file))
+    stored.find_in(file, start)
     return stored
 
 
-def read_npy(path: Path, file: IO[bytes], choices: Choices) -> Stored:
-    return _read_at(path, file, 0, os.fstat(file.fileno()).st_size)
-
-
-def read_npz(path: Path, file: IO[bytes], choices: Choices) -> Stored:
+@contextmanager
+def _unzipping() -> Iterator[None]:
     try:
-        with zipfile.ZipFile(file) as archive:
-            members = {
-                item.filename.removesuffix(".npy"): item
-                for item in archive.infolist()
-                if item.filename.endswith(".npy")
-            }
-            member = members[choose_key(path, list(members), choices.key)]
-            with archive.open(member) as stream:
-                if member.compress_type != zipfile.ZIP_STORED:
-                    with unpacked(stream) as copy:
-                        return read_npy(path, copy, choices)
-                while stream.read(1 << 24):  # checks the CRC
-                    pass
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeError) as error:
-        raise ValueError(f"{path} is truncated, damaged or not a .npz file: {error}") from error
+        yield
+    except Exception as error:  # each of zipfile's decompressors has kinds of its own
+        raise Damaged(str(error) or "it ends early") from error
+
+
+def read_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
+    with _unzipping():
+        archive = zipfile.ZipFile(file)
+    members = {
+        item.filename.removesuffix(".npy"): item for item in archive.infolist() if item.filename.endswith(".npy")
+    }
+    member = members[choose_key(path, list(members), choices.key)]
+    with _unzipping(), archive.open(member) as stream:
+        first_bytes = _first_bytes(stream)
+    stored, start = _describe(path, first_bytes)
+    stored.check_fits_in(member.file_size - start)
+    if member.compress_type == zipfile.ZIP_DEFLATED:
+        stored.check_fits_in(DEFLATE_RATIO * path.stat().st_size)
+
+    def contents() -> Iterator[bytes]:
+        with _unzipping(), archive.open(member) as stream:
+            stream.read(start)
+            yield from chunks_of(stream, stored.size)
+            read_tail(stream)
+
+    if member.compress_type != zipfile.ZIP_STORED:
+        stored.unpack(contents(), spool)
+        return stored
     file.seek(member.header_offset)
-    start = member.header_offset + _ZIP_HEADER.size + sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size)))
-    return _read_at(path, file, start, start + member.file_size)
+    names = sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size)))
+    stored.find_in(file, member.header_offset + _ZIP_HEADER.size + names + start)
+    for _ in contents():  # checks the CRC
+        pass
+    return stored
 
 
-def write(file: IO[bytes], array: Array, header: Any) -> None:
+def write(file: IO[bytes], array: Array, header: object) -> None:
     np.save(file, array, allow_pickle=False)

@@ -3,13 +3,14 @@
 import math
 import os
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from tilefold.cli.formats.stored import Choices, Stored, write_elements
+from tilefold.cli.scratch import Spool
 from tilefold.dtypes import Array
 
 
-def read(path: Path, file: IO[bytes], choices: Choices) -> Stored:
+def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
     if choices.dtype is None:
         raise ValueError(
             f"{path} is not .npy, .npz, .safetensors or FITS; if it is a raw dump, give its --raw-dtype and --shape"
@@ -28,12 +29,13 @@ def read(path: Path, file: IO[bytes], choices: Choices) -> Stored:
             f"{path} has {size} bytes{' after the offset' * bool(choices.offset)}, which does not fit {described}:"
             f" that takes {'a multiple of ' * (-1 in wanted)}{known}"
         )
-    stored = Stored(path, file, choices.offset, shape, dtype)
+    stored = Stored(path, shape, dtype)
+    stored.find_in(file, choices.offset)
     if not dtype.newbyteorder(choices.byte_order).isnative:  # type: ignore[arg-type]
         stored.decode_with(lambda part: part.view(f"u{part.itemsize}").byteswap().view(dtype))
     stored.is_shaped = choices.shape is not None
     return stored
 
 
-def write(file: IO[bytes], array: Array, header: Any) -> None:
+def write(file: IO[bytes], array: Array, header: object) -> None:
     write_elements(file, array)

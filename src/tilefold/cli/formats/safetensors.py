@@ -1,48 +1,50 @@
 """.safetensors files: a length, a JSON header, then the tensors. Its own library maps no file and has no bfloat16."""
 
 import json
-import math
 import os
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from tilefold import dtypes
-from tilefold.cli.formats.stored import Choices, Stored, choose_key, write_elements
+from tilefold.cli.formats.stored import Choices, Damaged, Stored, choose_key, write_elements
+from tilefold.cli.scratch import Spool
 from tilefold.dtypes import Array
 
 _NAMES = "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64"
 _TYPES = dict(zip(_NAMES, dtypes.SUPPORTED, strict=True))
 _LONGEST_HEADER = 100_000_000  # the format's own limit
+_MOST_COMMAS = 2_000_000  # each value becomes a Python object, many times the size of its text
 KEY = "result"
 
 
-def read(path: Path, file: IO[bytes], choices: Choices) -> Stored:
+def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
     length = int.from_bytes(file.read(8), "little")
     if length > min(_LONGEST_HEADER, os.fstat(file.fileno()).st_size - 8):
         raise ValueError(
             f"{path} is truncated, damaged or not a safetensors file: it claims a header of {length} bytes"
         )
+    text = file.read(length)
+    if text.count(b",") > _MOST_COMMAS:
+        raise Damaged(f"its header passes the limit of {_MOST_COMMAS} values")
     try:
-        entries = json.loads(file.read(length))
+        entries = json.loads(text)
         keys = [key for key in entries.keys() if key != "__metadata__"]  # noqa: SIM118
     except (ValueError, AttributeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged or not a safetensors file: its header is not a JSON object") from error
     key = choose_key(path, keys, choices.key)
     match entries[key]:
-        case {"dtype": str(name), "shape": list(shape), "data_offsets": [int(start), int(end)]} if start >= 0 and all(
-            type(size) is int for size in shape
-        ):
+        case {"dtype": str(name), "shape": list(shape), "data_offsets": [int(start), int(end)]} if start >= 0:
             if name not in _TYPES:
                 raise TypeError(f"{path}'s {key!r} has type {name}; the supported types are {', '.join(_TYPES)}")
-            if math.prod(shape) * _TYPES[name].itemsize != end - start:
-                raise ValueError(
-                    f"{path} is damaged: {key!r} claims {name} of shape {tuple(shape)} in {end - start} bytes"
-                )
-            return Stored(path, file, 8 + length + start, tuple(shape), _TYPES[name])
+            stored = Stored(path, tuple(shape), _TYPES[name])
+            if stored.size != end - start:
+                raise Damaged(f"{key!r} claims {name} of shape {stored.shape} in {end - start} bytes")
+            stored.find_in(file, 8 + length + start)
+            return stored
     raise ValueError(f"{path} is damaged: its header's entry for {key!r} cannot be read")
 
 
-def write(file: IO[bytes], array: Array, header: Any) -> None:
+def write(file: IO[bytes], array: Array, header: object) -> None:
     name = _NAMES[dtypes.SUPPORTED.index(array.dtype)]
     text = json.dumps({KEY: {"dtype": name, "shape": array.shape, "data_offsets": [0, array.nbytes]}}).encode()
     text += b" " * (-len(text) % 8)
