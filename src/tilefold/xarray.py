@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import partial
 from types import EllipsisType
 from typing import Any, TypeAlias, TypeVar
@@ -27,7 +27,12 @@ __all__ = ["count", "nanmedian", "nanquantile", "reduce"]
 
 _Labelled = TypeVar("_Labelled", xr.DataArray, xr.Dataset)
 _Dims: TypeAlias = Hashable | Iterable[Hashable] | EllipsisType | None
-_IN_THE_INPUTS_UNITS = "units", "unit", "units_metadata", "valid_range", "valid_min", "valid_max", "actual_range"
+_RANGES, _UNITS = ("valid_range", "valid_min", "valid_max", "actual_range"), ("units", "unit", "units_metadata")
+_MADE_UNTRUE = {
+    **dict.fromkeys((ReduceMode.MEAN, ReduceMode.MAX, ReduceMode.MIN), ()),
+    **dict.fromkeys((ReduceMode.SUM, ReduceMode.ASUM, ReduceMode.L2NORM), _RANGES),
+    **dict.fromkeys((ReduceMode.SUMSQUARE, ReduceMode.PROD), _RANGES + _UNITS),
+}
 
 
 def _dims_of(x: xr.DataArray | xr.Dataset, dim: _Dims) -> tuple[Hashable, ...]:
@@ -66,7 +71,7 @@ def _apply(
     where: object,
     keep_attrs: bool,
     leading: tuple[str, ...] = (),
-    keeps_units: bool = True,
+    untrue: Collection[str] = (),
 ) -> _Labelled:
     if not isinstance(x, xr.DataArray | xr.Dataset):
         raise TypeError(f"x must be a DataArray or a Dataset, not {type(x).__name__}")
@@ -74,9 +79,7 @@ def _apply(
         raise TypeError(f"where must be a DataArray, to be aligned by name, not {type(where).__name__}")
     dims = _dims_of(x, dim)
     coords = x.coords.to_dataset().drop_dims(dims, errors="ignore").coords
-    attrs = dict(x.attrs) if keep_attrs else {}
-    if not keeps_units:
-        attrs = {name: value for name, value in attrs.items() if name not in _IN_THE_INPUTS_UNITS}
+    attrs = {name: value for name, value in x.attrs.items() if keep_attrs and name not in untrue}
     if isinstance(x, xr.Dataset):
         variables = {}
         for name, variable in x.data_vars.items():
@@ -84,7 +87,7 @@ def _apply(
             if not own:
                 variables[name] = variable
             elif is_supported(getattr(variable.dtype, "numpy_dtype", variable.dtype)):
-                variables[name] = _apply(call, variable, own, where, keep_attrs, leading, keeps_units)
+                variables[name] = _apply(call, variable, own, where, keep_attrs, leading, untrue)
         if dropped := [f"{name!r} ({one.dtype})" for name, one in x.data_vars.items() if name not in variables]:
             warnings.warn(f"dropped the variables of types that cannot be reduced: {', '.join(dropped)}", stacklevel=3)
         return xr.Dataset(variables, coords, attrs)
@@ -105,8 +108,7 @@ def reduce(
 ) -> _Labelled:
     """`tilefold.reduce` over the dimensions `dim`, or all. Unlike xarray's own, it skips NaN only if asked."""
     call = partial(tilefold.reduce, mode=mode, skipna=skipna, dtype=dtype)
-    keeps_units = as_mode(mode) not in (ReduceMode.SUMSQUARE, ReduceMode.PROD)
-    return _apply(call, x, dim, where, keep_attrs, keeps_units=keeps_units)
+    return _apply(call, x, dim, where, keep_attrs, untrue=_MADE_UNTRUE[as_mode(mode)])
 
 
 def count(x: _Labelled, dim: _Dims = None, *, where: xr.DataArray | None = None) -> _Labelled:

@@ -1,6 +1,7 @@
 """Labels, units and nullable types."""
 
 import astropy.units as u
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +33,7 @@ BIG = 2**53 + 1
         (lambda: tilefold.sum([1 * u.km, 1 * u.m]), "unit"),
         (lambda: tilefold.median([CCDData(SQUARE.values, unit=unit) for unit in ("adu", "Jy")], 0), "unit"),
         (lambda: tilefold.max([1, 2] * u.km, initial=5 * u.m), "initial has the unit 'm', but x has 'km'"),
+        (lambda: tilefold.sum([da.from_array([1] * unit, asarray=False) for unit in (u.m, u.km)]), "unit"),
         (lambda: tilefold.partadd([[1]] * u.km, [[1]] * u.m), "b has the unit"),
         (lambda: tilefold.partadd(TABLE, TABLE[["b"]]), "b has other labels"),
     ],
@@ -47,6 +49,10 @@ def test_operands_that_agree():
     scenes = [SQUARE.assign_coords(time=1), SQUARE.assign_coords(time=2).drop_vars("y"), SQUARE.values]
     np.testing.assert_array_equal(tilefold.mean(scenes, 0), SQUARE)
     assert tilefold.max([1, 2] * u.km, initial=5 * u.Unit("1000 m")) == tilefold.max([1, 2] * u.km, initial=5) == 5
+    assert tilefold.sum([1 * u.m, 2 * u.m]) == 3
+    times = pd.date_range("2020", periods=2, tz="UTC")
+    for indexes in ((times, times.tz_convert("Asia/Tokyo")), ([0, 1], pd.Index([0, 1], "Int64"))):
+        assert tilefold.sum([pd.Series([1, 2], index) for index in indexes]) == 6
     assert tilefold.partadd(TABLE, TABLE.iloc[:1, :1]).tolist() == [[2, 2], [4, 8]]
 
 
@@ -66,7 +72,19 @@ def test_na_spreads_as_nan_does():
     assert tilefold.sum(table, 0, skipna=True).tolist() == [8, BIG + 3, 0]
     np.testing.assert_array_equal(tilefold.median(table, 0), [np.nan, 2, np.nan], strict=True)
     np.testing.assert_array_equal(tilefold.nanmedian(table, 0), [4, 2, np.nan], strict=True)
+    assert np.isnan(tilefold.sum(table.a, where=da.ones(3, dtype=bool)).compute())
     assert tilefold.median_dim(table.a).indices == 1
     assert tilefold.sum(table.a, where=table.a > 3) == 5
     assert tilefold.max(table[["b"]], 0).tolist() == [BIG]
     assert tilefold.mean(table.astype({"b": "Float32"})[:2], 1, skipna=True).tolist() == [2, 2]
+
+
+def test_a_wrapper_that_could_be_lazy_but_is_not():
+    class Wrapper:
+        def __dask_graph__(self):
+            return None
+
+        def __array__(self, dtype=None, copy=None):
+            return np.arange(4)
+
+    assert tilefold.sum(Wrapper()) == 6

@@ -105,7 +105,7 @@ def as_numpy(x: Any, name: str = "x") -> Any:
         if x.requires_grad and sys.modules["torch"].is_grad_enabled():
             raise TypeError(f"{name} holds a tensor that needs a gradient, which would be lost here; detach it")
         return view_of_tensor(x, name)
-    if hasattr(x, "__dask_graph__"):  # its conversion to an array drops masks
+    if hasattr(x, "__dask_graph__") and x.__dask_graph__() is not None:  # its conversion to an array drops masks
         return as_numpy(x.compute(), name)
     if nullable.is_nullable(x):
         return nullable.as_exact_array(x)
@@ -114,5 +114,5 @@ def as_numpy(x: Any, name: str = "x") -> Any:
     if is_list_of_arrays(x):
         items = [as_numpy(item, name) for item in x]
         check_stackable(items, name)
-        return np.asarray(items)
+        return np.asarray([np.asarray(item) for item in items])
     return np.asanyarray(x)

@@ -32,6 +32,7 @@ def _unit(x: Any) -> Any:
         return x.attrs["units"] if "units" in x.attrs else _unit(x.data)
     if _is_from(x, "pandas", "Series", "DataFrame"):  # whose attributes may be its columns
         return None
+    x = getattr(x, "_meta", x) if _is_from(x, "dask.array", "Array") else x
     return getattr(x, "unit", getattr(x, "units", None))
 
 
@@ -56,6 +57,11 @@ def check_units(**operands: object) -> None:
             )
 
 
+def _are_equal(a: Any, b: Any) -> bool:
+    """Equal labels may have other types or time zones."""
+    return bool(a.equals(b) or a.astype(object).equals(b.astype(object)))
+
+
 def check_labels(corners: bool = False, **operands: object) -> None:
     """Axes are matched from the last, as in broadcasting. With `corners`, the shorter meets the longer's start."""
     names: dict[int, tuple[str, Hashable]] = {}
@@ -72,9 +78,9 @@ def check_labels(corners: bool = False, **operands: object) -> None:
             if axis.index is not None:  # an axis of another size is broadcast, or refused for its shape
                 earlier, index = indexes.setdefault((place, 0 if corners else axis.size), (name, axis.index))
                 shared = min(len(index), axis.size)
-                if index is not axis.index and not index[:shared].equals(axis.index[:shared]):
+                if not _are_equal(index[:shared], axis.index[:shared]):
                     along = axis.name or f"axis {-1 - place}"
                     raise ValueError(
                         f"{name} has other labels than {_other(name, earlier)} along {along};"
-                        " align or reindex them first, since elements are combined by position"
+                        f" {'squeeze that axis' if axis.size == 1 else 'align them'} first, since elements are combined by position"
                     )

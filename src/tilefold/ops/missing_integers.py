@@ -21,15 +21,15 @@ def holds_na(x: object) -> bool:
     return "pandas" in sys.modules and any(map(_has_na, foreign_parts(x)))
 
 
-def _with_nan(x: Any) -> Any:
+def with_nan(x: Any) -> Any:
     if not holds_na(x):
         return x
-    return np.ma.filled(nullable.as_exact_array(x).astype(F64), math.nan) if _has_na(x) else list(map(_with_nan, x))
+    return np.ma.filled(nullable.as_exact_array(x).astype(F64), math.nan) if _has_na(x) else list(map(with_nan, x))
 
 
 def compute(run: Callable[[Any, DType | None], list[Any]], x: object, dtype: DType | None) -> list[Any]:
     """Runs twice: with NA masked, for exact values, and with NA as NaN, to see which results are missing."""
-    (values, *indices), (rough, *rough_indices) = run(x, dtype), run(_with_nan(x), None)
+    (values, *indices), (rough, *rough_indices) = run(x, dtype), run(with_nan(x), None)
     values, missing = np.ma.getdata(values), np.isnan(np.ma.getdata(rough))
     indices = [np.where(missing, *pair) for pair in zip(rough_indices, indices, strict=True)]
     is_unrepresentable = dtype is None and not is_float(values.dtype) and missing.any()

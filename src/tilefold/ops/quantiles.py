@@ -12,7 +12,7 @@ from tilefold.ops.arguments import as_array
 def as_quantiles(q: object) -> tuple[tuple[int, ...], tuple[float, ...]]:
     """The shape of `q`, and its numbers."""
     given = as_array(q, "q")
-    if given.dtype.kind not in "iuf" and given.dtype != BF16:
+    if (given.dtype.kind not in "iuf" and given.dtype != BF16) or str(getattr(q, "unit", "")):
         raise TypeError(f"q must be a number from 0 to 1, or several, not {q!r}")
     numbers = tuple(_numbers(q, given))
     for number in numbers:

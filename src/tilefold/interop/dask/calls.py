@@ -60,7 +60,7 @@ def _finish(summation: Summation, partials: Any, **options: object) -> Any:
 
 
 def reduce(x: Any, where: Any, out: object, request: reductions.Request) -> Any:
-    arrays = lazy_inputs(x, where, [out])
+    arrays = lazy_inputs(x, where, [out], request.skipna)
     x, shape = arrays[0], _known_shape(arrays[0])
     call = reductions.plan_call(request, unplaced(shape, x.dtype))
     summation = Summation(request._replace(axis=call.axes, keepdims=True), shape, x.dtype)
@@ -122,7 +122,7 @@ def _results(found: Any, x: Any, call: medians.Call) -> list[Any]:
 
 
 def select(x: Any, where: Any, outs: dict[str, Any], request: medians.Request) -> list[Any]:
-    arrays = lazy_inputs(x, where, list(outs.values()))
+    arrays = lazy_inputs(x, where, list(outs.values()), request.skipna)
     x = arrays[0]
     call = medians.plan_call(request, unplaced(_known_shape(x), x.dtype))
     slice_bytes = math.prod(x.shape[axis] for axis in call.axes) * x.dtype.itemsize

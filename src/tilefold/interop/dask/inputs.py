@@ -13,6 +13,7 @@ from dask.array.utils import meta_from_array
 from tilefold.dtypes import DType
 from tilefold.ops.arguments import is_masked
 from tilefold.ops.foreign import as_numpy, is_list_of_arrays
+from tilefold.ops.missing_integers import with_nan
 from tilefold.ops.operands import check_where
 
 
@@ -59,11 +60,11 @@ def meta_of(x: Any, ndim: int, dtype: DType, can_be_masked: bool = True) -> Any:
     return (np.ma.empty if is_masked else np.empty)((0,) * ndim, dtype)
 
 
-def lazy_inputs(x: Any, where: Any, outs: Sequence[object]) -> list[Any]:
+def lazy_inputs(x: Any, where: Any, outs: Sequence[object], skipna: bool) -> list[Any]:
     """The data, then any `where` with as many axes."""
     if any(out is not None for out in outs):
         raise TypeError("out= cannot take a lazy result; compute it, or use dask.array.store")
-    x = _lazy(x)
+    x = _lazy(x if skipna else with_nan(x))  # a mask over pandas's NA would hide it
     if where is None:
         return [x]
     where = _lazy(where)
