@@ -8,7 +8,7 @@ from tilefold.api.dispatch import route
 from tilefold.modes import QuantileMethod, as_method
 from tilefold.ops.arguments import Axis, as_index, as_result_type, hashable_axis
 from tilefold.ops.median import Request
-from tilefold.ops.quantiles import as_quantiles as as_quantiles
+from tilefold.ops.quantiles import as_quantiles
 
 
 class MedianResult(NamedTuple):

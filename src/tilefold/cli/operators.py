@@ -7,7 +7,6 @@ from typing import IO, Annotated, NamedTuple
 import typer
 
 import tilefold
-from tilefold.api.medians import as_quantiles
 from tilefold.cli import files, formats, parsing, streaming, wildcards
 from tilefold.cli.formats.fits.headers import Lineage
 from tilefold.cli.formats.stored import Stored
@@ -17,6 +16,7 @@ from tilefold.modes import QuantileMethod, ReduceMode, as_method
 from tilefold.ops import median as medians
 from tilefold.ops import reduce as reductions
 from tilefold.ops.partadd import larger_first
+from tilefold.ops.quantiles import as_quantiles
 
 _FORMATS = ".npy, .npz, .safetensors, FITS or raw"
 Files = Annotated[

@@ -70,6 +70,7 @@ def as_index(axis: Any, name: str = "axis") -> int:
 
 
 def as_number(number: Any, name: str) -> int | float:
+    number = getattr(number, "magnitude", number)  # of a pint Quantity
     if isinstance(number, int | float):
         return number
     value = np.asarray(number).item() if isinstance(number, np.generic | np.ndarray) and number.ndim == 0 else number

@@ -79,8 +79,9 @@ def check_labels(corners: bool = False, **operands: object) -> None:
                 earlier, index = indexes.setdefault((place, 0 if corners else axis.size), (name, axis.index))
                 shared = min(len(index), axis.size)
                 if not _are_equal(index[:shared], axis.index[:shared]):
+                    remedy = "squeeze that axis" if axis.size == 1 else "align them"
                     along = axis.name or f"axis {-1 - place}"
                     raise ValueError(
                         f"{name} has other labels than {_other(name, earlier)} along {along};"
-                        f" {'squeeze that axis' if axis.size == 1 else 'align them'} first, since elements are combined by position"
+                        f" {remedy} first, since elements are combined by position"
                     )
