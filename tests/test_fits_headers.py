@@ -158,9 +158,29 @@ def test_tabulated_coordinates():
 )
 def test_coordinates_that_do_not_load_are_left_out(fault, capsys):
     save(SKY | SCALE | fault | {"OBJECT": "M31"}, (4, 5))
-    assert run("nanmedian in.fits in.fits")["OBJECT"] == "M31"
+    assert fault.items() <= dict(run("nanmedian in.fits in.fits")).items()
+    assert run("nanmedian in.fits in.fits --keepdims")["OBJECT"] == "M31"
     assert not system("out.fits").has_celestial
     assert "coordinates of in.fits are left out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fault", [{"CTYPE3": "VRAD", "CUNIT3": "KM/S"}, {"CTYPE3": "STOKES", "CDELT3": 0.0}])
+def test_a_flaw_in_the_reduced_axis_costs_no_other(fault):
+    save(SKY | SCALE | fault)
+    run("nanmedian in.fits --axis 0")
+    assert list(system("out.fits").wcs.crval) == [30, 10]
+
+
+def test_exponents_with_a_d():
+    save([*(SKY | FREQUENCY).items(), fits.Card.fromstring("CDELT1  = -2.5D-02")])
+    assert run("nanmedian in.fits --axis 0")["CDELT1"] == -0.025
+
+
+def test_irafs_cards_stay_with_their_axes():
+    save({"CTYPE1": "MULTISPE", "CTYPE2": "MULTISPE", "WAT2_001": "spec1", "WAT3_001": "band", "LTV1": 4.0})
+    header = run("nanmedian in.fits --axis 0")
+    assert [header.get(name) for name in ("WAT2_001", "WAT3_001", "LTV1")] == ["spec1", None, 4]
+    assert not {"CTYPE1", "WAT2_001"} & set(run("nanmedian in.fits --axis 1"))
 
 
 def test_no_coordinates_are_invented():

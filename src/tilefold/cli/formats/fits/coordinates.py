@@ -26,6 +26,9 @@ _OF_ONE_SYSTEM = re.compile(
     r"|(?:RADESYS|EQUINOX|REST(?:FRQ|WAV)|SPECSYS|SSYS(?:OBS|SRC)|VEL(?:OSYS|ANGL|REF)|ZSOURCE)(?=[A-Z]))(?P<key>[A-Z]?)"
     r"|(?:PC|CD)\d{6}|PROJP\d+|WAT\d+_\d+|WCSDIM|LTV\d+|LTM\d+_\d+"
 )
+_OF_ONE_AXIS = re.compile(r"(?:CTYPE|CUNIT|CDELT|PS)(\d+)(?:_\d+)?[A-Z]?")
+_OF_IRAF = re.compile(r"WAT(\d+)_\d+|LTV(\d+)|LTM(\d+)_(\d+)")  # which astropy does not write back
+_WCSLIB_PLACE = re.compile(r"ERROR \d+ in \w+\(\) at line \d+ of file \S+:")
 _PLATE_SOLUTION = re.compile(r"AMD[XY]\d+|PPO\d|CNPIX\d|[XY]PIXELSZ|PLT(?:RA[HMS]|DEC(?:SN|[DMS]))")
 # astropy applies these to axes 1 and 2 of every system, and only in a header of two axes.
 _DISTORTION = re.compile(
@@ -38,6 +41,11 @@ _NEEDS_TWO_AXES = "their distortion needs an image of two axes"
 
 def _is_of_plate(card: Card) -> bool:
     return bool(_PLATE_SOLUTION.fullmatch(card.keyword))
+
+
+def _axes_named(pattern: re.Pattern[str], card: Card) -> set[int]:
+    found = pattern.fullmatch(card.keyword)
+    return {int(axis) for axis in found.groups() if axis} - {0} if found else set()
 
 
 def _system_of(card: Card) -> str | None:
@@ -135,19 +143,17 @@ class _Source(NamedTuple):
         return self._replace(cards=standard)
 
     def cards_for(self, origins: Sequence[int], keeps_distortion: bool) -> list[Card]:
-        if list(origins) == list(range(1, len(self.sizes) + 1)):
-            try:
-                self.load(self.cards + self.distortion, len(origins))
-            except ValueError:
-                if not self.distortion:
-                    raise
-                self.load(self.cards + self.distortion, len(origins), 2)  # as a distorted cube has to be loaded
-            return self.cards
+        if any(card.value == "MULTISPE" for card in self.cards) and list(origins[:2]) != [1, 2]:
+            return []  # IRAF's wavelengths depend on both axes, in cards that astropy does not read
         if any(map(_is_of_plate, self.cards)) or (self.distortion and len(self.sizes) == 2):
             if {1, 2} <= set(origins):
                 raise ValueError(_NEEDS_TWO_AXES)
             return []
-        return self._sliced(origins, keeps_distortion)
+        try:
+            return self._sliced(origins, keeps_distortion)
+        except (ValueError, MemoryError):  # the flaw may lie in an axis that goes, such as a misspelt unit
+            sound = [card for card in self.cards if _axes_named(_OF_ONE_AXIS, card) <= set(origins)]
+            return self._replace(cards=sound)._sliced(origins, keeps_distortion)
 
     def _sliced(self, origins: Sequence[int], keeps_distortion: bool) -> list[Card]:
         from astropy.wcs import WCSHDO_P17, WCSHDO_all
@@ -180,10 +186,11 @@ def carry_over(
     cards: list[Card], tables: Sequence[bytes], sizes: Sequence[int], origins: Sequence[int]
 ) -> tuple[list[Card], list[str]]:
     """All the result's cards, and the reasons for any loss that reducing an axis does not explain."""
+    if list(origins) == list(range(1, len(sizes) + 1)):
+        return cards, []
     header = [card for card in cards if card.keyword not in ("", "COMMENT", "HISTORY")]
     distortion = _distortion_in(cards)
-    is_unchanged = list(origins) == list(range(1, len(sizes) + 1))
-    keeps_distortion = is_unchanged or list(origins) == [1, 2]
+    keeps_distortion = list(origins) == [1, 2]
     problems, kept = [], []
     if distortion and not keeps_distortion and {1, 2} <= set(origins):
         problems.append(_NEEDS_TWO_AXES)
@@ -193,7 +200,10 @@ def carry_over(
             with _quiet():
                 kept += source.without_unusable_plate().cards_for(origins, keeps_distortion)
         except Exception as error:  # astropy raises nearly every kind for bad coordinates
-            problems.append(excerpt(" ".join(str(error).split())))
+            problems.append(excerpt(" ".join(_WCSLIB_PLACE.sub("", str(error)).split()).rstrip(":")))
+    unmoved = {axis for axis, origin in enumerate(origins, 1) if axis == origin}
+    if any(_system_of(card) == " " for card in kept):
+        kept += [card for card in cards if _OF_IRAF.fullmatch(card.keyword) and _axes_named(_OF_IRAF, card) <= unmoved]
     has_first = any(_system_of(card) == " " for card in kept)
     if keeps_distortion and distortion:
         kept = kept + distortion if has_first else []  # no system loads with a distortion unless the first does

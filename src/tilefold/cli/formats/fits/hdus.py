@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import math
 import os
 import re
 import warnings
@@ -42,7 +43,7 @@ def value_of(header: Header, name: str, default: object = None) -> Any:
 
 def number(header: Header, name: str, default: int | None = None, whole: bool = True) -> Any:
     value = value_of(header, name, default)
-    if isinstance(value, bool) or not isinstance(value, int if whole else int | float):
+    if isinstance(value, bool) or not isinstance(value, int if whole else int | float) or abs(value) == math.inf:
         raise Damaged(f"its {name} is {'missing' if value is None else repr(value)}")
     return value
 

@@ -23,7 +23,8 @@ def _as_valid(card: Card) -> Card | None:
     """Repaired where astropy can, and otherwise None."""
     with suppress(Exception):  # astropy raises nearly every kind for a bad card
         card.verify("silentfix+exception")
-        repaired = library().Card.fromstring(card.image)
+        # FITS allows a D before an exponent, but astropy.wcs stops reading the number there.
+        repaired = library().Card.fromstring(re.sub(r"^(.{8}= *[-+.\d]+)D", r"\1E", card.image))
         repaired.verify("exception")
         return repaired
     return None
