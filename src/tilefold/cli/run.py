@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer.core import TyperCommand
 
-from tilefold import platforms
+from tilefold import platforms, strictness
 from tilefold.sdk import toolchain
 
 _OURS_WITH_VALUES = "--platform", "--cores", "--report", "-I", "-D"
@@ -32,7 +32,7 @@ class RunCommand(TyperCommand):
                 ours += [word, next(words, "")]
             elif word in _OUR_FLAGS or word.startswith(("-I", "-D", "--platform=", "--cores=", "--report=")):
                 ours.append(word)
-            elif not files:
+            elif not files:  # so after the file's name, --strict is the program's
                 (ours if word.startswith("-") else files).append(word)
             elif not is_script and not theirs and toolchain.is_input(Path(word)) and not word.startswith("-"):
                 ours += ["--source", word]
@@ -78,9 +78,13 @@ def run(
     defines: Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro.")] = None,
     debug: Annotated[bool, typer.Option("--debug", help="Give tiles real values, for print and breakpoint.")] = False,
     report: Annotated[Path | None, typer.Option(help="Write an .html page on tile launches and any fault.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Make every warning an error. Put it before FILE.")] = False,
     sources: Annotated[list[Path] | None, typer.Option("--source", hidden=True)] = None,
 ) -> int:
     """Run tile kernels in a Python script, or compile and run a DSP or aclnn program (Linux only)."""
+    if strict:
+        os.environ[strictness.VARIABLE] = "1"
+    strictness.is_strict()  # a bad value shows now, not at the first warning
     # Imported late, so that no command loads what it does not use.
     for path in (file, *(sources or ())):
         if not path.is_file() or not (path != file or toolchain.is_source(path) or path.suffix.lower() == ".py"):

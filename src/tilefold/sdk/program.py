@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tilefold import platforms
-from tilefold.sdk import package, processes, toolchain
+from tilefold.sdk import processes, toolchain
+from tilefold.sdk.acl.libraries import LIBRARIES, build_libraries
 from tilefold.sdk.dsp.chip import Chip
 from tilefold.sdk.toolchain import INCLUDE, OUR_SOURCES
 
@@ -89,8 +90,8 @@ def _run_on_dsp(program: Program, folder: Path, platform: platforms.Dsp, cores: 
 
 def _run_on_ascend(program: Program, folder: Path, platform: platforms.Ascend) -> int:
     libraries = folder / "lib64"
-    links = f"-L{libraries}", "-Wl,-rpath,$ORIGIN/lib64", *(f"-l{name}" for name in package.LIBRARIES)
-    package.build_libraries(libraries)
+    links = f"-L{libraries}", "-Wl,-rpath,$ORIGIN/lib64", *(f"-l{name}" for name in LIBRARIES)
+    build_libraries(libraries)
     with _hinting(program, _DSP_CALL, "A DSP program needs --platform FT78NE or --platform MT7004"):
         executable = _build(program, folder, [], links)
     # An installed toolkit's libraries of the same names must not win.
