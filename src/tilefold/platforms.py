@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tilefold.dtypes import BF16, F16, F32, F64, I8, I16, I32, I64, U8, DType
 
 VARIABLE = "TILEFOLD_PLATFORM"
-NAMES = "FT78NE, MT7004, A2, A3, 950, or an Ascend product such as Ascend910A or Ascend910B1"
+NAMES = "FT78NE, MT7004, A2, A3, 950, or an Ascend product such as Ascend910A, Ascend910B1 or Atlas 800I A2"
 
 _KIB, _MIB, _GIB = 1 << 10, 1 << 20, 1 << 30
 
@@ -42,6 +42,7 @@ class Ascend(NamedTuple):
     name: str  # of one product
     series: str
     spellings: str
+    marketed_as: str  # the names in the vendor's pages, in lower case and without spaces
     median_types: tuple[DType, ...] = ()
     runs_tiles: bool = False
 
@@ -55,14 +56,34 @@ _DSPS = (
     Dsp("MT7004", (I16, I32, F16, F32), tuple(Region("AM", 0x10000000, 768 * _KIB, core) for core in range(4))),
 )
 _MEDIAN_TYPES = (F32, F16, U8, I8, I16, I32, I64)
+_PURPOSE = "(训练|推理|training|inference)?"
+_SERIES = "(系列|series)?(产品|products?)?"
 _ASCENDS = (
-    Ascend("Ascend910A", "Atlas training", r"ascend910[ab]", _MEDIAN_TYPES),
-    Ascend("Ascend910B1", "A2", r"a2|ascend910b[1-4]", (*_MEDIAN_TYPES, BF16), runs_tiles=True),
-    Ascend("Ascend910_9391", "A3", r"a3|ascend910_93\d\d", (*_MEDIAN_TYPES, BF16), runs_tiles=True),
-    Ascend("Ascend950", "950", r"(ascend)?950(pr|dt)?(_\w{1,8})?", runs_tiles=True),
-    Ascend("Ascend310B1", "Atlas 200I/500 A2 inference", r"ascend310b\w{0,8}"),
-    Ascend("Ascend310P1", "Atlas inference", r"ascend310p\w{0,8}"),
+    Ascend("Ascend910A", "Atlas training", r"ascend910((pro)?[ab]|premiuma)", "atlas(训练|training)", _MEDIAN_TYPES),
+    Ascend(
+        "Ascend910B1",
+        "A2",
+        r"a2|ascend910b([1-4]|2c|4-1)",
+        f"atlas(800i)?a2{_PURPOSE}|(atlas|a)200ia2box(异构组件|heterogeneouscomponents?)?",
+        (*_MEDIAN_TYPES, BF16),
+        runs_tiles=True,
+    ),
+    Ascend(
+        "Ascend910_9391", "A3", r"a3|ascend910_93\d\d", f"atlasa3{_PURPOSE}", (*_MEDIAN_TYPES, BF16), runs_tiles=True
+    ),
+    Ascend("Ascend950", "950", r"(ascend)?950(pr|dt)?(_\w{1,8})?", "ascend950(pr|dt)?", runs_tiles=True),
+    Ascend(
+        "Ascend310B1",
+        "Atlas 200I/500 A2 inference",
+        r"ascend310b\w{0,8}",
+        "atlas(200i/500|200i|500)a2(推理|inference)?",
+    ),
+    Ascend("Ascend310P1", "Atlas inference", r"ascend310p\w{0,8}", "atlas(推理|inference)"),
 )
+
+
+def _chip_name(spelt: str) -> str:
+    return "Ascend" + spelt.removeprefix("ascend").upper().replace("PRO", "Pro").replace("PREMIUM", "Premium")
 
 
 def find(name: object) -> Dsp | Ascend | None:
@@ -72,7 +93,10 @@ def find(name: object) -> Dsp | Ascend | None:
             return dsp
     for ascend in _ASCENDS:
         if re.fullmatch(ascend.spellings, spelt, re.ASCII):
-            return ascend._replace(name="Ascend" + spelt[6:].upper()) if spelt.startswith("ascend") else ascend
+            return ascend._replace(name=_chip_name(spelt)) if spelt.startswith("ascend") else ascend
+        product = f"({ascend.marketed_as}){_SERIES}"
+        if re.fullmatch(f"{product}(/{product})*", "".join(spelt.split())):  # the pages join a series' names with /
+            return ascend
     return None
 
 
