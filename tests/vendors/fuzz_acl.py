@@ -1,9 +1,11 @@
-"""Call the C libraries in the folder argv[1] with a mix of good and bad arguments. Prints how many calls succeeded."""
+"""Call the C libraries in the folder argv[1] with a mix of good and bad arguments. Prints the successes by function."""
 
 import ctypes
+import json
 import random
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 sdk, rng = Path(sys.argv[1]), random.Random(0)
@@ -19,7 +21,9 @@ NUMBERS = [0, 0, 1, 1, 2, 3, 4, 8, 9, 512, 2**31, 2**62, 2**64 - 1]
 WILD = [0, 8, 2**47 - 8, 2**63, 2**64 - 1]
 
 slot, numbers = (ctypes.c_uint64 * 1024)(), (ctypes.c_int64 * 1024)()
-made = {kind: [0] for kind in ("void", "aclTensor", "aclOpExecutor", "aclrtStream", "aclrtEvent", "aclrtContext")}
+OPAQUE = ("aclrtStream", "aclrtEvent", "aclrtContext", "aclmdlRI")  # pointers that are written without a star
+DESCRIPTORS = [name.replace("Create", "") for name, _ in functions if name.startswith("aclCreate")]
+made = {kind: [0] for kind in ("void", "aclOpExecutor", *OPAQUE, *DESCRIPTORS)}
 
 
 def argument(parameter):
@@ -34,26 +38,30 @@ def argument(parameter):
         return rng.choice(
             WILD + [handle for other, handles in made.items() if other != "void" for handle in handles[-1:]]
         )
-    if kind in made and stars == (not kind.startswith("aclrt")):
+    if "*const *" in parameter:
+        numbers[:9] = rng.choices(made[kind][-6:], k=9)
+    if kind in made and stars == (kind not in OPAQUE):
         return rng.choice(made[kind][-6:] + [ctypes.addressof(slot)] * (kind == "void"))
     return ctypes.addressof(numbers if "const" in parameter else slot)
 
 
 assert library.aclInit(None) == library.aclrtSetDevice(0) == 0
-successes = 0
+successes = Counter()
 for _ in range(30_000):
     name, parameters = rng.choice(functions)
     numbers[:9] = [rng.choice([1, 1, 1, 2, 2, 0, -1, 2**40]) for _ in range(9)]
     function = getattr(library, name)
-    function.restype = ctypes.c_uint64 if name == "aclCreateTensor" else ctypes.c_int
+    created = name.replace("Create", "") if name.startswith("aclCreate") else None
+    function.restype = ctypes.c_uint64 if created else ctypes.c_int
     result = function(*(ctypes.c_uint64(argument(parameter)) for parameter in parameters))
-    if name == "aclCreateTensor":
-        made["aclTensor"] += [result] * bool(result)
+    if created:
+        made[created] += [result] * bool(result)
+        successes[name] += bool(result)
         continue
     assert result in STATUSES, (name, result)
-    successes += result == 0
+    successes[name] += result == 0
     for parameter in parameters if result == 0 else ():
         kind = parameter.split()[0]
-        if kind in made and parameter.count("*") == 2 - kind.startswith("aclrt"):
+        if kind in made and parameter.count("*") == 2 - (kind in OPAQUE):
             made[kind].append(slot[0])
-print(successes)
+print(json.dumps(successes))

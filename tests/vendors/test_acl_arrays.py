@@ -6,7 +6,7 @@ import pytest
 import samples
 import tilefold
 from reference import BF16, assert_same_bits
-from tilefold import acl
+from tilefold import acl, platforms
 
 X = samples.values("f4", (3, 4, 5), nan_share=0.2)
 
@@ -93,6 +93,39 @@ def test_size_limits_warn(dtype, limit):
     assert acl.aclnnNanMedianDimGetWorkspaceSize(x[1:], 0, False, *outputs((), dtype))[0] == 0
     with pytest.warns(acl.AclWarning, match=str(limit)):
         assert acl.aclnnNanMedianDimGetWorkspaceSize(x, 0, False, *outputs((), dtype))[0] == 0
+
+
+def test_strict_raises_the_warning(monkeypatch):
+    monkeypatch.setenv("TILEFOLD_STRICT", "1")
+    x = np.broadcast_to(np.int64(0), 150_000_001)
+    assert acl.aclnnMedianGetWorkspaceSize(x[1:], np.empty(1, "i8"))[0] == 0
+    with pytest.raises(acl.AclWarning, match="aclnnMedian: self has 150000001"):
+        acl.aclnnMedianGetWorkspaceSize(x, np.empty(1, "i8"))
+
+
+@pytest.mark.parametrize(
+    ("spelt", "name", "series"),
+    [
+        ("ascend910b2c", "Ascend910B2C", "A2"),
+        ("Ascend910B4-1", "Ascend910B4-1", "A2"),
+        ("ASCEND910PROA", "Ascend910ProA", "Atlas training"),
+        ("Ascend910PremiumA", "Ascend910PremiumA", "Atlas training"),
+        ("Atlas 800I  A2", "Ascend910B1", "A2"),
+        ("A200I A2 Box", "Ascend910B1", "A2"),
+        ("Atlas A2 训练系列产品/Atlas 800I A2 推理产品/A200I A2 Box 异构组件", "Ascend910B1", "A2"),
+        ("Atlas A3 inference series", "Ascend910_9391", "A3"),
+        ("Atlas 训练系列产品", "Ascend910A", "Atlas training"),
+        ("Atlas 推理系列产品", "Ascend310P1", "Atlas inference"),
+        ("Atlas 200I/500 A2 推理产品", "Ascend310B1", "Atlas 200I/500 A2 inference"),
+    ],
+)
+def test_product_names(spelt, name, series):
+    assert platforms.choose(spelt)[:2] == platforms.choose(name)[:2] == (name, series)
+
+
+@pytest.mark.parametrize("spelt", ["Atlas", "Atlas A4", "Atlas A2/Atlas A3", "Ascend910ProC", "Ascend910B3C"])
+def test_names_of_no_one_product(spelt):
+    assert platforms.find(spelt) is None
 
 
 def test_phase_two_refuses_and_keeps_the_executor():

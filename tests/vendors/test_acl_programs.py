@@ -1,4 +1,6 @@
+import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +18,7 @@ from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
 
 pytestmark = linux_only
 
+FRAMEWORKS = PROGRAMS / "acl_frameworks.cpp"
 TYPES = {0: "f4", 1: "f2", 2: "i1", 3: "i4", 4: "u1", 6: "i2", 9: "i8", 27: BF16, 7: "u2", 11: "f8", 12: "?"}
 
 
@@ -29,7 +32,7 @@ def sdk(tmp_path_factory):
 def build(sdk, source, *libraries):
     program = sdk.parent / source.stem
     if not program.exists():
-        libraries = libraries or ("-lascendcl", "-lnnopbase", "-lopapi", "-pthread")
+        libraries = libraries or ("-lascendcl", "-lnnopbase", "-lopapi", "-pthread", "-ldl", "-gdwarf-4")
         flags = *STRICT, f"-I{sdk}/include", f"-L{sdk}/lib64", f"-Wl,-rpath,{sdk}/lib64", *libraries
         subprocess.run(["cc" if source.suffix == ".c" else "c++", source, *flags, "-o", program], check=True)
     return program
@@ -168,4 +171,51 @@ def test_a_missing_libpython_says_what_to_install(tmp_path, monkeypatch, capsys)
 def test_random_arguments_get_a_status_and_never_an_internal_error(sdk):
     done = subprocess.run([sys.executable, PROGRAMS.with_name("fuzz_acl.py"), sdk], capture_output=True, text=True)
     assert done.returncode == 0 and "internal error" not in done.stderr, done.stderr[-2000:]
-    assert int(done.stdout) > 3000
+    successes = json.loads(done.stdout)
+    assert sum(successes.values()) > 3000
+    assert all(count for name, count in successes.items() if re.match("aclmdl|aclCreate|aclrtQuery|aclrtMalloc", name))
+
+
+def test_random_programs_warn_exactly_when_they_read_unwritten_bytes(sdk):
+    script = PROGRAMS.with_name("fuzz_acl_written.py")
+    done = subprocess.run([sys.executable, script, sdk], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert min(map(int, done.stdout.split())) > 100
+
+
+@pytest.mark.parametrize("case", ["replays", "forks", "capture_misuse", "replay_hazards", "additions", "written"])
+def test_framework_calls_give_no_warning(case, sdk):
+    done = start(build(sdk, FRAMEWORKS), case, TILEFOLD_STRICT="1")
+    assert (done.returncode, done.stdout) == (0, "passed\n"), done.stderr
+
+
+@pytest.mark.parametrize("case", ["unwritten", "no_init", "list_members"])
+def test_warnings_name_each_line_once_and_end_a_strict_program(case, sdk):
+    lines = [str(n) for n, line in enumerate(FRAMEWORKS.read_text().splitlines(), 1) if line.endswith(f"// {case}")]
+    done = start(build(sdk, FRAMEWORKS), case, PATH=os.environ["PATH"])
+    assert (done.returncode, done.stdout) == (0, "passed\n"), done.stderr
+    assert re.findall(r"warning: .*, at acl_frameworks.cpp:(\d+)", done.stderr) == lines
+    assert done.stderr.count("warning") == len(lines) > 0
+    strict = start(build(sdk, FRAMEWORKS), case, TILEFOLD_STRICT="1")
+    assert (strict.returncode, strict.stdout) == (1, "") and "error: " in strict.stderr
+
+
+def test_a_warning_counts_the_unwritten_memory_and_names_the_binary_without_addr2line(sdk):
+    errors = start(build(sdk, FRAMEWORKS), "unwritten").stderr
+    assert "(1 of 6 elements, the first at byte 23 of the allocation), at acl_frameworks+0x" in errors
+
+
+def test_strict_covers_the_size_warning_and_refuses_a_bad_value(sdk):
+    program = build(sdk, PROGRAMS / "acl_cases.cpp")
+    done = start(program, "large", TILEFOLD_STRICT="1")
+    assert done.returncode == 1 and "error: aclnnNanMedianDim: self has 150000002" in done.stderr
+    assert "TILEFOLD_STRICT must be 1 or 0" in start(program, "order", TILEFOLD_STRICT="maybe").stdout
+
+
+def test_another_python_in_the_process_is_named(sdk, tmp_path):
+    (tmp_path / "host.c").write_text(
+        '#include "acl/acl.h"\nconst char *Py_GetVersion(void) { return "3.9.2 (main)"; }\n'
+        "int main(void) { return aclInit(0) != ACL_ERROR_INTERNAL_ERROR; }"
+    )
+    done = start(build(sdk, tmp_path / "host.c", "-lascendcl", "-lruntime", "-lascend_hal", "-rdynamic"))
+    assert done.returncode == 0 and "this process has Python 3.9, but" in done.stderr and sys.executable in done.stderr

@@ -8,13 +8,14 @@ import numpy as np
 
 from tilefold.acl.medians import Described, Executor, current_product, tensor_names
 from tilefold.acl.status import SUCCESS, Cause, Refusal, explain
-from tilefold.acl.streams import Queue
+from tilefold.acl.streams import Queue, check_ordered
 from tilefold.dtypes import U8, Array
 from tilefold.ops.arguments import as_index, is_masked
+from tilefold.strictness import is_strict
 
 
 class AclWarning(UserWarning):
-    """A call that works here, but may not on a device."""
+    """A call that works here, but may not on a device. With TILEFOLD_STRICT=1 it is raised."""
 
 
 class Stream:
@@ -81,7 +82,10 @@ def _plan(operator: str, tensors: tuple[object, ...], dim: Any, keep: Any, platf
     except Exception as error:
         return _failed(f"{operator}GetWorkspaceSize", error), 0, None
     if executor.warning:
-        warnings.warn(executor.warning, AclWarning, stacklevel=3)
+        warning = AclWarning(f"{operator}: {executor.warning}")
+        if is_strict():
+            raise warning
+        warnings.warn(warning, stacklevel=3)
     return SUCCESS, executor.workspace_size, _BoundExecutor(executor, arrays)
 
 
@@ -106,8 +110,12 @@ def _launch(operator: str, workspace: object, workspace_size: object, bound: obj
             raise Refusal(f"stream must be an acl.Stream or None, not {type(stream).__name__}")
         size = _whole_number("workspaceSize", workspace_size)
         bound.executor.check_launch(operator, size, workspace is not None)
-        queue = None if stream is None else stream._queue
-        bound.executor.launch(bound.arrays, _workspace(workspace, size) if size else None, queue)
+        work, uses = bound.executor.prepare(bound.arrays, _workspace(workspace, size) if size else None)
+        if stream is None:
+            check_ordered(uses)
+            work()
+        else:
+            stream._queue.submit(operator, work, uses)
         bound.arrays = None
     except Exception as error:
         return _failed(operator, error)

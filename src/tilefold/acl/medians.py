@@ -1,14 +1,14 @@
 """The rules of the four median operators, and their two phases, for Python and C."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tilefold import platforms
 from tilefold.acl.status import Cause, Refusal
-from tilefold.acl.streams import Queue, Use, check_ordered
+from tilefold.acl.streams import Use
 from tilefold.cpu.layout import round_up
 from tilefold.dtypes import BF16, I64, Array, DType, is_float
 from tilefold.ops.arguments import overlaps, overlaps_itself
@@ -101,7 +101,7 @@ class Executor:
         limit = 150_000_000 if dtype == I64 else 725_000_000
         if is_float(dtype) or math.prod(shape) <= limit:
             return None
-        return f"{self.operator}: self has {math.prod(shape)} elements; a device may time out beyond {limit} of {dtype}"
+        return f"self has {math.prod(shape)} elements; a device may time out beyond {limit} of {dtype}"
 
     def check_outputs(self, outputs: Sequence[Array]) -> None:
         for name, out in zip(self.names[1:], outputs, strict=True):
@@ -120,8 +120,8 @@ class Executor:
         if workspace_size < self.workspace_size:
             raise Refusal(f"the workspace is too small: workspaceSize is {workspace_size}, not {self.workspace_size}")
 
-    def launch(self, arrays: Sequence[Array], workspace: Array | None, queue: Queue | None) -> None:
-        """With no queue, run at once."""
+    def prepare(self, arrays: Sequence[Array], workspace: Array | None) -> tuple[Callable[[], object], list[Use]]:
+        """The work of a launch, which may run many times, and the memory that it uses."""
         source, *outputs = arrays
         self.check_outputs(outputs)
         uses = [Use(name, array, name != "self") for name, array in zip(self.names, arrays, strict=True)]
@@ -132,9 +132,4 @@ class Executor:
             uses.append(Use("workspace", workspace, True))
         if self._dim is None:
             outputs = [outputs[0].reshape(()), np.empty((), I64)]
-        work = prepare_lower_middle(source, self._dim, self._keep, outputs, skipna="Nan" in self.operator)
-        if queue is None:
-            check_ordered(uses)
-            work()
-        else:
-            queue.submit(self.operator, work, uses)
+        return prepare_lower_middle(source, self._dim, self._keep, outputs, skipna="Nan" in self.operator), uses

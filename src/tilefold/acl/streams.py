@@ -29,6 +29,9 @@ class Use(NamedTuple):
     array: Array
     written: bool
 
+    def clashes_with(self, other: "Use") -> bool:
+        return (self.written or other.written) and overlaps(self.array, other.array)
+
 
 class _Pending(NamedTuple):
     use: Use
@@ -43,20 +46,25 @@ class Mark(NamedTuple):
     clock: Clock
 
 
-_lock = threading.RLock()
+lock = threading.RLock()
 _numbers = count(1)
 _queues: weakref.WeakValueDictionary[int, "Queue"] = weakref.WeakValueDictionary()
 
 
-def _owner(array: Array) -> int:
+def owner_id(array: Array) -> int:
+    """The same for every view of one allocation."""
     while isinstance(array.base, np.ndarray):
         array = array.base
     return id(array)
 
 
+def merged(first: Clock, second: Clock) -> Clock:
+    return {number: max(first.get(number, 0), second.get(number, 0)) for number in first | second}
+
+
 def check_ordered(uses: Iterable[Use], after: Clock | None = None) -> None:
     """Refuse an access that clashes with queued work, unless the host has waited for that or it is in `after`."""
-    with _lock:
+    with lock:
         for queue in _queues.values():
             before = after.get(queue.number, 0) if after else 0
             if max(before, queue.awaited) < queue.tickets:
@@ -68,7 +76,7 @@ class Queue:
     def __init__(self) -> None:
         self.number = next(_numbers)
         self.tickets = self.awaited = 0  # tasks submitted, and those that the host has waited for
-        self._clock: Clock = {}
+        self.clock: Clock = {}
         self._worker = ThreadPoolExecutor(1, "tilefold-stream")
         self._unfinished: deque[Future[None]] = deque()
         self._pending: dict[
@@ -76,12 +84,12 @@ class Queue:
         ] = {}  # by owner, then footprint, so that repeats do not pile up
         self._failure: Refusal | None = None
         self._process = os.getpid()
-        with _lock:
+        with lock:
             _queues[self.number] = self
 
     def check_clash(self, use: Use, before: int) -> None:
-        for queued, function, ticket in self._pending.get(_owner(use.array), {}).values():
-            if ticket > before and (use.written or queued.written) and overlaps(use.array, queued.array):
+        for queued, function, ticket in self._pending.get(owner_id(use.array), {}).values():
+            if ticket > before and use.clashes_with(queued):
                 raise Refusal(
                     f"{use.name} is still in use: a queued {function} {'writes' if queued.written else 'reads'} it"
                     f" as {queued.name}, and nothing has waited for that; synchronize its stream or an event first",
@@ -101,32 +109,31 @@ class Queue:
 
     def submit(self, function: str, work: Callable[[], object], uses: Sequence[Use] = ()) -> Mark:
         self._check_process()
-        with _lock:
-            check_ordered(uses, self._clock)
+        with lock:
+            check_ordered(uses, self.clock)
             reached = self._worker.submit(self._attempt, function, work)
             self.tickets += 1
-            self._clock = self._clock | {self.number: self.tickets}
+            self.clock = self.clock | {self.number: self.tickets}
             for use in uses:
                 footprint = address_of(use.array), use.array.shape, use.array.strides, use.array.itemsize, use.written
-                self._pending.setdefault(_owner(use.array), {})[footprint] = _Pending(use, function, self.tickets)
+                self._pending.setdefault(owner_id(use.array), {})[footprint] = _Pending(use, function, self.tickets)
             self._unfinished.append(reached)
             oldest = self._unfinished.popleft() if len(self._unfinished) > _MOST_QUEUED else None
-            mark = Mark(reached, self._clock)
+            mark = Mark(reached, self.clock)
         if oldest:
             oldest.result()
         return mark
 
     def follow(self, mark: Mark) -> None:
         """Make later work wait for a point in another queue."""
-        with _lock:
-            known = self._clock
-            self._clock = {n: max(known.get(n, 0), mark.clock.get(n, 0)) for n in known | mark.clock if n in _queues}
+        with lock:
+            self.clock = {n: tasks for n, tasks in merged(self.clock, mark.clock).items() if n in _queues}
         self.submit("wait", mark.reached.result)
 
     def synchronize(self) -> None:
         self._check_process()
-        with _lock:
-            last = Mark(self._unfinished[-1], self._clock) if self._unfinished else None
+        with lock:
+            last = Mark(self._unfinished[-1], self.clock) if self._unfinished else None
         if last:
             wait_for(last)
 
@@ -146,7 +153,7 @@ class Queue:
 def wait_for(mark: Mark) -> None:
     """Block the host until a point is reached, and raise if any work before it failed."""
     mark.reached.result()
-    with _lock:
+    with lock:
         failures = [queue.settle(ticket) for number, ticket in mark.clock.items() if (queue := _queues.get(number))]
     for failure in filter(None, failures):
         raise failure

@@ -8,11 +8,12 @@ from collections import deque
 import numpy as np
 
 from tilefold.acl.status import Cause, Refusal
-from tilefold.acl.streams import Use, check_ordered
+from tilefold.acl.streams import Use, check_ordered, owner_id
 from tilefold.cpu.layout import round_up
 from tilefold.dtypes import U8, Array
 from tilefold.ops.arguments import address_of
 from tilefold.sdk.acl import pointers
+from tilefold.sdk.acl.written import WrittenBytes
 
 _ALIGNMENT = 512
 _FREED_REMEMBERED = 1024
@@ -70,7 +71,17 @@ def _part(name: str, address: int, size: int, start: int, block: Array) -> Array
 class DeviceMemory(_Blocks):
     """Addresses move on through the whole reserved range before one is used again, so stale pointers show."""
 
-    _next = 0
+    def __init__(self) -> None:
+        super().__init__()
+        self._next = 0
+        self._written: dict[int, WrittenBytes] = {}  # by owner_id
+
+    def written_bytes(self, view: Array) -> WrittenBytes | None:
+        """None unless this is a view of device memory."""
+        return self._written.get(owner_id(view))
+
+    def holds(self, view: Array) -> bool:
+        return owner_id(view) in self._written
 
     def allocate(self, size: int) -> int:
         _check_size(size)
@@ -80,6 +91,7 @@ class DeviceMemory(_Blocks):
                 while (last := self._last_from(start + span - 1)) and last[0] + last[1].size + _GAP > start:
                     start = round_up(last[0] + last[1].size, _ALIGNMENT) + _GAP
                 if start + span <= addresses.stop:
+                    self._written[owner_id(block)] = WrittenBytes(block)
                     self._next = start + span
                     return self._add(start, block)
         raise Refusal(f"out of memory: no device addresses are left for {size} bytes", Cause.NO_MEMORY)
@@ -98,11 +110,13 @@ class DeviceMemory(_Blocks):
     def free(self, address: int) -> None:
         with self._lock:
             _check_freeable("devPtr", address, *self.find("devPtr", address, " (a double free)"))
+            del self._written[owner_id(self._blocks[address])]
             self._remove(address)
 
     def clear(self) -> None:
         with self._lock:
             self._starts.clear()
+            self._written.clear()
             self._blocks.clear()
 
 
@@ -118,6 +132,10 @@ class HostMemory(_Blocks):
         super().__init__()
         self._mappings: dict[int, mmap.mmap] = {}
         self._freed: deque[int] = deque()
+        self._owners: set[int] = set()
+
+    def holds(self, view: Array) -> bool:
+        return owner_id(view) in self._owners
 
     def allocate(self, size: int) -> int:
         _check_size(size)
@@ -127,6 +145,7 @@ class HostMemory(_Blocks):
             raise MemoryError(f"cannot allocate {size} bytes") from error
         block = np.frombuffer(mapping, U8)
         self._mappings[address_of(block)] = mapping
+        self._owners.add(owner_id(block))
         return self._add(address_of(block), block)
 
     def bytes_at(self, name: str, address: int, size: int) -> Array:
@@ -150,6 +169,7 @@ class HostMemory(_Blocks):
                 raise Refusal(f"hostPtr is {address:#x}, which {fault}")
             _check_freeable("hostPtr", address, *found)
             self._mappings.pop(address).madvise(mmap.MADV_DONTNEED)
+            self._owners.remove(owner_id(found[1]))
             self._freed.append(address)
             if len(self._freed) > _FREED_REMEMBERED:
                 self._remove(self._freed.popleft())

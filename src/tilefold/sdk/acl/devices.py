@@ -9,27 +9,30 @@ from functools import cache
 
 from tilefold.acl.medians import current_product
 from tilefold.acl.status import Cause, Refusal
-from tilefold.acl.streams import Queue
-from tilefold.sdk.acl import pointers
+from tilefold.sdk.acl import pointers, warnings
 from tilefold.sdk.acl.allocations import DEVICE
+from tilefold.sdk.acl.captures import Stream
 from tilefold.sdk.acl.handles import Handles
 from tilefold.sdk.acl.pointers import Caller
+
+_STREAM_FLAGS = 0b11  # ACL_STREAM_FAST_LAUNCH and ACL_STREAM_FAST_SYNC
 
 
 class _Context:
     def __init__(self) -> None:
-        self.default_stream = Queue()
+        self.default_stream = Stream()
 
 
 class _State:
     initialised = False
+    init_called = False  # aclrtSetDevice may have initialised the runtime instead
     primary = 0  # the context that aclrtSetDevice supplies
     times_set = 0
 
 
 _state, _lock = _State(), threading.RLock()
 _contexts: Handles[_Context] = Handles("aclrtContext")
-_streams: Handles[tuple[Queue, _Context]] = Handles("aclrtStream")
+_streams: Handles[tuple[Stream, _Context]] = Handles("aclrtStream")
 
 
 def check_initialised() -> None:
@@ -38,7 +41,6 @@ def check_initialised() -> None:
 
 
 def _check_device(device: int) -> None:
-    check_initialised()
     if device != 0:
         raise Refusal(f"there is no device {pointers.signed(device)}; the only one is 0", Cause.BAD_DEVICE)
 
@@ -51,50 +53,67 @@ def context_of(caller: Caller) -> _Context:
     return context
 
 
-def queue_of(caller: Caller, stream: int) -> Queue:
+def stream_of(caller: Caller, stream: int) -> Stream:
     context = context_of(caller)
     return _streams.get("stream", stream)[0] if stream else context.default_stream
 
 
-def _wait_for_all(queues: Iterable[Queue]) -> None:
+def _wait_for_all(streams: Iterable[Stream]) -> None:
     with ExitStack() as stack:  # one failure must not leave the others running
-        for queue in queues:
-            stack.callback(queue.synchronize)
+        for stream in streams:
+            stack.callback(stream.queue.synchronize)
+
+
+def _all_streams() -> list[Stream]:
+    with _lock:
+        return [c.default_stream for c in _contexts.live.values()] + [stream for stream, _ in _streams.live.values()]
 
 
 def wait_for_everything() -> None:
-    with _lock:
-        queues = [c.default_stream for c in _contexts.live.values()] + [queue for queue, _ in _streams.live.values()]
-    _wait_for_all(queues)
+    _wait_for_all(_all_streams())
 
 
 def _destroy(*handles: int) -> None:
     with _lock:
         gone = [_contexts.remove("context", handle) for handle in handles]
-        streams = [handle for handle, (_, context) in _streams.live.items() if context in gone]
-        queues = [c.default_stream for c in gone] + [_streams.remove("stream", handle)[0] for handle in streams]
+        theirs = [handle for handle, (_, context) in _streams.live.items() if context in gone]
+        streams = [c.default_stream for c in gone] + [_streams.remove("stream", handle)[0] for handle in theirs]
+        for stream in streams:
+            if stream.capture:
+                stream.capture.close()
         if not _contexts.live:
             DEVICE.clear()
-    _wait_for_all(queues)
+    _wait_for_all(streams)
+
+
+def check_config_path(path: int) -> None:
+    if path:
+        pointers.check_host("configPath", path, 1)
+        name = os.fsdecode(ctypes.string_at(path))
+        if name and not os.path.isfile(name):
+            raise Refusal(f"configPath {name!r} is not a file; pass NULL for none")
+
+
+def _initialise() -> None:
+    # A bad setting in the environment shows now, not at its first use.
+    current_product()
+    warnings.is_strict()
+    _state.initialised = True
 
 
 def aclInit(caller: Caller, path: int) -> None:
     with _lock:
-        if _state.initialised:
+        if _state.init_called:
             raise Refusal("the runtime is already initialised", Cause.REPEATED_INIT)
-        if path:
-            pointers.check_host("configPath", path, 1)
-            name = os.fsdecode(ctypes.string_at(path))
-            if name and not os.path.isfile(name):
-                raise Refusal(f"configPath {name!r} is not a file; pass NULL for none")
-        current_product()
-        _state.initialised = True
+        check_config_path(path)
+        _initialise()
+        _state.init_called = True
 
 
 def aclFinalize(caller: Caller) -> None:
     with _lock:
         check_initialised()
-        _state.initialised, _state.times_set = False, 0
+        _state.initialised, _state.init_called, _state.times_set = False, False, 0
         _destroy(*_contexts.live)
 
 
@@ -114,6 +133,9 @@ def aclrtGetDeviceCount(caller: Caller, count: int) -> None:
 def aclrtSetDevice(caller: Caller, device: int) -> None:
     with _lock:
         _check_device(device)
+        if not _state.initialised:
+            _initialise()
+            warnings.warn("aclrtSetDevice", "the runtime is not initialised; call aclInit first")
         if not _state.times_set:
             _state.primary = _contexts.add(_Context())
         _state.times_set += 1
@@ -122,6 +144,7 @@ def aclrtSetDevice(caller: Caller, device: int) -> None:
 
 def aclrtResetDevice(caller: Caller, device: int) -> None:
     with _lock:
+        check_initialised()
         _check_device(device)
         if _state.times_set:
             _state.times_set -= 1
@@ -137,12 +160,15 @@ def aclrtGetDevice(caller: Caller, device: int) -> None:
 
 def aclrtSynchronizeDevice(caller: Caller) -> None:
     context_of(caller)
+    if any(capture.binds_this_thread() for stream in _all_streams() if (capture := stream.capture)):
+        raise Refusal("a stream is being captured, so its work does not run; call aclmdlRICaptureEnd first")
     wait_for_everything()
 
 
 def aclrtCreateContext(caller: Caller, context: int, device: int) -> None:
     out = pointers.at("context", context)
     with _lock:
+        check_initialised()
         _check_device(device)
         caller.context = out.value = _contexts.add(_Context())
 
@@ -172,15 +198,26 @@ def aclrtCreateStream(caller: Caller, stream: int) -> None:
     out = pointers.at("stream", stream)
     with _lock:
         context = context_of(caller)
-        out.value = _streams.add((Queue(), context))
+        out.value = _streams.add((Stream(), context))
+
+
+def aclrtCreateStreamWithConfig(caller: Caller, stream: int, priority: int, flags: int) -> None:
+    """The priority and the flags concern only a device's speed."""
+    if flags & ~_STREAM_FLAGS:
+        raise Refusal(f"flags is {flags:#x}; use 0, ACL_STREAM_FAST_LAUNCH, ACL_STREAM_FAST_SYNC or both")
+    aclrtCreateStream(caller, stream)
 
 
 def aclrtSynchronizeStream(caller: Caller, stream: int) -> None:
-    queue_of(caller, stream).synchronize()
+    target = stream_of(caller, stream)
+    target.check_not_capturing()
+    target.queue.synchronize()
 
 
 def aclrtDestroyStream(caller: Caller, stream: int) -> None:
     check_initialised()
     with _lock:
-        queue, _ = _streams.remove("stream", stream)
-    queue.synchronize()
+        target, _ = _streams.get("stream", stream)
+        target.check_not_capturing()
+        _streams.remove("stream", stream)
+    target.queue.synchronize()

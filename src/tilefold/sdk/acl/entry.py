@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tilefold.acl.medians import OPERATORS
 from tilefold.acl.status import SUCCESS, explain
 from tilefold.sdk import processes
-from tilefold.sdk.acl import devices, events, operators, pointers, tensors, transfers
+from tilefold.sdk.acl import descriptors, devices, events, models, operators, pointers, tensors, transfers
 from tilefold.sdk.acl.pointers import Caller
 
 # Programs call these to find out, so a failure is not worth printing.
@@ -29,8 +29,8 @@ def _finish(caller: Caller) -> None:
 
 def _find_handlers() -> dict[bytes, _Handler]:
     runtime: dict[str, Callable[..., None]] = {"exit": _finish}
-    aclnn: dict[str, Callable[..., None]] = {}
-    for table, modules in ((runtime, (devices, events, transfers)), (aclnn, (tensors, operators))):
+    aclnn: dict[str, Callable[..., None]] = descriptors.handlers()
+    for table, modules in ((runtime, (devices, events, models, transfers)), (aclnn, (tensors, operators))):
         table.update(item for module in modules for item in vars(module).items() if item[0].startswith("acl"))
     for name in OPERATORS:
         aclnn[name] = partial(operators.launch, name)

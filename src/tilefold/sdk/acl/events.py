@@ -1,56 +1,57 @@
 """Events: points in a stream that the host or another stream can wait for."""
 
 import ctypes
-import time
-from typing import NamedTuple
 
 from tilefold.acl import streams
 from tilefold.acl.status import Cause, Refusal
 from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.devices import check_initialised, context_of, queue_of
+from tilefold.sdk.acl.captures import Event, Record
+from tilefold.sdk.acl.devices import check_initialised, context_of, stream_of
 from tilefold.sdk.acl.handles import Handles
 from tilefold.sdk.acl.pointers import Caller
 
-
-class _Record(NamedTuple):
-    queue: streams.Queue
-    mark: streams.Mark
-    moments: list[float]  # empty until the stream gets there
+_events: Handles[Event] = Handles("aclrtEvent")
 
 
-class _Event:
-    latest: _Record | None = None
-
-
-_events: Handles[_Event] = Handles("aclrtEvent")
+def _latest(name: str, event: int) -> Record | None:
+    """The record that the host can wait for."""
+    target = _events.get(name, event)
+    if target.captured:
+        raise Refusal(f"{name} was recorded in a capture, whose work does not run; call aclmdlRICaptureEnd first")
+    return target.latest
 
 
 def aclrtCreateEvent(caller: Caller, event: int) -> None:
     out = pointers.at("event", event)
     context_of(caller)
-    out.value = _events.add(_Event())
+    out.value = _events.add(Event())
 
 
 def aclrtRecordEvent(caller: Caller, event: int, stream: int) -> None:
-    queue, target = queue_of(caller, stream), _events.get("event", event)
-    moments: list[float] = []
-    target.latest = _Record(queue, queue.submit("event", lambda: moments.append(time.perf_counter())), moments)
+    stream_of(caller, stream).record(_events.get("event", event))
 
 
 def aclrtSynchronizeEvent(caller: Caller, event: int) -> None:
     check_initialised()
-    if record := _events.get("event", event).latest:
+    if record := _latest("event", event):
         streams.wait_for(record.mark)
 
 
+def aclrtQueryEventStatus(caller: Caller, event: int, status: int) -> None:
+    check_initialised()
+    record, out = _latest("event", event), pointers.at("status", status, ctypes.c_int)
+    is_complete = record is None or record.mark.reached.done()
+    if record and is_complete:
+        streams.wait_for(record.mark)
+    out.value = int(is_complete)
+
+
 def aclrtStreamWaitEvent(caller: Caller, stream: int, event: int) -> None:
-    queue = queue_of(caller, stream)
-    if record := _events.get("event", event).latest:
-        queue.follow(record.mark)
+    stream_of(caller, stream).wait_for(_events.get("event", event))
 
 
 def _moment(name: str, event: int) -> float:
-    record = _events.get(name, event).latest
+    record = _latest(name, event)
     if record is None:
         raise Refusal(f"{name} has not been recorded")
     if record.queue.awaited < record.mark.clock[record.queue.number]:

@@ -10,7 +10,13 @@ import tilefold
 from tilefold.sdk import toolchain
 from tilefold.sdk.toolchain import INCLUDE, OUR_SOURCES
 
-LIBRARIES = {"ascendcl": ("embed.c", "runtime.c"), "nnopbase": ("meta.c",), "opapi": ("meta.c", "operators.c")}
+LIBRARIES = {
+    "ascendcl": ("embed.c", "runtime.c"),
+    "nnopbase": ("meta.c",),
+    "opapi": ("meta.c", "operators.c"),
+    "runtime": ("placeholder.c",),
+    "ascend_hal": ("placeholder.c",),
+}
 
 
 def _python_for_embedding() -> tuple[Path, Path]:
@@ -31,9 +37,11 @@ def _python_for_embedding() -> tuple[Path, Path]:
 
 def _installation_header(libpython: Path) -> str:
     # The package's own folder and the user's may reach sys.path through variables that the program does not get.
-    paths = [*(os.path.abspath(path) for path in sys.path[1:] if path), str(Path(tilefold.__file__).parent.parent)]
+    # Ours goes first, since the libraries match this copy of tilefold and no other that is installed.
+    ours, paths = str(Path(tilefold.__file__).parent.parent), [os.path.abspath(path) for path in sys.path[1:] if path]
     bootstrap = (
-        f"import sys; sys.path += [path for path in {paths!a} if path not in sys.path]\n"
+        f"import sys\nif {ours!a} not in sys.path: sys.path.insert(0, {ours!a})\n"
+        f"sys.path += [path for path in {paths!a} if path not in sys.path]\n"
         "from tilefold.sdk.acl.entry import connect\n"
         "entry = connect(start, size)\n"
     )

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from tilefold.acl.medians import Executor, current_product, tensor_names
 from tilefold.acl.status import Refusal
-from tilefold.sdk import processes
 from tilefold.sdk.acl import pointers
 from tilefold.sdk.acl.allocations import DEVICE
-from tilefold.sdk.acl.devices import check_initialised, queue_of
+from tilefold.sdk.acl.devices import check_config_path, check_initialised, stream_of
 from tilefold.sdk.acl.handles import Handles
 from tilefold.sdk.acl.pointers import Caller
+from tilefold.sdk.acl.tasks import Task
 from tilefold.sdk.acl.tensors import TENSORS, Tensor
+from tilefold.sdk.acl.warnings import warn
 
 
 @dataclass
@@ -24,6 +25,14 @@ class _Bound:
 _executors: Handles[_Bound] = Handles("aclOpExecutor", "consumed by a launch, or destroyed; get a new one")
 
 
+def aclnnInit(caller: Caller, path: int) -> None:
+    check_config_path(path)
+
+
+def aclnnFinalize(caller: Caller) -> None:
+    """The operators keep nothing of their own to release."""
+
+
 def _plan(operator: str, handles: tuple[int, ...], dim: int | None, keep: bool, size: int, executor: int) -> None:
     names = tensor_names(operator)
     tensors = list(map(TENSORS.get, names, handles))
@@ -35,8 +44,10 @@ def _plan(operator: str, handles: tuple[int, ...], dim: int | None, keep: bool, 
     outputs = [array for array in arrays[1:] if array is not None]
     if len(outputs) == len(names) - 1:
         checked.check_outputs(outputs)
+    for name, handle in zip(names, handles, strict=True):
+        TENSORS.warn_if_released(f"{operator}GetWorkspaceSize", name, handle)
     if checked.warning:
-        processes.report(checked.warning, "warning")
+        warn(operator, checked.warning)
     size_out.value, executor_out.value = checked.workspace_size, _executors.add(_Bound(checked, handles, tensors))
 
 
@@ -53,9 +64,10 @@ def plan_whole(operator: str, caller: Caller, source: int, out: int, size: int, 
 def launch(operator: str, caller: Caller, workspace: int, size: int, executor: int, stream: int) -> None:
     bound = _executors.get("executor", executor)
     bound.executor.check_launch(operator, size, bool(workspace))
-    queue = queue_of(caller, stream)
+    receiver = stream_of(caller, stream)
     arrays = list(map(Tensor.array, bound.tensors, bound.executor.names))
-    bound.executor.launch(arrays, DEVICE.bytes_at("workspace", workspace, size) if size else None, queue)
+    work, uses = bound.executor.prepare(arrays, DEVICE.bytes_at("workspace", workspace, size) if size else None)
+    receiver.submit(Task(operator, work, uses))
     if not bound.repeatable:
         _executors.live.pop(executor, None)
 

@@ -15,7 +15,17 @@ from tilefold.sdk.acl.handles import Handles
 from tilefold.sdk.acl.pointers import Caller
 
 _TYPES = {0: F32, 1: F16, 2: I8, 3: I32, 4: U8, 6: I16, 7: U16, 8: U32, 9: I64, 10: U64, 11: F64, 12: BOOL, 27: BF16}
-_PLAIN_FORMATS = {2: "ND", 47: "NCL", 0: "NCHW", 1: "NHWC", 30: "NCDHW"}  # labels that leave the layout to the strides
+# Types that only a descriptor can have, with the bytes that one value needs at least.
+_OTHER_TYPES = {
+    13: ("ACL_STRING", 1),
+    16: ("ACL_COMPLEX64", 8),
+    17: ("ACL_COMPLEX128", 16),
+    29: ("ACL_INT4", 1),
+    30: ("ACL_UINT1", 1),
+    33: ("ACL_COMPLEX32", 4),
+}
+# Labels that leave the layout to the strides.
+_PLAIN_FORMATS = {2: "ND", 35: "NC", 47: "NCL", 0: "NCHW", 1: "NHWC", 16: "HWCN", 30: "NCDHW", 27: "NDHWC"}
 _MOST_DESCRIBED_DIMENSIONS = 64
 _Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
 
@@ -30,7 +40,8 @@ class Tensor(NamedTuple):
 
     def described(self, name: str) -> Described:
         if self.data_type not in _TYPES:
-            raise Refusal(f"{name} has data type {self.data_type}, which no median supports")
+            label = _OTHER_TYPES[self.data_type][0] if self.data_type in _OTHER_TYPES else self.data_type
+            raise Refusal(f"{name} has data type {label}, which no median supports")
         if self.format not in _PLAIN_FORMATS:
             raise Refusal(f"{name} has format {self.format}; it must be one of {', '.join(_PLAIN_FORMATS.values())}")
         return Described(self.shape, _TYPES[self.data_type])
@@ -57,6 +68,14 @@ class Tensor(NamedTuple):
 
 
 TENSORS: Handles[Tensor] = Handles("aclTensor")
+
+
+def element_size(data_type: int) -> int:
+    if data_type in _TYPES:
+        return _TYPES[data_type].itemsize
+    if data_type in _OTHER_TYPES:
+        return _OTHER_TYPES[data_type][1]
+    raise Refusal(f"dataType is {ctypes.c_int(data_type).value}, which is not a defined aclDataType")
 
 
 def _numbers(name: str, address: int, count: int) -> tuple[int, ...]:
@@ -88,13 +107,9 @@ def aclCreateTensor(
     pointers.at("tensor", tensor).value = TENSORS.add(described)
 
 
-def aclDestroyTensor(caller: Caller, tensor: int) -> None:
-    if tensor:  # like free, since clean-up code passes what it may not have made
-        TENSORS.remove("tensor", tensor)
-
-
 def aclGetViewShape(caller: Caller, tensor: int, dims: int, rank: int, allocate: int) -> None:
     shape = TENSORS.get("tensor", tensor).shape
+    TENSORS.warn_if_released("aclGetViewShape", "tensor", tensor)
     dims_out, rank_out = pointers.at("viewDims", dims), pointers.at("viewDimsNum", rank)
     address = _Allocate(allocate)(8 * max(len(shape), 1))
     if not address:

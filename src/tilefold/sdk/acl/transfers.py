@@ -5,14 +5,16 @@ from functools import partial
 import numpy as np
 
 from tilefold.acl.status import Refusal
-from tilefold.acl.streams import Use, check_ordered
+from tilefold.acl.streams import Use
 from tilefold.dtypes import Array
 from tilefold.sdk.acl import pointers
 from tilefold.sdk.acl.allocations import DEVICE, HOST
-from tilefold.sdk.acl.devices import check_initialised, context_of, queue_of
+from tilefold.sdk.acl.devices import check_initialised, context_of, stream_of
 from tilefold.sdk.acl.pointers import Caller
+from tilefold.sdk.acl.tasks import Task
 
 _POLICIES = 3
+_TO_DEVICE, _FROM_DEVICE, _MEMCPY_DEFAULT = 1, 2, 4  # the first two are bits of the other kinds
 
 
 def aclrtMalloc(caller: Caller, pointer: int, size: int, policy: int) -> None:
@@ -21,6 +23,9 @@ def aclrtMalloc(caller: Caller, pointer: int, size: int, policy: int) -> None:
     if policy >= _POLICIES:
         raise Refusal(f"policy is {policy}; use ACL_MEM_MALLOC_HUGE_FIRST, _HUGE_ONLY or _NORMAL_ONLY")
     out.value = DEVICE.allocate(size)
+
+
+aclrtMallocAlign32 = aclrtMalloc
 
 
 def aclrtMallocHost(caller: Caller, pointer: int, size: int) -> None:
@@ -50,55 +55,56 @@ def _is_pageable(address: int) -> bool:
 
 
 def _copy_ends(target: int, capacity: int, origin: int, count: int, kind: int) -> tuple[Array, Array]:
-    if kind > 3:
-        raise Refusal(f"kind is {kind}; it must be an aclrtMemcpyKind, from 0 to 3")
+    if kind == _MEMCPY_DEFAULT:
+        kind = _TO_DEVICE * (target in pointers.device_addresses) | _FROM_DEVICE * (origin in pointers.device_addresses)
+    elif kind > _MEMCPY_DEFAULT:
+        raise Refusal(f"kind is {kind}; it must be an aclrtMemcpyKind, from 0 to 4")
     _check_capacity(capacity, count)
     if count == 0:
         return np.empty(0, np.uint8), np.empty(0, np.uint8)
-    destination = (DEVICE if kind & 1 else HOST).bytes_at("dst", target, count)
-    source = (DEVICE if kind & 2 else HOST).bytes_at("src", origin, count)
+    destination = (DEVICE if kind & _TO_DEVICE else HOST).bytes_at("dst", target, count)
+    source = (DEVICE if kind & _FROM_DEVICE else HOST).bytes_at("src", origin, count)
     if 0 < abs(target - origin) < count:
         raise Refusal("src and dst overlap")
     return destination, source
 
 
+def _copy(function: str, target: int, origin: int, destination: Array, source: Array) -> Task:
+    ends = [(target, Use("dst", destination, True)), (origin, Use("src", source, False))] if source.size else []
+    uses = [use for address, use in ends if not _is_pageable(address)]
+    pageable = [use for address, use in ends if _is_pageable(address)]
+    return Task(function, partial(np.copyto, destination, source), uses, pageable, is_copy=True)
+
+
 def aclrtMemcpy(caller: Caller, target: int, capacity: int, origin: int, count: int, kind: int) -> None:
     context_of(caller)
-    destination, source = _copy_ends(target, capacity, origin, count, kind)
-    check_ordered([Use("dst", destination, True), Use("src", source, False)])
-    np.copyto(destination, source)
+    _copy("aclrtMemcpy", target, origin, *_copy_ends(target, capacity, origin, count, kind)).run()
 
 
 def aclrtMemcpyAsync(
     caller: Caller, target: int, capacity: int, origin: int, count: int, kind: int, stream: int
 ) -> None:
-    queue = queue_of(caller, stream)
+    receiver = stream_of(caller, stream)
     destination, source = _copy_ends(target, capacity, origin, count, kind)
-    ends = (target, Use("dst", destination, True)), (origin, Use("src", source, False))
-    copy = partial(np.copyto, destination, source.copy() if _is_pageable(origin) else source)
-    mark = queue.submit("aclrtMemcpyAsync", copy, [use for address, use in ends if not _is_pageable(address)])
-    if _is_pageable(target):
-        mark.reached.result()
+    task = _copy("aclrtMemcpyAsync", target, origin, destination, source)
+    if _is_pageable(origin) and not _is_pageable(target) and not receiver.capture:  # a snapshot saves waiting
+        task = task._replace(work=partial(np.copyto, destination, source.copy()), pageable=())
+    receiver.submit(task)
 
 
-def _filled(pointer: int, capacity: int, count: int) -> Array:
+def _fill(function: str, pointer: int, capacity: int, value: int, count: int) -> Task:
     _check_capacity(capacity, count)
     if count == 0:
-        return np.empty(0, np.uint8)
-    return (DEVICE if pointer in pointers.device_addresses else HOST).bytes_at("ptr", pointer, count)
+        return Task(function, lambda: None, [])
+    destination = (DEVICE if pointer in pointers.device_addresses else HOST).bytes_at("ptr", pointer, count)
+    work, uses = partial(destination.fill, value & 0xFF), [Use("ptr", destination, True)]
+    return Task(function, work, [], pageable=uses) if _is_pageable(pointer) else Task(function, work, uses)
 
 
 def aclrtMemset(caller: Caller, pointer: int, capacity: int, value: int, count: int) -> None:
     context_of(caller)
-    destination = _filled(pointer, capacity, count)
-    check_ordered([Use("ptr", destination, True)])
-    destination.fill(value & 0xFF)
+    _fill("aclrtMemset", pointer, capacity, value, count).run()
 
 
 def aclrtMemsetAsync(caller: Caller, pointer: int, capacity: int, value: int, count: int, stream: int) -> None:
-    queue, destination = queue_of(caller, stream), _filled(pointer, capacity, count)
-    fill = partial(destination.fill, value & 0xFF)
-    if _is_pageable(pointer):
-        queue.submit("aclrtMemsetAsync", fill).reached.result()
-    else:
-        queue.submit("aclrtMemsetAsync", fill, [Use("ptr", destination, True)])
+    stream_of(caller, stream).submit(_fill("aclrtMemsetAsync", pointer, capacity, value, count))

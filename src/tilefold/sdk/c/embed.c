@@ -24,7 +24,7 @@ __attribute__((weak)) void __lsan_enable(void);
 
 static __thread Caller caller;
 static void (*entry)(const char *function, const int64_t *words, Caller *caller);
-static char start_failure[512];
+static char start_failure[900];
 
 /* Device pointers lie in a range that is reserved but inaccessible. Their data is kept elsewhere. */
 static char *device_start;
@@ -51,6 +51,24 @@ static void reserve_device_addresses(void) {
     sigaction(SIGSEGV, &action, &previous_handler);
 }
 
+static void fail_to_start(const char *cause) {
+    snprintf(start_failure, sizeof start_failure,
+             "cannot start %.300s (%.400s); if it has moved, run `tilefold sdk` again", EXECUTABLE, cause);
+}
+
+/* A process that has its own Python binds our calls to that one, which cannot load another version's packages. */
+static int has_our_python(void) {
+    int major = 0, minor = 0;
+    sscanf(Py_GetVersion(), "%d.%d", &major, &minor);
+    if (major == PY_MAJOR_VERSION && minor == PY_MINOR_VERSION) return 1;
+    snprintf(start_failure, sizeof start_failure,
+             "this process has Python %d.%d, but the libraries were built for Python %d.%d, and a process can hold only"
+             " one version; run the program with %.300s, or install tilefold in the program's Python"
+             " and run `tilefold sdk` from there",
+             major, minor, PY_MAJOR_VERSION, PY_MINOR_VERSION, EXECUTABLE);
+    return 0;
+}
+
 static int start_interpreter(void) {
     /* Extension modules look for Python's symbols globally, even if the program loaded us with RTLD_LOCAL. */
     dlopen(LIBPYTHON, RTLD_NOW | RTLD_GLOBAL);
@@ -67,7 +85,7 @@ static int start_interpreter(void) {
     if (!PyStatus_Exception(status)) status = Py_InitializeFromConfig(&config);
     PyConfig_Clear(&config);
     if (PyStatus_Exception(status)) {
-        snprintf(start_failure, sizeof start_failure, "%s", status.err_msg ? status.err_msg : "it exited");
+        fail_to_start(status.err_msg ? status.err_msg : "it exited");
         return 0;
     }
     /* Python takes over Ctrl-C when this module is first imported. */
@@ -87,7 +105,7 @@ static void connect_to_tilefold(void) {
     if (done) {
         *(void **)&entry = PyLong_AsVoidPtr(PyDict_GetItemString(names, "entry"));
     } else {
-        snprintf(start_failure, sizeof start_failure, "importing tilefold failed");
+        fail_to_start("importing tilefold failed");
         PyErr_PrintEx(0);
     }
     Py_XDECREF(done);
@@ -103,6 +121,7 @@ static void finish(void) {
 }
 
 static void start(void) {
+    if (!has_our_python()) return;
     reserve_device_addresses();
     if (Py_IsInitialized() || start_interpreter()) connect_to_tilefold();
     starter = getpid();
@@ -120,9 +139,7 @@ int tilefold_forward(const char *function, int failure, const int64_t *words) {
     if (entry) {
         entry(function, words, &caller);
     } else {
-        snprintf(caller.message, sizeof caller.message,
-                 "%s: cannot start %.300s (%s); if it has moved, run `tilefold sdk` again", function, EXECUTABLE,
-                 start_failure);
+        snprintf(caller.message, sizeof caller.message, "%s: %s", function, start_failure);
         fprintf(stderr, "tilefold: %s\n", caller.message);
     }
     if (__lsan_enable) __lsan_enable();

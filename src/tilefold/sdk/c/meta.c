@@ -3,8 +3,11 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "aclnn/acl_meta.h"
+#include "aclnn/aclnn_base.h"
 #include "forward.h"
+
+aclnnStatus aclnnInit(const char *configPath) { return ACLNN(W(configPath)); }
+aclnnStatus aclnnFinalize(void) { return ACLNN(0); }
 
 aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t *strides,
                            int64_t offset, aclFormat format, const int64_t *storageDims, uint64_t storageDimsNum,
@@ -16,6 +19,28 @@ aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewDimsNum, aclDat
 }
 
 aclnnStatus aclDestroyTensor(const aclTensor *tensor) { return ACLNN(W(tensor)); }
+
+aclScalar *aclCreateScalar(void *value, aclDataType dataType) {
+    aclScalar *scalar = NULL;
+    ACLNN(W(&scalar), W(value), dataType);
+    return scalar;
+}
+
+aclnnStatus aclDestroyScalar(const aclScalar *scalar) { return ACLNN(W(scalar)); }
+
+#define SEQUENCE(Kind, Element)                                        \
+    acl##Kind *aclCreate##Kind(Element const *values, uint64_t size) { \
+        acl##Kind *sequence = NULL;                                    \
+        ACLNN(W(&sequence), W(values), size);                          \
+        return sequence;                                               \
+    }                                                                  \
+    aclnnStatus aclDestroy##Kind(const acl##Kind *sequence) { return ACLNN(W(sequence)); }
+
+SEQUENCE(IntArray, int64_t)
+SEQUENCE(FloatArray, float)
+SEQUENCE(BoolArray, bool)
+SEQUENCE(ScalarList, const aclScalar *)
+SEQUENCE(TensorList, const aclTensor *)
 
 aclnnStatus aclGetViewShape(const aclTensor *tensor, int64_t **viewDims, uint64_t *viewDimsNum) {
     /* A C++ caller frees the result with delete[], so it must come from that program's operator new[]. */
@@ -34,3 +59,9 @@ aclnnStatus AclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *t
 }
 
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor) { return ACLNN(W(executor)); }
+
+/* Hooks for a memory pool that does not exist here. No header declares them: frameworks find them with dlsym, and use
+ * the same names for their pointer types. */
+int InitHugeMemThreadLocal(void *pool, bool synchronous) { return (void)pool, (void)synchronous, 0; }
+void UnInitHugeMemThreadLocal(void *pool, bool synchronous) { (void)pool, (void)synchronous; }
+void ReleaseHugeMem(void *pool, bool synchronous) { (void)pool, (void)synchronous; }

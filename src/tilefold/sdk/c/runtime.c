@@ -23,17 +23,29 @@ aclError aclrtGetCurrentContext(aclrtContext *context) { return ACL(W(context));
 aclError aclrtDestroyContext(aclrtContext context) { return ACL(W(context)); }
 
 aclError aclrtCreateStream(aclrtStream *stream) { return ACL(W(stream)); }
+aclError aclrtCreateStreamWithConfig(aclrtStream *stream, uint32_t priority, uint32_t flags) {
+    return ACL(W(stream), priority, flags);
+}
 aclError aclrtSynchronizeStream(aclrtStream stream) { return ACL(W(stream)); }
 aclError aclrtDestroyStream(aclrtStream stream) { return ACL(W(stream)); }
 
 aclError aclrtCreateEvent(aclrtEvent *event) { return ACL(W(event)); }
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) { return ACL(W(event), W(stream)); }
 aclError aclrtSynchronizeEvent(aclrtEvent event) { return ACL(W(event)); }
+aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *status) { return ACL(W(event), W(status)); }
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) { return ACL(W(stream), W(event)); }
 aclError aclrtEventElapsedTime(float *ms, aclrtEvent start, aclrtEvent end) { return ACL(W(ms), W(start), W(end)); }
 aclError aclrtDestroyEvent(aclrtEvent event) { return ACL(W(event)); }
 
+aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode) { return ACL(W(stream), mode); }
+aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI *model) { return ACL(W(stream), W(model)); }
+aclError aclmdlRIExecuteAsync(aclmdlRI model, aclrtStream stream) { return ACL(W(model), W(stream)); }
+aclError aclmdlRIDestroy(aclmdlRI model) { return ACL(W(model)); }
+
 aclError aclrtMalloc(void **devPtr, size_t size, aclrtMemMallocPolicy policy) { return ACL(W(devPtr), size, policy); }
+aclError aclrtMallocAlign32(void **devPtr, size_t size, aclrtMemMallocPolicy policy) {
+    return ACL(W(devPtr), size, policy);
+}
 aclError aclrtMallocHost(void **hostPtr, size_t size) { return ACL(W(hostPtr), size); }
 aclError aclrtFree(void *devPtr) { return ACL(W(devPtr)); }
 aclError aclrtFreeHost(void *hostPtr) { return ACL(W(hostPtr)); }

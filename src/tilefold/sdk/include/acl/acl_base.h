@@ -14,6 +14,7 @@ typedef uint16_t aclFloat16;
 typedef void *aclrtContext;
 typedef void *aclrtStream;
 typedef void *aclrtEvent;
+typedef void *aclmdlRI;
 
 #define ACL_SUCCESS 0
 #define ACL_ERROR_NONE 0
@@ -39,7 +40,13 @@ typedef enum aclDataType {
     ACL_UINT64 = 10,
     ACL_DOUBLE = 11,
     ACL_BOOL = 12,
-    ACL_BF16 = 27
+    ACL_STRING = 13,
+    ACL_COMPLEX64 = 16,
+    ACL_COMPLEX128 = 17,
+    ACL_BF16 = 27,
+    ACL_INT4 = 29,
+    ACL_UINT1 = 30,
+    ACL_COMPLEX32 = 33
 } aclDataType;
 
 typedef enum aclFormat {
@@ -48,8 +55,15 @@ typedef enum aclFormat {
     ACL_FORMAT_NHWC = 1,
     ACL_FORMAT_ND = 2,
     ACL_FORMAT_NC1HWC0 = 3,
+    ACL_FORMAT_FRACTAL_Z = 4,
+    ACL_FORMAT_NC1HWC0_C04 = 12,
+    ACL_FORMAT_HWCN = 16,
+    ACL_FORMAT_NDHWC = 27,
     ACL_FORMAT_FRACTAL_NZ = 29,
     ACL_FORMAT_NCDHW = 30,
+    ACL_FORMAT_NDC1HWC0 = 32,
+    ACL_FRACTAL_Z_3D = 33,
+    ACL_FORMAT_NC = 35,
     ACL_FORMAT_NCL = 47
 } aclFormat;
 

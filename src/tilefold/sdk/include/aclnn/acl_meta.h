@@ -1,4 +1,4 @@
-/* Tensor descriptors and executors. */
+/* Descriptors and executors. */
 #ifndef TILEFOLD_ACL_META_H
 #define TILEFOLD_ACL_META_H
 
@@ -12,6 +12,12 @@ extern "C" {
 
 typedef int32_t aclnnStatus;
 typedef struct aclTensor aclTensor;
+typedef struct aclScalar aclScalar;
+typedef struct aclIntArray aclIntArray;
+typedef struct aclFloatArray aclFloatArray;
+typedef struct aclBoolArray aclBoolArray;
+typedef struct aclScalarList aclScalarList;
+typedef struct aclTensorList aclTensorList;
 typedef struct aclOpExecutor aclOpExecutor;
 
 #define ACLNN_SUCCESS 0
@@ -25,6 +31,22 @@ aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewDimsNum, aclDat
                            int64_t offset, aclFormat format, const int64_t *storageDims, uint64_t storageDimsNum,
                            void *data);
 aclnnStatus aclDestroyTensor(const aclTensor *tensor);
+
+/* Each of these creators returns NULL on failure. */
+aclScalar *aclCreateScalar(void *value, aclDataType dataType);
+aclnnStatus aclDestroyScalar(const aclScalar *scalar);
+aclIntArray *aclCreateIntArray(const int64_t *values, uint64_t size);
+aclnnStatus aclDestroyIntArray(const aclIntArray *array);
+aclFloatArray *aclCreateFloatArray(const float *values, uint64_t size);
+aclnnStatus aclDestroyFloatArray(const aclFloatArray *array);
+aclBoolArray *aclCreateBoolArray(const bool *values, uint64_t size);
+aclnnStatus aclDestroyBoolArray(const aclBoolArray *array);
+
+/* Destroying a list destroys its members. */
+aclScalarList *aclCreateScalarList(const aclScalar *const *values, uint64_t size);
+aclnnStatus aclDestroyScalarList(const aclScalarList *list);
+aclTensorList *aclCreateTensorList(const aclTensor *const *values, uint64_t size);
+aclnnStatus aclDestroyTensorList(const aclTensorList *list);
 
 /* Free *viewDims with delete[] in C++, or with free in C. */
 aclnnStatus aclGetViewShape(const aclTensor *tensor, int64_t **viewDims, uint64_t *viewDimsNum);

@@ -1,0 +1,138 @@
+"""Streams and events, and the captures that they may be part of."""
+
+import threading
+import time
+from typing import NamedTuple
+
+from tilefold.acl.status import Refusal
+from tilefold.acl.streams import Clock, Mark, Queue, merged
+from tilefold.sdk.acl import places
+from tilefold.sdk.acl.tasks import Task
+
+_lock = threading.RLock()
+
+
+class Record(NamedTuple):
+    queue: Queue
+    mark: Mark
+    moments: list[float]  # empty until the stream gets there
+
+
+class Event:
+    latest: Record | None = None
+    captured: tuple["Capture", Clock] | None = None  # while the capture that recorded it is open
+
+    def record(self, queue: Queue) -> None:
+        moments: list[float] = []
+        self.latest = Record(queue, queue.submit("event", lambda: moments.append(time.perf_counter())), moments)
+
+
+class TaskStep(NamedTuple):
+    task: Task
+    stream: int  # its queue's number
+    clock: Clock  # by stream, how many captured tasks come before
+
+
+class RecordStep(NamedTuple):
+    event: Event
+
+
+class WaitStep(NamedTuple):
+    """For an event from outside the capture. Waits within it are in the tasks' clocks."""
+
+    event: Event
+
+
+Step = TaskStep | RecordStep | WaitStep
+
+
+class Capture:
+    def __init__(self, origin: "Stream", is_global: bool) -> None:
+        self.origin = origin
+        self.steps: list[Step] = []
+        self.clocks: dict[Stream, Clock] = {origin: {}}
+        self._thread = None if is_global else threading.get_ident()
+
+    def binds_this_thread(self) -> bool:
+        return self._thread in (None, threading.get_ident())
+
+    def is_joined(self) -> bool:
+        """Whether the first stream has waited for all the work of the others."""
+        seen = self.clocks[self.origin]
+        return all(seen.get(number, 0) >= tasks for clock in self.clocks.values() for number, tasks in clock.items())
+
+    def close(self) -> None:
+        with _lock:
+            for stream in self.clocks:
+                stream.capture = None
+            for step in self.steps:
+                if isinstance(step, RecordStep) and step.event.captured and step.event.captured[0] is self:
+                    step.event.captured = None
+
+
+class Stream:
+    def __init__(self) -> None:
+        self.queue = Queue()
+        self.capture: Capture | None = None
+
+    def check_not_capturing(self) -> None:
+        if self.capture:
+            raise Refusal("the stream is being captured, so its work does not run; call aclmdlRICaptureEnd first")
+
+    def begin_capture(self, is_global: bool) -> None:
+        with _lock:
+            if self.capture:
+                raise Refusal("the stream is already being captured")
+            self.capture = Capture(self, is_global)
+
+    def end_capture(self) -> list[Step]:
+        with _lock:
+            capture = self.capture
+            if capture is None:
+                raise Refusal("the stream is not being captured; call aclmdlRICaptureBegin first")
+            if capture.origin is not self:
+                raise Refusal("the stream joined the capture through an event; end it on the stream that began it")
+            capture.close()
+        if not capture.is_joined():
+            raise Refusal(
+                "another stream has captured work that this one has not waited for, so the capture is discarded;"
+                " record an event after that work, and wait for it on this stream"
+            )
+        return capture.steps
+
+    def submit(self, task: Task) -> None:
+        with _lock:
+            if capture := self.capture:
+                clock, number = capture.clocks[self], self.queue.number
+                capture.steps.append(TaskStep(task._replace(captured=places.here()), number, clock))
+                capture.clocks[self] = clock | {number: clock.get(number, 0) + 1}
+                return
+        mark = task.submit(self.queue)
+        if task.pageable:
+            mark.reached.result()
+
+    def record(self, event: Event) -> None:
+        with _lock:
+            if capture := self.capture:
+                capture.steps.append(RecordStep(event))
+                event.captured = capture, capture.clocks[self]
+                return
+            event.captured = None
+        event.record(self.queue)
+
+    def wait_for(self, event: Event) -> None:
+        with _lock:
+            if event.captured:
+                self._join(*event.captured)
+                return
+            if self.capture:
+                self.capture.steps.append(WaitStep(event))
+                return
+        if event.latest:
+            self.queue.follow(event.latest.mark)
+
+    def _join(self, capture: Capture, clock: Clock) -> None:
+        if self.capture not in (None, capture):
+            raise Refusal("the event was recorded in one capture, and the stream is part of another")
+        self.capture = capture
+        capture.clocks[self] = merged(capture.clocks.get(self, {}), clock)

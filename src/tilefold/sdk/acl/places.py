@@ -1,0 +1,72 @@
+"""Where in the program the current acl call was made."""
+
+import ctypes
+import inspect
+import os
+from functools import cache
+from itertools import dropwhile, takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from tilefold.sdk.dsp.lines import source_line
+
+_libc = ctypes.CDLL(None)
+_OUR_LIBRARIES = "libascendcl.so", "libnnopbase.so", "libopapi.so"
+_MOST_FRAMES = 128
+_RTLD_DL_LINKMAP = 2
+
+
+class _LinkMap(ctypes.Structure):
+    _fields_ = (("bias", ctypes.c_size_t), ("path", ctypes.c_char_p))
+
+
+class _Frame(NamedTuple):
+    binary: str
+    offset: int
+
+
+@cache
+def _frame(return_address: int) -> _Frame:
+    symbol, loaded = (ctypes.c_void_p * 4)(), ctypes.POINTER(_LinkMap)()
+    if not _libc.dladdr1(ctypes.c_void_p(return_address), symbol, ctypes.byref(loaded), _RTLD_DL_LINKMAP):
+        return _Frame("", return_address)
+    binary = os.path.abspath(os.fsdecode(loaded[0].path)) if loaded[0].path else os.path.realpath("/proc/self/exe")
+    return _Frame(binary, return_address - 1 - loaded[0].bias)
+
+
+@cache
+def _line(frames: tuple[_Frame, ...]) -> str:
+    # source_line passes over sources in the binary's folder, so name the binary by a path that no source shares.
+    return source_line(Path(f"/proc/{os.getpid()}/root{frames[0].binary}"), [frame.offset for frame in frames])
+
+
+class Place(NamedTuple):
+    """Cheap to take. The source line is looked up only when it is shown."""
+
+    frames: tuple[_Frame, ...]  # in the binary that made the call, innermost first
+    script_line: str  # if a Python program is behind the call
+
+    def __str__(self) -> str:
+        if not self.frames:
+            return self.script_line
+        binary, offset = self.frames[0]
+        return _line(self.frames) or self.script_line or f" at {os.path.basename(binary)}+{offset:#x}"
+
+
+def _is_ours(frame: _Frame) -> bool:
+    return os.path.basename(frame.binary) in _OUR_LIBRARIES
+
+
+def _script_line() -> str:
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("tilefold."):
+        frame = frame.f_back
+    return f" at {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
+
+
+def here() -> Place:
+    addresses = (ctypes.c_size_t * _MOST_FRAMES)()
+    depth = _libc.backtrace(addresses, _MOST_FRAMES)
+    from_our_libraries = dropwhile(lambda frame: not _is_ours(frame), map(_frame, addresses[:depth]))
+    callers = list(dropwhile(_is_ours, from_our_libraries))
+    return Place(tuple(takewhile(lambda frame: frame.binary == callers[0].binary, callers)), _script_line())
