@@ -124,6 +124,78 @@ def unfilled_accumulator_at_a_reused_address(x, z):
     pl.store(z, total, [0, 0])  # fault
 
 
+@fault(pl.ArgumentError, "relation of compare is '='")
+def unknown_relation(x, z):
+    pl.compare(tile([8, 8], 0x100, dtype="u1"), loaded(x, 0, 0), 0, "=")  # fault
+
+
+@fault(pl.ConstraintError, "mask of select is DT_FP32")
+def mask_of_floats(x, z):
+    pl.select(tile([8, 8], 0x100), loaded(x, 0, 0), 1, 0)  # fault
+
+
+@fault(pl.ConstraintError, r"\[4, 8\], but must have \[8, 4\]")
+def transpose_keeps_the_shape(x, z):
+    pl.transpose(tile([4, 8], 0x100), loaded(x, 0, 0, [4, 8]))  # fault
+
+
+@fault(pl.ConstraintError, "log is not defined for DT_INT32")
+def log_of_integers(x, z):
+    pl.log(*[tile([8, 8], 0, dtype="i4")] * 2)  # fault
+
+
+@fault(pl.ConstraintError, "cannot hold the -1")
+def unsigned_indices_with_skipna(x, z):
+    pl.argmax(tile([8, 1], 0x100, dtype="u4"), loaded(x, 0, 0), 1, skipna=True)  # fault
+
+
+@fault(pl.ConstraintError, "argmin of valid shape.*no result")
+def argmin_of_nothing(x, z):
+    pl.argmin(tile([8, 1], 0x100, dtype="i4"), tile([8, 8], 0, valid=[8, 0]), 1)  # fault
+
+
+@fault(pl.OverlapError, "while it still needs")
+def transpose_in_place(x, z):
+    pl.transpose(*[loaded(x, 0, 0)] * 2)  # fault
+
+
+@fault(pl.OverlapError, "while it still needs")
+def result_overruns_a_view_that_it_reads(x, z):
+    pl.sub(*[loaded(x, 0, 0)] * 2, tile([1, 8], 0))  # fault
+
+
+@fault(pl.UndefinedDataError, r"8 undefined elements.*\[0, 7\]")
+def undefined_row_becomes_a_column(x, z):
+    t, turned = loaded(x, 0, 0, [7, 8]), tile([8, 8], 0x100)
+    pl.set_validshape(t, [8, 8])
+    pl.transpose(turned, t)  # other
+    pl.store(z, turned, [0, 0])  # fault
+
+
+def ragged_with_mask(x, columns):
+    """A tile with 6 of its 8 columns loaded, and a mask of the first few."""
+    t, numbers, mask = loaded(x, 0, 0, [8, 6]), tile([8, 8], 0x100, 1), tile([8, 8], 0x200, 2, "u1")
+    pl.set_validshape(t, [8, 8])
+    pl.arange(numbers, 0, 1)
+    pl.compare(mask, numbers, columns, "<")
+    return t, mask
+
+
+@fault(pl.UndefinedDataError, r"8 undefined elements.*\[0, 6\]")
+def mask_is_one_column_too_wide(x, z):
+    t, mask = ragged_with_mask(x, 7)
+    pl.select(t, mask, t, 0)  # other
+    pl.store(z, t, [0, 0])  # fault
+
+
+@fault(pl.UndefinedDataError, "16 undefined elements")
+def mask_from_a_tensor_may_choose_anything(x, z):
+    t, mask = ragged_with_mask(x, 6)
+    pl.compare(mask, loaded(x, 0x300, 3), 0, "<")
+    pl.select(t, mask, t, 0)  # other
+    pl.store(z, t, [0, 0])  # fault
+
+
 @fault(pl.ArgumentError, "used as a Python value")
 def branches_on_a_tile(x, z):
     if loaded(x, 0, 0) == 0:  # fault
@@ -215,6 +287,18 @@ def test_undefined_data_that_is_never_stored_is_no_fault():
     z = np.zeros((5, 6), "f4")
     launch(body, np.ones((8, 8), "f4"), z)
     assert (z == 2).all()
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_select_may_mask_undefined_padding(debug):
+    def body(x, z):
+        t, mask = ragged_with_mask(x, 6)
+        pl.select(t, mask, t, -1)
+        pl.store(z, t, [0, 0])
+
+    z = np.zeros((8, 8), "f4")
+    launch(body, np.ones((8, 8), "f4"), z, debug=debug)
+    assert z.tolist() == [[1] * 6 + [-1] * 2] * 8
 
 
 def test_a_tile_may_be_assembled_through_smaller_ones():
@@ -336,11 +420,15 @@ PLANTED = [
     ("row_median", "data, 1)", "data, 0)", pl.ConstraintError, ["pl.nanmedian_dim"]),
     ("row_median", "np.int32)", "np.int64)", pl.ArgumentError, ["places: pl.Tensor", "row_median[3]"]),
     ("row_median", "pl.core_id() * ROWS", "pl.core_id()", pl.RaceError, ["pl.store(medians", "pl.store(medians"]),
-    ("rms_norm", "0x8800, [4]", "0x87E0, [3]", pl.OverlapError, ["pl.mul", "pl.sqrt"]),
+    ("rms_norm", "0x8000, [3]", "0x7FE0, [2]", pl.OverlapError, ["pl.mul", "pl.div(wide"]),
     ("rms_norm", "pl.load(gain, weight, [0, 0])", "pass", pl.UndefinedDataError, ["pl.store", "pl.mul"]),
     ("rms_norm", "pl.core_id() * ROWS,", "pl.core_id() * 7,", pl.RaceError, ["pl.load(half", "pl.store"]),
     ("rms_norm", "pl.store(y, half", "pl.store(y, wide", pl.ArgumentError, ["pl.store"]),
     ("rms_norm", "pl.store(y, half, [top, 0])", "pl.store(y, half, [top, 1])", pl.BoundsError, ["pl.store"]),
+    ("causal_softmax", "pl.arange(row, top, 0)", "pass", pl.UndefinedDataError, ["pl.store", "pl.compare"]),
+    ("causal_softmax", "auto_mutex=True", "auto_mutex=False", pl.SyncError, ["pl.select", "pl.load"]),
+    ("causal_softmax", "0x6000, [3]", "0x4000, [3]", pl.OverlapError, ["pl.compare"]),
+    ("causal_softmax", "pl.DT_UINT8", "pl.DT_INT8", pl.ConstraintError, ["pl.compare"]),
 ]
 
 

@@ -78,13 +78,16 @@ def test_binary_operations_and_their_partial_forms(name, dtype):
             assert_same_values(compute(partial, [np.zeros_like(a)], b, a), expected)
 
 
+UNARY = {pl.abs: np.abs, pl.sqrt: np.sqrt, pl.exp: np.exp, pl.log: np.log, pl.rsqrt: lambda x: 1 / np.sqrt(x)}
+
+
 @pytest.mark.parametrize("dtype", FLOATS[:3], ids=str)
 def test_unary_float_operations(dtype):
     x = samples.values(dtype, (23, 37), "any bits")
     x[:12] = (samples.values("f4", (12, 37)) * 30).astype(dtype)
-    x[0, :3] = np.inf, -np.inf, -0.0
+    x[0, :7] = np.inf, -np.inf, -0.0, 0, 1, 1 + 2**-23, 1 - 2**-24
     with np.errstate(all="ignore"):
-        for operation, function in ((pl.abs, np.abs), (pl.sqrt, np.sqrt), (pl.exp, np.exp)):
+        for operation, function in UNARY.items():
             expected = [convert(value, dtype) for value in function(x.astype("f8")).ravel().tolist()]
             assert_same_values(compute(operation, [np.zeros_like(x)], x), np.array(expected, dtype).reshape(x.shape))
 
@@ -115,6 +118,101 @@ def test_reduce_is_the_array_apis(mode, source, result, axis):
     x = samples.values(source, (23, 37))
     expected = tilefold.reduce(x, mode, axis, keepdims=True, dtype=result)
     assert_same_bits(compute(pl.reduce, [np.zeros_like(expected)], x, mode, axis), expected)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("mode", ["max", "mean", "prod"])
+def test_reduce_skips_nan(mode, axis):
+    x = samples.values("f4", (23, 37), nan_share=0.3)
+    x[3] = x[:, 5] = np.nan
+    expected = tilefold.reduce(x, mode, axis, keepdims=True, skipna=True)
+    assert_same_bits(compute(pl.reduce, [np.zeros_like(expected)], x, mode, axis, True), expected)
+
+
+RELATIONS = {
+    "<": np.less,
+    "<=": np.less_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    ">=": np.greater_equal,
+    ">": np.greater,
+}
+
+
+def with_ties(dtype, shape, seed=0):
+    """Few values, among them the type's ends and, for floats, both zeros and both signs of NaN."""
+    if np.dtype(dtype) in FLOATS:
+        values = [-np.inf, -1.5, -0.0, 0, 2, np.inf, np.nan, -np.nan]
+    else:
+        values = [np.iinfo(dtype).min, 0, 2, np.iinfo(dtype).max - 1, np.iinfo(dtype).max]
+    return np.random.default_rng(seed).choice(np.array(values, dtype), shape)
+
+
+@pytest.mark.parametrize(
+    ("relation", "dtype"), [(relation, "f2") for relation in RELATIONS] + [("<", t) for t in (BF16, "f4", "i1", "u8")]
+)
+def test_compare(relation, dtype):
+    a = with_ties(dtype, (23, 37))
+    for b in (*(with_ties(dtype, shape, 1) for shape in ((23, 37), (1, 37), (23, 1), (1, 1))), 2):
+        with np.errstate(invalid="ignore"):
+            expected = RELATIONS[relation](a, b).astype("u1")
+        assert_same_bits(compute(pl.compare, [np.full(a.shape, 9, "u1")], a, b, relation), expected)
+
+
+@pytest.mark.parametrize("dtype", ["i1", BF16, "f4", "u8"], ids=str)
+def test_select_keeps_every_bit(dtype):
+    mask = np.random.default_rng(0).choice(np.array([0, 0, 1, 2, 128], "u1"), (23, 37))
+    a, b = (samples.values(dtype, mask.shape, "any bits", seed=seed) for seed in (0, 1))
+    three, five = np.array([3, 5], dtype)
+    for operation, sources, expected in [
+        (pl.select, (a, b), (a, b)),
+        (pl.select, (a, 5), (a, five)),
+        (lambda out, mask, b: pl.select(out, mask, 3, b), (b,), (three, b)),
+        (pl.select, (3, 5), (three, five)),
+    ]:
+        assert compute(operation, [np.zeros_like(a)], mask, *sources).tobytes() == np.where(mask, *expected).tobytes()
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize(
+    ("dtype", "start"), [("i1", 120), ("u8", 2**63 + 1), ("f2", 2040), ("f4", -2.5), ("f4", np.inf)]
+)
+def test_arange(dtype, start, axis):
+    numbers = np.indices((23, 37))[axis].astype(dtype)
+    assert_same_bits(compute(pl.arange, [np.zeros_like(numbers)], start, axis), numbers + np.array(start, dtype))
+
+
+def test_arange_rounds_once():
+    numbers = compute(pl.arange, [np.zeros((1, 260), BF16)], 1e-30, 1, shape=(1, 260))
+    assert numbers[0, 257] == 258  # 257 itself is a tie, and goes down
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8"])
+@pytest.mark.parametrize("shape", [(23, 37), (1, 37), (23, 1), (40, 40)], ids=str)
+def test_copy_and_transpose(dtype, shape):
+    for layout in ("C", "Fortran", "reversed"):
+        x = samples.laid_out(samples.values(dtype, shape, "any bits"), layout)
+        for operation, expected in ((pl.copy, x), (pl.transpose, x.T)):
+            out = compute(operation, [np.zeros(expected.shape, dtype)], x, shape=(40, 40))
+            assert out.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i8", "u8", "f2", "f4"])
+@pytest.mark.parametrize(("name", "best"), [("argmax", max), ("argmin", min)])
+def test_argmax_and_argmin(name, best, dtype):
+    def position(line, skipna):
+        numbers = [at for at, value in enumerate(line) if value == value]
+        if len(numbers) < len(line) and not skipna:
+            return min(set(range(len(line))) - set(numbers))
+        return best(numbers, key=line.__getitem__, default=-1)
+
+    for shape, axis in (((200, 3), 1), ((3, 200), 0), ((5, 37), -1), ((1, 1), 0)):
+        x = with_ties(dtype, shape)
+        x[0] = x[:, 0] = np.nan if x.dtype.kind == "f" else 0
+        for skipna in (False, True):
+            out = np.full(x.sum(axis, bool, keepdims=True).shape, 99, "i4")
+            compute(getattr(pl, name), [out], x, axis, skipna, shape=(shape[0] + 1, shape[1] + 1))
+            assert out.ravel().tolist() == [position(line, skipna) for line in (x if axis else x.T).tolist()]
 
 
 @pytest.mark.parametrize(("mode", "expected"), [("sum", 0), ("prod", 1)])

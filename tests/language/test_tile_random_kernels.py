@@ -10,22 +10,33 @@ import tilefold.language as pl
 from tile_tools import launch, tile
 
 SIDE, CORES, BAND = 16, 3, 40
+MASK = 4  # the number of the one DT_UINT8 tile
+NAMES = ["load", "store"] * 3 + ["fill", "partadd", "partmax", "sub", "reduce", "barrier"]
+NAMES += ["arange", "compare", "select", "copy", "transpose", "argmax"]
+LAST_ARGUMENTS = {"fill": [7], "reduce": ["min", 0], "arange": [-3, 1], "compare": ["<"], "argmax": [0]}
 
 
 def random_steps(rng, length):
     """(name, out, sources, valid shapes, tensor, offsets). Valid shapes always fit; the data may be undefined."""
     shapes = [(SIDE, SIDE), (SIDE, SIDE), (rng.randint(1, SIDE), rng.randint(1, SIDE)), (1, SIDE)]
     for _ in range(length):
-        name = rng.choice(["load", "load", "store", "store", "fill", "partadd", "partmax", "sub", "reduce", "barrier"])
+        name = rng.choice(NAMES)
         out, a, b = rng.sample(range(4), 3)
         shape = rng.choice(shapes)
         offsets = rng.choice([0, 0, SIDE, rng.randint(0, BAND - SIDE)]), rng.choice([0, rng.randint(0, BAND - SIDE)])
         if name in ("partadd", "partmax"):
             smaller = rng.choice([shape, (rng.randint(1, shape[0]), rng.randint(1, shape[1]))])
             yield name, [(rng.choice([out, a]), shape), (a, shape), (b, smaller)], None
-        elif name == "sub":
-            yield name, [(out, shape), (a, shape), (b, rng.choice([shape, (1, shape[1]), (shape[0], 1)]))], None
-        elif name == "reduce":
+        elif name in ("sub", "compare"):
+            broadcast = rng.choice([shape, (1, shape[1]), (shape[0], 1)])
+            yield name, [(out if name == "sub" else MASK, shape), (a, shape), (b, broadcast)], None
+        elif name == "select":
+            yield name, [(rng.choice([out, a, b]), shape), (MASK, shape), (a, shape), (b, shape)], None
+        elif name == "copy":
+            yield name, [(rng.choice([out, a]), shape), (a, shape)], None
+        elif name == "transpose":
+            yield name, [(out, shape), (a, shape[::-1])], None
+        elif name in ("reduce", "argmax"):
             yield name, [(out, (1, shape[1])), (a, shape)], None
         else:
             yield name, [(out, shape)] * (name != "barrier"), (rng.randrange(2), offsets)
@@ -36,7 +47,8 @@ class Model:
 
     def __init__(self, tensors, auto_mutex):
         self.tensors, self.auto_mutex = tensors, auto_mutex
-        self.values, self.defined = np.zeros((4, SIDE, SIDE), "i4"), np.zeros((4, SIDE, SIDE), bool)
+        self.values, self.defined = np.zeros((5, SIDE, SIDE), "i4"), np.zeros((5, SIDE, SIDE), bool)
+        self.from_tensors = np.zeros_like(self.defined)
         self.history = []  # pipe, tiles, bytes read, bytes written, and all that surely comes before
 
     def verdict(self, name, tiles, window):
@@ -79,16 +91,32 @@ class Model:
             result, known = values[0] - values[1], defined[0] & defined[1]
         elif name == "reduce":
             result, known = values[0].min(0), defined[0].all(0)
+        elif name == "argmax":
+            result, known = values[0].argmax(0), defined[0].all(0)
+        elif name == "arange":
+            result, known = np.arange(out[2].stop) - 3, True
+        elif name == "compare":
+            result, known = values[0] < values[1], defined[0] & defined[1]
+        elif name == "select":
+            taken = (
+                defined[1] & defined[2] if self.from_tensors[sources[0]].any() else np.where(values[0], *defined[1:])
+            )
+            result, known = np.where(*values), defined[0] & taken
+        elif name == "copy":
+            result, known = values[0], defined[0]
+        elif name == "transpose":
+            result, known = values[0].T, defined[0].T
         else:
             (result, other), known, corner = values, defined[0], sources[1][1:]
             result[corner] = (np.add if name == "partadd" else np.maximum)(result[corner], other)
             known[corner] &= defined[1]
         self.values[out], self.defined[out] = result, known
+        self.from_tensors[out] = name == "load" or any(self.from_tensors[source].any() for source in sources)
 
 
 def kernel_of(programs):
     def body(*tensors):
-        tiles = [tile([SIDE, SIDE], 0x400 * i, i, "i4") for i in range(4)]
+        tiles = [tile([SIDE, SIDE], 0x400 * i, i, "u1" if i == MASK else "i4") for i in range(5)]
         for name, operands, window in programs[pl.core_id()]:
             for number, shape in operands:
                 pl.set_validshape(tiles[number], shape)
@@ -98,7 +126,7 @@ def kernel_of(programs):
                 pair = [used[0], tensors[tensor]]
                 getattr(pl, name)(*(pair if name == "load" else pair[::-1]), [top, left + BAND * pl.core_id()])
             else:
-                getattr(pl, name)(*used, *{"fill": [7], "reduce": ["min", 0]}.get(name, []))
+                getattr(pl, name)(*used, *LAST_ARGUMENTS.get(name, []))
 
     return body
 

@@ -142,6 +142,13 @@ def test_each_addition_warns_once_at_its_line(run_with):
     assert "k.py:13: PortabilityWarning: pl.abs" in done.stderr and "tensor.shape" in done.stderr
 
 
+def test_strictness_refuses_an_addition(run_with):
+    assert run_with("pass", "--strict", "k.py").returncode == 0
+    done = run_with("pl.abs(t, t)", "--strict", "k.py")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "k.py:13: pl.abs is a tilefold addition" in done.stderr and "tilefold/language" not in done.stderr
+
+
 def test_the_alias_exists_only_on_request(run_python):
     script = """
         import importlib.util, tilefold.language
@@ -192,6 +199,15 @@ def test_report(run_with, tmp_path):
         words in good for words in ("0x00000 to 0x00040", "Load pipe", "after #0", "x6464", "Every check passed")
     )
     assert "FAULT" not in good
+
+    foreign = "u = pl.make_tile_group(kind, 0, [1]).current(); pl.set_validshape(u, [2, 8]); pl.partadd(t, t, u)"
+    done = run_with(
+        f"{foreign}; pl.make_tile_group(pl.TileType([1, 8], pl.DT_INT32), 0, [0])", "k.py", "--report", "w.html"
+    )
+    assert done.returncode == 0 and done.stderr.count("k.py:13: OverlapWarning") == 1
+    warned = Page(tmp_path / "w.html").text
+    assert all(words in warned for words in ("OverlapWarning", "WARNING partadd", "a view"))
+    assert "Every check passed" not in warned
 
     markup = "<script>alert(1)</script><img src=x>"
     fresh = "t = pl.make_tile_group(kind, 64, [0]).current(); pl.set_validshape(t, [1, 8])"

@@ -1,6 +1,6 @@
 """Flat programs of operations on small matrices, for the tile language to run with no Python in the loop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ LOCAL_BYTES = 256 << 10
 _SPARE_VALUES, _SPARE_INDICES = LOCAL_BYTES, 2 * LOCAL_BYTES
 
 LOCAL, IMMEDIATE = -1, -2  # in place of an array's number
-COPY, LINES, JOB = range(3)
+COPY, LINES, MATRIX, JOB = range(4)
 
 
 class Place(NamedTuple):
@@ -44,20 +44,24 @@ class Instruction(NamedTuple):
     a: Place
     b: Place = NOWHERE  # JOB: the second result
     b_rows: int = 0  # COPY: the bytes between elements of `out`
-    b_columns: int = 0  # COPY: those of `a`
+    b_columns: int = 0  # COPY and MATRIX: those of `a`
     fill: int = 0  # a kernel that spreads one element of `b` along the line
+    c: Place = NOWHERE  # MATRIX: a third source
 
 
-INSTRUCTION_BYTES = 8 * (len(Instruction._fields) + 3 * (len(Place._fields) - 1))
+INSTRUCTION_BYTES = 8 * (len(Instruction._fields) + 4 * (len(Place._fields) - 1))
+
+# (the instruction, then the addresses of its out, a, b and c)
+MatrixKernel = Callable[[Instruction, int, int, int, int], None]
 
 _kernel = cache(kernel)  # skips the loader's formatting of a name, which would dominate here
 
 
 @lru_cache(256)
 def _reduction(
-    source: Layout, axis: int, mode: ReduceMode, dtype: DType, strides: tuple[int, int], initial: int
+    source: Layout, axis: int, mode: ReduceMode, dtype: DType, strides: tuple[int, int], initial: int, skipna: bool
 ) -> Job:
-    steps = recipe(mode, source.dtype, dtype, wraps=False, skipna=False, careful=False)
+    steps = recipe(mode, source.dtype, dtype, wraps=False, skipna=skipna, careful=False)
     return Reduction(source, (axis,), steps, initial, Result.of(source, (axis,), True), strides).only_job
 
 
@@ -80,8 +84,8 @@ class ProgramBuilder:
         self._work = 0
 
     def _add(self, instruction: Instruction, work: int) -> None:
-        kind, address, rows, columns, out, a, b, *rest = instruction
-        self._words += (kind, address, rows, columns, *out, *a, *b, *rest)
+        kind, address, rows, columns, out, a, b, *rest, c = instruction
+        self._words += (kind, address, rows, columns, *out, *a, *b, *rest, *c)
         self._work += work
 
     def end_task(self) -> None:
@@ -120,6 +124,31 @@ class ProgramBuilder:
             Instruction(LINES, line, rows, columns, out, a, b, rows, columns, fill), 2 * rows * columns * dtype.itemsize
         )
 
+    def compare(
+        self, relation: str, dtype: DType, out: Place, a: Place, b: Place, shape: Sequence[int], b_is_column: bool
+    ) -> None:
+        """`out` takes a byte for each element. A `b` with a pitch of 0 repeats its row."""
+        rows, columns = shape
+        line = _kernel("choosing.comparer", relation, dtype)
+        fill = _kernel("elementwise.filler", dtype.itemsize) if b_is_column else 0
+        self._add(
+            Instruction(LINES, line, rows, columns, out, a, b, rows, columns, fill), 2 * rows * columns * dtype.itemsize
+        )
+
+    def select(self, out: Place, mask: Place, a: Place, b: Place, shape: Sequence[int], itemsize: int) -> None:
+        rows, columns = shape
+        choose = _kernel("choosing.chooser", itemsize, a.array == IMMEDIATE, b.array == IMMEDIATE)
+        self._add(Instruction(MATRIX, choose, rows, columns, out, a, b, c=mask), 3 * rows * columns * itemsize)
+
+    def arange(self, dtype: DType, axis: int, out: Place, start: Place, shape: Sequence[int]) -> None:
+        rows, columns = shape
+        number = _kernel("positions.numberer", dtype, axis)
+        self._add(Instruction(MATRIX, number, rows, columns, out, start), rows * columns * dtype.itemsize)
+
+    def transpose(self, out: Place, a: Place, shape: Sequence[int], itemsize: int) -> None:
+        """`shape` is that of `out`."""
+        self.copy(out, a._replace(pitch=itemsize), shape[0], shape[1], itemsize, (itemsize, a.pitch))
+
     def unary(self, operation: str, dtype: DType, result: DType, out: Place, a: Place, shape: Sequence[int]) -> None:
         rows, columns = shape
         line = _kernel("elementwise.unary", operation, dtype, result)
@@ -133,11 +162,31 @@ class ProgramBuilder:
         self._add(Instruction(JOB, job.launch.kernel, job.tasks, job.launch.plan, out, a, second), 2 * source.end)
 
     def reduce(
-        self, mode: ReduceMode, axis: int, initial: int, result: DType, out: Place, a: Place, source: Layout
+        self,
+        mode: ReduceMode,
+        axis: int,
+        initial: int,
+        skipna: bool,
+        result: DType,
+        out: Place,
+        a: Place,
+        source: Layout,
     ) -> None:
-        self._run(
-            _reduction(source, axis, mode, result, (out.pitch, result.itemsize), initial), source, a, out, NOWHERE
+        job = _reduction(source, axis, mode, result, (out.pitch, result.itemsize), initial, skipna)
+        self._run(job, source, a, out, NOWHERE)
+
+    def find_extreme(
+        self, largest: bool, axis: int, skipna: bool, result: DType, out: Place, a: Place, source: Layout
+    ) -> None:
+        """argmax or argmin."""
+        find, spare = (
+            _kernel("positions.extreme_finder", source.dtype, largest, skipna),
+            Place(LOCAL, _SPARE_INDICES, 8),
         )
+        slices, length = source.shape[1 - axis], source.shape[axis]
+        lines = a._replace(pitch=source.strides[1 - axis])
+        self._add(Instruction(MATRIX, find, slices, length, spare, lines, b_columns=source.strides[axis]), source.end)
+        self.unary("cast", I64, result, out, spare, (slices, 1) if axis else (1, slices))
 
     def nanmedian(self, axis: int, outs: Sequence[tuple[Place, DType]], a: Place, source: Layout) -> None:
         """`outs` has the place and type of the values, then of the indices."""

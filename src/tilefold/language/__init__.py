@@ -7,16 +7,15 @@ from tilefold.language.arithmetic import (
     cast,
     div,
     exp,
-    fill,
+    log,
     maximum,
     minimum,
     mul,
-    nanmedian_dim,
     partadd,
     partmax,
     partmin,
     partmul,
-    reduce,
+    rsqrt,
     sqrt,
     sub,
 )
@@ -46,15 +45,20 @@ from tilefold.language.errors import (
     LimitError,
     NotImplementedNameError,
     OverlapError,
+    OverlapWarning,
     PlatformError,
     PortabilityWarning,
     RaceError,
     SectionError,
+    StrictError,
     SyncError,
     UndefinedDataError,
     ValidShapeError,
 )
 from tilefold.language.kernel import jit
+from tilefold.language.masks import compare, select
+from tilefold.language.placing import arange, copy, fill, transpose
+from tilefold.language.reductions import argmax, argmin, nanmedian_dim, reduce
 from tilefold.language.tiles import Tile, make_tile_group, set_validshape
 from tilefold.language.transfers import load, store
 
@@ -79,10 +83,12 @@ __all__ = [
     "MemorySpace",
     "NotImplementedNameError",
     "OverlapError",
+    "OverlapWarning",
     "PlatformError",
     "PortabilityWarning",
     "RaceError",
     "SectionError",
+    "StrictError",
     "SyncError",
     "Tensor",
     "Tile",
@@ -91,8 +97,13 @@ __all__ = [
     "ValidShapeError",
     "abs",
     "add",
+    "arange",
+    "argmax",
+    "argmin",
     "barrier",
     "cast",
+    "compare",
+    "copy",
     "core_count",
     "core_id",
     "div",
@@ -101,6 +112,7 @@ __all__ = [
     "install_alias",
     "jit",
     "load",
+    "log",
     "make_tile_group",
     "maximum",
     "minimum",
@@ -111,11 +123,14 @@ __all__ = [
     "partmin",
     "partmul",
     "reduce",
+    "rsqrt",
     "section_vector",
+    "select",
     "set_validshape",
     "sqrt",
     "store",
     "sub",
+    "transpose",
 ]
 
 

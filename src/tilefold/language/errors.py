@@ -102,8 +102,16 @@ class LimitError(KernelError):
     """A launch recorded too many operations."""
 
 
+class StrictError(KernelError):
+    """What would be a warning, under `tilefold run --strict` or TILEFOLD_STRICT=1."""
+
+
 class NotImplementedNameError(KernelError, AttributeError):
     """A name that the vendor's language may have, but tilefold does not."""
+
+
+class OverlapWarning(UserWarning):
+    """A tile that was never written is read, and holds the data of a tile with which it shares no mutex id."""
 
 
 class PortabilityWarning(UserWarning):

@@ -6,17 +6,26 @@ from functools import cache
 from tilefold.cpu.layout import Layout
 from tilefold.cpu.program import IMMEDIATE, LOCAL, Place, Program, ProgramBuilder
 from tilefold.dtypes import Array
-from tilefold.language.trace import Access, Operation
+from tilefold.language.trace import REDUCTIONS, Access, Operation
 from tilefold.ops.reduce import neutral_bits
 
 _TASK_BYTES = 256 << 10
-_ELEMENTWISE = ("part", "binary", "unary", "fill")
+# The forms that can write their result straight into a tensor.
+_WRITES_ANYWHERE = ("part", "binary", "unary", "fill", "arange", "compare", "select", "copy", "transpose")
 
 _neutral_bits = cache(neutral_bits)
 
 
 def _immediate(bits: int) -> Place:
     return Place(IMMEDIATE, bits - (bits >> 63 << 64), 0)
+
+
+def _broadcast(operation: Operation, sources: list[Place], scalar: int | None) -> tuple[Place, bool]:
+    """The second source, and whether it has only one element for each row."""
+    if scalar is not None:
+        return _immediate(scalar), True
+    (rows, columns), shape = operation.sources[1].shape, operation.outs[0].shape
+    return sources[1]._replace(pitch=0) if rows < shape[0] else sources[1], columns < shape[1]
 
 
 class Lowering:
@@ -39,8 +48,8 @@ class Lowering:
 
     def bypass_buffer(self, operations: Sequence[Operation]) -> None:
         """Compute straight from and into tensors where a tile only passes data on. The stores' order must be free."""
-        # A reduction's last bits depend on its input's layout, so it always reads the tile.
-        pinned = {operation.producers[0] for operation in operations if operation.form in ("reduce", "median")}
+        # A reduction is planned for its tile's layout, on which a sum's last bits depend, so it always reads the tile.
+        pinned = {operation.producers[0] for operation in operations if operation.form in REDUCTIONS}
         for transfer in operations:
             if transfer.form == "load":
                 producer, access = transfer, transfer.outs[0]
@@ -48,7 +57,9 @@ class Lowering:
             elif transfer.form == "store" and transfer.producers[0]:
                 producer, access = transfer.producers[0], transfer.sources[0]
                 movable = (
-                    producer.form in _ELEMENTWISE and producer.readers == 1 and producer.outs[0].shape == access.shape
+                    producer.form in _WRITES_ANYWHERE
+                    and producer.readers == 1
+                    and producer.outs[0].shape == access.shape
                 )
             else:
                 continue
@@ -79,29 +90,46 @@ class Lowering:
             build.binary(operation.detail, dtype, out, sources[0], sources[-1], shape, covered)
         elif form == "binary":
             self._emit_binary(operation, out, sources)
+        elif form == "compare":
+            relation, scalar = operation.detail
+            second, is_column = _broadcast(operation, sources, scalar)
+            build.compare(relation, operation.sources[0].buffer.dtype, out, sources[0], second, shape, is_column)
+        elif form == "select":
+            tiles = iter(sources[1:])
+            first, second = (next(tiles) if scalar is None else _immediate(scalar) for scalar in operation.detail)
+            build.select(out, sources[0], first, second, shape, dtype.itemsize)
+        elif form == "arange":
+            axis, start = operation.detail
+            build.arange(dtype, axis, out, _immediate(start), shape)
+        elif form == "copy":
+            build.copy(out, sources[0], *shape, dtype.itemsize, (dtype.itemsize, dtype.itemsize))
+        elif form == "transpose":
+            build.transpose(out, sources[0], shape, dtype.itemsize)
         else:
             self._emit_reduction(operation, out, sources[0])
 
     def _emit_binary(self, operation: Operation, out: Place, sources: list[Place]) -> None:
         shape, dtype = operation.outs[0].shape, operation.outs[0].buffer.dtype
-        rows, columns = operation.sources[1].shape if len(sources) > 1 else (1, 0)
-        second = sources[1] if len(sources) > 1 else _immediate(operation.detail)
-        if rows < shape[0]:
-            second = second._replace(pitch=0)
-        if columns < shape[1]:
+        second, is_column = _broadcast(operation, sources, operation.detail)
+        if is_column:
             self.builder.binary_with_column(operation.name, dtype, out, sources[0], second, shape)
         else:
             self.builder.binary(operation.name, dtype, out, sources[0], second, shape, shape)
 
     def _emit_reduction(self, operation: Operation, out: Place, source: Place) -> None:
-        (axis, mode), (buffer, shape, _) = operation.detail, operation.sources[0]
+        (buffer, shape, _), result = operation.sources[0], operation.outs[0].buffer.dtype
         layout = Layout(shape, (buffer.pitch, buffer.dtype.itemsize), buffer.dtype, swapped=False)
-        if operation.form == "median":
-            outs = [(self._place(access, None), access.buffer.dtype) for access in operation.outs]
-            self.builder.nanmedian(axis, outs, source, layout)
-        else:
-            initial, result = _neutral_bits(mode, buffer.dtype, False), operation.outs[0].buffer.dtype
-            self.builder.reduce(mode, axis, initial, result, out, source, layout)
+        match operation.form, operation.detail:
+            case "median", (axis,):
+                outs = [(self._place(access, None), access.buffer.dtype) for access in operation.outs]
+                self.builder.nanmedian(axis, outs, source, layout)
+            case "reduce", (axis, mode, skipna):
+                initial = _neutral_bits(mode, buffer.dtype, skipna)
+                self.builder.reduce(mode, axis, initial, skipna, result, out, source, layout)
+            case "extreme", (axis, skipna):
+                self.builder.find_extreme(operation.name == "argmax", axis, skipna, result, out, source, layout)
+            case _:
+                raise AssertionError(f"no lowering for the form {operation.form}")
 
 
 def _tasks(operations: Sequence[Operation], independent: bool) -> Iterator[Sequence[Operation]]:

@@ -2,13 +2,16 @@
 
 import warnings
 
-from tilefold.language.errors import PortabilityWarning, user_location
+from tilefold.language.errors import PortabilityWarning, StrictError, user_location
+from tilefold.strictness import is_strict
 
 _warned: set[str] = set()
 
 
 def note_addition(feature: str) -> None:
+    message = f"{feature} is a tilefold addition; the vendor's compiler may not have it"
+    if is_strict():
+        raise StrictError(message, "keep to the vendor's names, or import tilefold.language in place of theirs")
     if feature not in _warned:
         _warned.add(feature)
-        message = f"{feature} is a tilefold addition; the vendor's compiler may not have it"
         warnings.warn_explicit(message, PortabilityWarning, *user_location())

@@ -34,7 +34,7 @@ class Core:
     def __init__(self, launch: Launch, number: int) -> None:
         self.launch, self.number = launch, number
         self.sections = self.barriers = 0
-        self.order, self.memory = PipeOrder(launch.trace.auto_mutex), BufferCheck(launch.trace.auto_mutex)
+        self.order, self.memory = PipeOrder(launch.trace.auto_mutex), BufferCheck(launch.trace)
 
     def record(self, name: str, form: str, outs: tuple[Access, ...], sources: tuple[Access, ...], detail: Any) -> None:
         launch, operations = self.launch, self.launch.trace.operations

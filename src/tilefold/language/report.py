@@ -6,7 +6,7 @@ from html import escape
 
 from tilefold.language.errors import KernelError
 from tilefold.language.machine import BUFFER_BYTES, Pipe
-from tilefold.language.trace import Buffer, Operation, Trace
+from tilefold.language.trace import Buffer, Operation, Trace, conflict
 
 # A page stays readable however long the run: past these, only what surrounds a fault is shown.
 MOST_LAUNCHES, MOST_CORES, MOST_OPERATIONS, MOST_BUFFERS, AROUND_A_FAULT = 12, 2, 60, 64, 8
@@ -23,6 +23,7 @@ small { color: #4d5866; display: block }
 .track div { background: #3f74b5; height: 100%; min-width: 2px } .track .shared { background: #c98a00 }
 .LOAD { background: #e7f0fb } .VECTOR { background: #e8f5ea } .STORE { background: #f4ecfa }
 .fault { background: #fde8e7; outline: 2px solid #c62828; outline-offset: -2px } pre.fault { padding: .75rem }
+.warning { background: #fff4d6; outline: 2px solid #c98a00; outline-offset: -2px } pre.warning { padding: .75rem }
 .divider { text-align: center; color: #4d5866; background: #f6f7f9 }
 """
 
@@ -39,6 +40,11 @@ def _fault(error: BaseException) -> str:
     return f'<pre class="fault"><b>{escape(type(error).__name__)}</b>\n{escape(str(error))}</pre>'
 
 
+def _warnings(trace: Trace) -> str:
+    texts = (str(conflict(KernelError, problem, fix, *parties)) for problem, fix, parties in trace.suspicions.values())
+    return "".join(f'<pre class="warning"><b>OverlapWarning</b>\n{escape(text)}</pre>' for text in texts)
+
+
 def _address_map(trace: Trace, blamed: set[Buffer]) -> str:
     def identity(buffer: Buffer) -> tuple[object, ...]:  # each core makes its own copy of a tile
         return buffer.address, buffer.shape, buffer.kind, buffer.mutex, buffer.declared
@@ -49,12 +55,14 @@ def _address_map(trace: Trace, blamed: set[Buffer]) -> str:
     rows = []
     for buffer in shown:
         end = buffer.address + buffer.size
-        shared = any(b is not buffer and b.address < end and buffer.address < b.address + b.size for b in shown)
+        met = [b for b in shown if b.address < end and buffer.address < b.address + b.size]
+        shared = not all(map(buffer.shares_data_with, met))
+        notes = ", a view" * any(map(buffer.is_view_of, met)) + ", overlaps" * shared
         left, width = min(max(buffer.address / BUFFER_BYTES, 0), 0.99), min(buffer.size / BUFFER_BYTES, 1)
         mutex = "no mutex" if buffer.mutex is None else f"mutex {buffer.mutex}"
         rows.append(
             f'<td class="{"fault" * (identity(buffer) in at_fault)}"><code>{buffer.address:#07x} to {end:#07x}</code> '
-            f"{list(buffer.shape)} {buffer.kind}, {mutex}, line {buffer.declared.line}{', overlaps' * shared}</td>"
+            f"{list(buffer.shape)} {buffer.kind}, {mutex}, line {buffer.declared.line}{notes}</td>"
             f'<td><div class="track"><div class="{"shared" * shared}" '
             f'style="margin-left:{left:.2%};width:{width:.2%}"></div></div></td>'
         )
@@ -73,30 +81,30 @@ def _bytes_moved(operations: Sequence[Operation]) -> str:
     return _table("<th>Tensor</th><th>Bytes loaded</th><th>Bytes stored</th>", cells)
 
 
-def _operation_row(operation: Operation, previous: Operation | None, at_fault: bool) -> str:
-    """`previous` is the one before it on its pipe, whose waits are not repeated."""
+def _operation_row(operation: Operation, previous: Operation | None, flag: str) -> str:
+    """`previous` is the one before it on its pipe, whose waits are not repeated. `flag` is fault, warning or empty."""
     known = previous.clock if previous else (-1,) * len(Pipe)
     waits = [f"#{n}" for pipe, n in enumerate(operation.clock) if pipe != operation.pipe and n > known[pipe]]
     tiles = ", ".join(f"{a.buffer.address:#x} {list(a.shape)}" for a in operation.outs + operation.sources)
     window = f" {operation.detail}" if operation.pipe != Pipe.VECTOR else ""
     cells, where = ["<td></td>"] * len(Pipe), operation.where
     cells[operation.pipe] = (
-        f'<td class="{"fault" if at_fault else operation.pipe.name}"><b>{"FAULT " * at_fault}{operation.name}</b>'
+        f'<td class="{flag or operation.pipe.name}"><b>{flag and f"{flag.upper()} "}{operation.name}</b>'
         f"{escape(window)}{' &larr; after ' * bool(waits)}{', '.join(waits)}<small>{tiles}</small>"
         f'<code title="{escape(str(where))}">{where.line}: {escape(where.text)}</code></td>'
     )
     return f"<td>#{operation.number}</td>{''.join(cells)}"
 
 
-def _pipes(operations: Sequence[Operation], faults: tuple[int, ...]) -> str:
+def _pipes(operations: Sequence[Operation], flags: dict[int, str]) -> str:
     rows, latest, skipped, barriers = [], dict.fromkeys(Pipe), 0, 0
     for position, operation in enumerate(operations):
-        if position < MOST_OPERATIONS or any(abs(operation.number - fault) <= AROUND_A_FAULT for fault in faults):
+        if position < MOST_OPERATIONS or any(abs(operation.number - flagged) <= AROUND_A_FAULT for flagged in flags):
             if skipped:
                 rows.append(_divider(f"{skipped:,} more operations"))
             elif operation.barriers > barriers:
                 rows.append(_divider("barrier"))
-            rows.append(_operation_row(operation, latest[operation.pipe], operation.number in faults))
+            rows.append(_operation_row(operation, latest[operation.pipe], flags.get(operation.number, "")))
             skipped = 0
         else:
             skipped += 1
@@ -109,20 +117,25 @@ def _pipes(operations: Sequence[Operation], faults: tuple[int, ...]) -> str:
 def _launch(number: int, trace: Trace, error: KernelError | None) -> str:
     faults = error.operations if error else ()
     parties = [trace.operations[fault] for fault in faults]
+    suspects = [party for suspicion in trace.suspicions.values() for party in suspicion.parties]
+    flags = {suspect.number: "warning" for suspect in suspects} | dict.fromkeys(faults, "fault")
     blamed = {access.buffer for party in parties for access in party.outs + party.sources}
     blamed |= {buffer for buffer in trace.buffers if error and buffer.declared in error.locations}
     by_core = defaultdict(list)
     for operation in trace.operations:
         by_core[operation.core].append(operation)
     # A fault found while recording comes after the last operation.
-    shown = sorted({*list(by_core)[:MOST_CORES], *(op.core for op in parties or trace.operations[-1:] if error)})
+    notable = suspects + (parties or trace.operations[-1:] if error else [])
+    shown = sorted({*list(by_core)[:MOST_CORES], *(operation.core for operation in notable)})
+    verdict = " It ran, with warnings." if suspects else " Every check passed."
     parts = [
         f"<h2>Launch {number}: {escape(trace.kernel)}</h2>",
         f"<p>Cores: {trace.cores}. Operations: {len(trace.operations):,}.",
-        f" Nothing was written.</p>{_fault(error)}" if error else " Every check passed.</p>",
+        f" Nothing was written.</p>{_fault(error)}" if error else f"{verdict}</p>",
+        _warnings(trace),
         f"<h3>Unified Buffer</h3>{_address_map(trace, blamed)}",
         f"<h3>Bytes {'that would have been moved' if error else 'moved'}</h3>{_bytes_moved(trace.operations)}",
-        *(f"<h3>Core {core}</h3>{_pipes(by_core[core], faults)}" for core in shown),
+        *(f"<h3>Core {core}</h3>{_pipes(by_core[core], flags)}" for core in shown),
     ]
     if len(by_core) > len(shown):
         parts.append(f"<p>{len(by_core) - len(shown)} more cores are not shown.</p>")
@@ -133,13 +146,14 @@ class Report:
     def __init__(self, title: str) -> None:
         self._title, self._launches = title, 0
         self._passed: list[str] = []
+        self._warned: list[str] = []
         self._failed: list[str] = []
         self._last_error: BaseException | None = None
         self._ending = ""
 
     def add(self, trace: Trace, error: KernelError | None) -> None:
         self._launches += 1
-        sections = self._failed if error else self._passed
+        sections = self._failed if error else self._warned if trace.suspicions else self._passed
         if len(sections) < MOST_LAUNCHES:
             sections.append(_launch(self._launches, trace, error))
             self._last_error = error
@@ -149,7 +163,7 @@ class Report:
             self._ending = f"<h2>The script stopped</h2>{_fault(error)}"
 
     def html(self) -> str:
-        sections, title = self._failed + self._passed, escape(self._title)
+        sections, title = self._failed + self._warned + self._passed, escape(self._title)
         return (
             '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">"

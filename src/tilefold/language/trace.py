@@ -14,6 +14,8 @@ from tilefold.language.errors import KernelError, Location
 from tilefold.language.machine import Pipe
 from tilefold.language.regions import Region
 
+REDUCTIONS = ("reduce", "median", "extreme")  # the forms whose detail starts with the axis that they remove
+
 
 class Buffer:
     """One tile's place in the Unified Buffer."""
@@ -28,6 +30,17 @@ class Buffer:
 
     def __str__(self) -> str:
         return f"the tile at {self.address:#x} to {self.address + self.size:#x} (made on line {self.declared.line})"
+
+    def shares_mutex_with(self, other: Buffer) -> bool:
+        return self.mutex is not None and self.mutex == other.mutex
+
+    def is_view_of(self, other: Buffer) -> bool:
+        inside = other.address <= self.address and self.address + self.size <= other.address + other.size
+        return inside and self.size < other.size and self.shares_mutex_with(other)
+
+    def shares_data_with(self, other: Buffer) -> bool:
+        """Whether what is written through one is meant to be read through the other."""
+        return self is other or self.is_view_of(other) or other.is_view_of(self)
 
     def access(self, rows: int, columns: int) -> Access:
         if self._latest is None or self._latest.shape != (rows, columns):
@@ -71,12 +84,19 @@ class Window(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Operation:
+    """The `detail` of each `form`, in which a scalar is its bits, or None if a tile stands in its place:
+
+    load, store: a Window. part: the arithmetic's name. binary, fill: a scalar. compare: the relation and a scalar.
+    select: two scalars. arange: the axis and a scalar. reduce: the axis, the mode and skipna. median: the axis, in a
+    tuple. extreme: the axis and skipna. unary, copy, transpose: None.
+    """
+
     name: str
-    form: str  # load, store, part, binary, unary, fill, reduce or median
+    form: str
     pipe: Pipe
     outs: tuple[Access, ...]
     sources: tuple[Access, ...]
-    detail: Any  # a Window, the arithmetic's name with a scalar's bits, a fill's bits, or an axis with a mode
+    detail: Any
     where: Location
     core: int
     number: int  # in the whole launch
@@ -88,6 +108,15 @@ class Operation:
     oldest_input: int = 0  # the first operation whose data it reads
     readers: int = 0
     read_piecemeal: bool = False  # together with other data, or through another tile
+    depends_on_tensors: bool = False
+
+
+class Suspicion(NamedTuple):
+    """A likely mistake, which does not stop the launch."""
+
+    problem: str
+    fix: str
+    parties: tuple[Operation, ...]
 
 
 @dataclass
@@ -97,6 +126,7 @@ class Trace:
     auto_mutex: bool
     operations: list[Operation] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
+    suspicions: dict[Location, Suspicion] = field(default_factory=dict)  # the first at each place
 
 
 def conflict(kind: type[KernelError], problem: str, fix: str, *parties: Operation) -> KernelError:

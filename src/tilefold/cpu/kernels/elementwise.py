@@ -6,6 +6,7 @@ from collections.abc import Callable
 from tilefold.cpu.folds.extremes import Extreme
 from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import as_float, exp, from_float, load_elements
+from tilefold.cpu.simd.logarithm import log
 from tilefold.cpu.simd.memory import load, store, store_past_cache
 from tilefold.cpu.simd.numbers import as_number
 from tilefold.cpu.simd.scalars import call, copy_bytes
@@ -20,6 +21,13 @@ _ARITHMETIC: dict[str, Callable[[Vec, Vec], Vec]] = {
     "sub": operator.sub,
     "mul": operator.mul,
     "div": operator.truediv,
+}
+
+_FLOAT_FUNCTIONS: dict[str, Callable[[Vec], Vec]] = {
+    "sqrt": sqrt,
+    "rsqrt": lambda x: x.astype(F64).like(1) / sqrt(x.astype(F64)),
+    "exp": lambda x: exp(x.astype(F64)),
+    "log": lambda x: log(x.astype(F64)),
 }
 
 
@@ -37,7 +45,7 @@ def transform(operation: str, x: Vec, dtype: DType, result: DType) -> Vec:
         return x if dtype == result else as_number(x, dtype).convert(result)
     if operation == "abs":
         return x.view(unsigned(dtype.itemsize)) & sign_bit(dtype) - 1 if is_float(dtype) else abs(x)
-    return from_float(sqrt(as_float(x, dtype)) if operation == "sqrt" else exp(as_float(x, dtype).astype(F64)), dtype)
+    return from_float(_FLOAT_FUNCTIONS[operation](as_float(x, dtype)), dtype)
 
 
 def binary(operation: str, dtype: DType) -> LineKernel:

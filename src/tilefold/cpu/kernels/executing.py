@@ -7,6 +7,7 @@ from tilefold.cpu.program import (
     JOB,
     LOCAL,
     LOCAL_START,
+    MATRIX,
     Instruction,
     Place,
     ProgramPlan,
@@ -39,6 +40,9 @@ def run_task(plan: ProgramPlan, arrays: int, task: int, scratch: int) -> int:
             put(operands, 2, b)
             for job_task in range(do.rows):
                 call(do.kernel, do.columns, operands, job_task, scratch)
+            continue
+        if do.kind == MATRIX:
+            call(do.kernel, do, out, a, b, resolve(do.c, addresses, scratch))
             continue
         for row in range(do.rows):
             if do.kind == COPY and do.kernel:

@@ -6,10 +6,11 @@ import numpy as np
 
 from tilefold.dtypes import Array
 from tilefold.language.checks.ordering import is_ordered, unordered
+from tilefold.language.checks.undefined import KnownValues, chosen_only, spread
 from tilefold.language.errors import OverlapError, UndefinedDataError
 from tilefold.language.machine import Pipe
 from tilefold.language.regions import Region, common, first_byte, union, without
-from tilefold.language.trace import Access, Buffer, Operation, conflict
+from tilefold.language.trace import Access, Buffer, Operation, Suspicion, Trace, conflict
 
 
 @dataclass(slots=True, eq=False)
@@ -39,42 +40,46 @@ def _erase(marks: list[_Mark], met: list[tuple[_Mark, Region]]) -> None:
             marks.remove(mark)
 
 
-def _spread(operation: Operation, masks: list[Array]) -> Array:
-    """Which results depend on the marked elements of the sources."""
-    if operation.form in ("reduce", "median"):
-        return np.asarray(masks[0].any(axis=operation.detail[0], keepdims=True))
-    results = np.zeros(operation.outs[0].shape, bool)
-    for mask in masks:
-        results[tuple(map(slice, mask.shape)) if operation.form == "part" else ...] |= mask
-    return results
-
-
 class BufferCheck:
-    def __init__(self, auto_mutex: bool) -> None:
-        self._auto_mutex = auto_mutex
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._known = trace, KnownValues()
         self._writes: list[_Mark] = []
         self._reads: list[list[_Mark]] = [[] for _ in Pipe]
 
     def apply(self, operation: Operation) -> None:
         operation.oldest_input = operation.number
+        operation.depends_on_tensors = operation.pipe != Pipe.VECTOR
         undefined = [self._read(operation, source) for source in operation.sources]
         self._check_own_overlap(operation)
-        results, culprit = None, None
-        if any(undefined):
-            masks = [s.elements_in(found and found[0]) for s, found in zip(operation.sources, undefined, strict=True)]
-            culprit = next(filter(None, undefined))[1]
-            if operation.form == "store":
-                raise self._undefined_store(operation, masks[0], culprit)
-            results = _spread(operation, masks)
+        results, culprit = self._undefined_results(operation, undefined) if any(undefined) else (None, None)
         for out in operation.outs:
             self._write(operation, out, None if results is None else out.region_of(results), culprit)
+        self._known.note(operation)
+
+    def _undefined_results(
+        self, operation: Operation, undefined: list[tuple[Region, Operation] | None]
+    ) -> tuple[Array, Operation]:
+        """Which results are undefined, and who is to blame. `undefined` has what `_read` found in each source."""
+        masks = [s.elements_in(found and found[0]) for s, found in zip(operation.sources, undefined, strict=True)]
+        if operation.form == "select" and (choices := self._known_values(operation.sources[0])) is not None:
+            masks = chosen_only(operation, masks, choices != 0)
+        culprits = (found[1] for found, mask in zip(undefined, masks, strict=True) if found and mask.any())
+        culprit = next(culprits, operation)
+        if operation.form == "store":
+            raise self._undefined_store(operation, masks[0], culprit)
+        return spread(operation, masks), culprit
+
+    def _known_values(self, access: Access) -> Array | None:
+        if any(mark.operation.depends_on_tensors for mark, _ in _meeting(self._writes, access.region)):
+            return None
+        return self._known.of(access)
 
     def undefined_in(self, access: Access, updated: bool = False) -> Region | None:
-        """A tile that is only read may be a view of others. To one that is written, what they used up is left over."""
+        """A tile that is only read sees any tile's data. To one that is written, what others used up is left over."""
         rest: Region | None = access.region
-        is_view = access.buffer.written is None and not updated
+        is_only_read = access.buffer.written is None and not updated
         for mark, shared in _meeting(self._writes, access.region):
-            left_over = mark.used and mark.buffer is not access.buffer and not is_view
+            left_over = mark.used and not is_only_read and not mark.buffer.shares_data_with(access.buffer)
             if rest and not mark.tainted_by and not left_over:
                 rest = without(rest, shared)
         return rest
@@ -84,23 +89,40 @@ class BufferCheck:
             if not is_ordered(mark.operation, operation):
                 other = "" if mark.buffer is access.buffer else f", which {mark.buffer} shares"
                 what = f"byte {first_byte(shared):#x} of {access.buffer}{other}"
-                raise unordered(mark.operation, operation, what, self._auto_mutex, two_tiles=bool(other))
+                raise unordered(mark.operation, operation, what, self._trace.auto_mutex, two_tiles=bool(other))
 
-    def _read(self, operation: Operation, access: Access) -> tuple[Region, Operation] | None:
-        """The undefined part of what is read, and who is to blame for it."""
-        buffer, met = access.buffer, _meeting(self._writes, access.region)
+    @staticmethod
+    def _require_intact(met: list[tuple[_Mark, Region]], operation: Operation, buffer: Buffer) -> None:
         for mark, shared in met:
-            # A tile that never held these bytes is a deliberate view of another.
-            if mark.buffer is not buffer and (lost := common(shared, buffer.written)):
+            # A tile that never held these bytes has lost nothing.
+            if not mark.buffer.shares_data_with(buffer) and (lost := common(shared, buffer.written)):
                 raise conflict(
                     OverlapError,
                     f"this {operation.name} reads {buffer}, but the {mark.operation.name} on line "
                     f"{mark.operation.where.line} overwrote it from byte {first_byte(lost):#x} through {mark.buffer}",
-                    "move one tile so that they do not overlap, or finish with one before writing the other",
+                    "move one tile so that they do not overlap, or finish with one before writing the other; "
+                    "a view must lie wholly inside a larger tile and have its mutex id",
                     operation,
                     mark.operation,
                 )
+
+    def _suspect_foreign_data(self, met: list[tuple[_Mark, Region]], operation: Operation, unwritten: Buffer) -> None:
+        foreign = next((mark for mark, _ in met if not mark.buffer.shares_mutex_with(unwritten)), None)
+        if foreign and operation.where not in self._trace.suspicions:
+            self._trace.suspicions[operation.where] = Suspicion(
+                f"this {operation.name} reads {unwritten}, which was never written, and gets what the "
+                f"{foreign.operation.name} on line {foreign.operation.where.line} put in {foreign.buffer}",
+                "load or fill the tile, or correct its address; if it is meant as a view, give both one mutex id",
+                (operation, foreign.operation),
+            )
+
+    def _read(self, operation: Operation, access: Access) -> tuple[Region, Operation] | None:
+        """The undefined part of what is read, and who is to blame for it."""
+        buffer, met = access.buffer, _meeting(self._writes, access.region)
+        self._require_intact(met, operation, buffer)
         self._require_order(met, operation, access)
+        if buffer.written is None:
+            self._suspect_foreign_data(met, operation, buffer)
         reads = self._reads[operation.pipe]
         _erase(reads, _meeting(reads, access.region))
         reads.append(_Mark(access.region, operation, buffer))
@@ -109,6 +131,7 @@ class BufferCheck:
         operation.producers.append(met[0][0].operation if sole else None)
         for mark, _ in met:
             mark.used |= mark.buffer is buffer
+            operation.depends_on_tensors |= mark.operation.depends_on_tensors
             mark.operation.readers += 1
             mark.operation.read_piecemeal |= not sole
             operation.oldest_input = min(operation.oldest_input, mark.operation.number)
@@ -137,7 +160,9 @@ class BufferCheck:
                     continue
                 a, b = out.buffer, other.buffer
                 aligned = (a.address, a.pitch, a.dtype.itemsize) == (b.address, b.pitch, b.dtype.itemsize)
-                in_step = aligned and (out.shape == other.shape or operation.form == "part")
+                in_step = (
+                    aligned and operation.form != "transpose" and (out.shape == other.shape or operation.form == "part")
+                )
                 if not in_step or any(other is earlier for earlier in operation.outs[:position]):
                     raise conflict(
                         OverlapError,
