@@ -71,7 +71,9 @@ _ASCENDS = (
     Ascend(
         "Ascend910_9391", "A3", r"a3|ascend910_93\d\d", f"atlasa3{_PURPOSE}", (*_MEDIAN_TYPES, BF16), runs_tiles=True
     ),
-    Ascend("Ascend950", "950", r"(ascend)?950(pr|dt)?(_\w{1,8})?", "ascend950(pr|dt)?", runs_tiles=True),
+    Ascend(
+        "Ascend950", "950", r"(ascend)?950(pr|dt)?(_\w{1,8})?", "ascend950pr&950dt|ascend950(pr|dt)?", runs_tiles=True
+    ),
     Ascend(
         "Ascend310B1",
         "Atlas 200I/500 A2 inference",
@@ -87,7 +89,7 @@ def _chip_name(spelt: str) -> str:
 
 
 def find(name: object) -> Dsp | Ascend | None:
-    spelt = str(name).strip().lower()
+    spelt = re.sub(r"^ascend\s+", "ascend", str(name).strip().lower())
     for dsp in _DSPS:
         if spelt == dsp.name.lower():
             return dsp

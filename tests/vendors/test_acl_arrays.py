@@ -117,6 +117,8 @@ def test_strict_raises_the_warning(monkeypatch):
         ("Atlas 训练系列产品", "Ascend910A", "Atlas training"),
         ("Atlas 推理系列产品", "Ascend310P1", "Atlas inference"),
         ("Atlas 200I/500 A2 推理产品", "Ascend310B1", "Atlas 200I/500 A2 inference"),
+        ("Ascend 950PR&950DT系列产品", "Ascend950", "950"),
+        ("Ascend 910B2C", "Ascend910B2C", "A2"),
     ],
 )
 def test_product_names(spelt, name, series):
