@@ -14,6 +14,7 @@ import samples
 import tilefold
 from reference import BF16, assert_same_bits
 from tilefold.cli import main
+from tilefold.sdk.acl.libraries import build_libraries
 from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
 
 pytestmark = linux_only
@@ -219,3 +220,27 @@ def test_another_python_in_the_process_is_named(sdk, tmp_path):
     )
     done = start(build(sdk, tmp_path / "host.c", "-lascendcl", "-lruntime", "-lascend_hal", "-rdynamic"))
     assert done.returncode == 0 and "this process has Python 3.9, but" in done.stderr and sys.executable in done.stderr
+
+
+def test_the_libraries_import_the_tilefold_and_the_packages_that_built_them(tmp_path, monkeypatch):
+    for place in ("ours", "installed"):
+        (tmp_path / place / "tilefold").mkdir(parents=True)
+        (tmp_path / place / "tilefold/__init__.py").write_text(
+            f"import os, numpy\nprint({place!r}, numpy.origin, flush=True)\nos._exit(0)"
+        )
+    (tmp_path / "installed/numpy.py").write_text("origin = 'from the recorded path'")
+    monkeypatch.setattr(sys, "path", ["", str(tmp_path / "installed"), *sys.path, str(tmp_path / "ours")])
+    monkeypatch.setattr(tilefold, "__file__", str(tmp_path / "ours/tilefold/__init__.py"))
+    (tmp_path / "sdk").mkdir()
+    build_libraries(tmp_path / "sdk/lib64")
+    (tmp_path / "p.c").write_text("int aclInit(const char *);\nint main(void) { return aclInit(0); }")
+    assert start(build(tmp_path / "sdk", tmp_path / "p.c", "-lascendcl")).stdout == "ours from the recorded path\n"
+
+
+def test_a_function_from_newer_libraries_is_refused_with_the_fix(sdk):
+    script = (
+        "import ctypes, sys\nlibrary = ctypes.CDLL(sys.argv[1])\n"
+        "sys.exit(library.tilefold_forward(b'aclrtFuture', 0, None) != 500000)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, sdk / "lib64/libascendcl.so"], capture_output=True, text=True)
+    assert done.returncode == 0 and re.search("aclrtFuture: .* run `tilefold sdk` again", done.stderr)

@@ -2,12 +2,14 @@
 
 import ctypes
 import inspect
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import tilefold
 from tilefold.acl.medians import OPERATORS
-from tilefold.acl.status import SUCCESS, explain
+from tilefold.acl.status import SUCCESS, Cause, Refusal, explain
 from tilefold.sdk import processes
 from tilefold.sdk.acl import descriptors, devices, events, models, operators, pointers, tensors, transfers
 from tilefold.sdk.acl.pointers import Caller
@@ -42,13 +44,22 @@ def _find_handlers() -> dict[bytes, _Handler]:
     }
 
 
+def _refuse_unknown(caller: Caller) -> None:
+    raise Refusal(
+        f"the libraries are from another version of tilefold than {os.path.dirname(tilefold.__file__)},"
+        " which lacks this function; run `tilefold sdk` again",
+        Cause.INTERNAL,
+    )
+
+
 _HANDLERS = _find_handlers()
+_UNKNOWN = _Handler(_refuse_unknown, 0, is_aclnn=False)
 
 
 @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.POINTER(ctypes.c_uint64), ctypes.c_void_p)  # type: ignore[untyped-decorator]
 def _entry(name: bytes, words: list[int], state: int) -> None:
     """The status starts as a failure, so an exception that escapes even this cannot read as success."""
-    caller, handler = Caller.from_address(state), _HANDLERS[name]
+    caller, handler = Caller.from_address(state), _HANDLERS.get(name, _UNKNOWN)
     try:
         handler.function(caller, *words[: handler.arguments])
     except BaseException as error:

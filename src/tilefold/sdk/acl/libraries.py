@@ -18,6 +18,27 @@ LIBRARIES = {
     "ascend_hal": ("placeholder.c",),
 }
 
+# Run by c/embed.c, which supplies `is_embedded`, `start` and `size`, and reads `entry`. A Python that the program
+# started itself keeps its own search order. tilefold is loaded by location, since another copy may be installed.
+_BOOTSTRAP = """
+import importlib.util, sys
+
+recorded = {paths!a}
+sys.path[:] = dict.fromkeys(recorded + sys.path if is_embedded else sys.path + recorded)
+if "tilefold" not in sys.modules:
+    spec = importlib.util.spec_from_file_location("tilefold", {package!a})
+    sys.modules["tilefold"] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(sys.modules["tilefold"])
+    except BaseException:
+        del sys.modules["tilefold"]
+        raise
+
+from tilefold.sdk.acl.entry import connect
+
+entry = connect(start, size)
+"""
+
 
 def _python_for_embedding() -> tuple[Path, Path]:
     """This interpreter's shared library, and the folder of its headers."""
@@ -36,15 +57,9 @@ def _python_for_embedding() -> tuple[Path, Path]:
 
 
 def _installation_header(libpython: Path) -> str:
-    # The package's own folder and the user's may reach sys.path through variables that the program does not get.
-    # Ours goes first, since the libraries match this copy of tilefold and no other that is installed.
-    ours, paths = str(Path(tilefold.__file__).parent.parent), [os.path.abspath(path) for path in sys.path[1:] if path]
-    bootstrap = (
-        f"import sys\nif {ours!a} not in sys.path: sys.path.insert(0, {ours!a})\n"
-        f"sys.path += [path for path in {paths!a} if path not in sys.path]\n"
-        "from tilefold.sdk.acl.entry import connect\n"
-        "entry = connect(start, size)\n"
-    )
+    # The user's packages may reach sys.path through variables that the program does not get, so record the path.
+    paths = [os.path.abspath(path) for path in sys.path[1:] if path]
+    bootstrap = _BOOTSTRAP.format(paths=paths, package=os.path.abspath(tilefold.__file__))
     texts = {"EXECUTABLE": sys.executable, "LIBPYTHON": str(libpython), "BOOTSTRAP": bootstrap}
     escaped = {name: "".join(f"\\{byte:03o}" for byte in os.fsencode(text)) for name, text in texts.items()}
     return "".join(f'#define {name} "{text}"\n' for name, text in escaped.items())

@@ -53,7 +53,7 @@ static void reserve_device_addresses(void) {
 
 static void fail_to_start(const char *cause) {
     snprintf(start_failure, sizeof start_failure,
-             "cannot start %.300s (%.400s); if it has moved, run `tilefold sdk` again", EXECUTABLE, cause);
+             "cannot start %.300s (%.400s); if it or tilefold has moved, run `tilefold sdk` again", EXECUTABLE, cause);
 }
 
 /* A process that has its own Python binds our calls to that one, which cannot load another version's packages. */
@@ -97,10 +97,10 @@ static int start_interpreter(void) {
     return 1;
 }
 
-static void connect_to_tilefold(void) {
+static void connect_to_tilefold(int is_embedded) {
     PyGILState_STATE lock = PyGILState_Ensure();
-    PyObject *names = Py_BuildValue("{sKsK}", "start", (unsigned long long)device_start, "size",
-                                    (unsigned long long)device_size);
+    PyObject *names = Py_BuildValue("{sisKsK}", "is_embedded", is_embedded, "start", (unsigned long long)device_start,
+                                    "size", (unsigned long long)device_size);
     PyObject *done = names ? PyRun_String(BOOTSTRAP, Py_file_input, names, names) : NULL;
     if (done) {
         *(void **)&entry = PyLong_AsVoidPtr(PyDict_GetItemString(names, "entry"));
@@ -123,7 +123,8 @@ static void finish(void) {
 static void start(void) {
     if (!has_our_python()) return;
     reserve_device_addresses();
-    if (Py_IsInitialized() || start_interpreter()) connect_to_tilefold();
+    int is_embedded = !Py_IsInitialized();
+    if (!is_embedded || start_interpreter()) connect_to_tilefold(is_embedded);
     starter = getpid();
     if (entry) atexit(finish);
 }
