@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test stress lint bench sweep clean
+.PHONY: demo test quick stress lint bench sweep clean
 
 demo: $(VENV)/.has-tilefold
 	$(BIN)/tilefold demo
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+quick: $(VENV)/.has-test
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not slow' --hypothesis-profile quick
 
 stress: $(VENV)/.has-test
 	$(BIN)/pytest tests/stress

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, settings
 
 import tilefold
 
-gc.set_threshold(50_000)  # compiling makes millions of objects, and collections would take a quarter of the run
+gc.set_threshold(50_000)  # with PyTorch and JAX loaded, each collection is slow
 
 if not os.path.exists("/dev/nvidiactl"):  # Triton reads this when it is first imported, which PyTorch may do
     os.environ.setdefault("TRITON_INTERPRET", "1")
@@ -26,6 +26,7 @@ settings.register_profile(
     phases=[Phase.generate, Phase.shrink],
 )
 settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=1500)
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=10)
 settings.load_profile("seeded")
 
 

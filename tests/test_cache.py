@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import tilefold
 from tilefold.cpu.runtime import cache
 
 # Prints the answer, and whether anything was compiled.
-SUM = "import sys, tilefold; print(tilefold.sum([1, 2, 3]), 'numba' in sys.modules)"
+SUM = "import sys, tilefold; print(tilefold.sum([1, 2, 3]), 'tilefold.cpu.compiler.build' in sys.modules)"
 
 
 @pytest.fixture
@@ -31,9 +32,9 @@ def test_processes_share_and_repair_the_cache(folder, run_python):
     assert run_python(SUM) == "6 False"
 
 
-def test_works_with_no_cache_and_numba_switched_off(folder, run_python):
+def test_works_with_no_cache(folder, run_python):
     folder.write_text("a file is in the way")
-    assert run_python(SUM, NUMBA_DISABLE_JIT=1) == "6 True"
+    assert run_python(SUM) == "6 True"
 
 
 def test_keys_follow_the_sources_and_the_processor(tmp_path, run_python):
@@ -45,7 +46,8 @@ def test_keys_follow_the_sources_and_the_processor(tmp_path, run_python):
         print(cache.key("k"))
     """
     assert run_python(script) == cache.key("k")
-    assert run_python(script, NUMBA_CPU_NAME="another") != cache.key("k")
+    assert run_python(script, NUMBA_CPU_NAME="another") == run_python(script, TILEFOLD_CPU_NAME="another")
+    assert run_python(script, TILEFOLD_CPU_NAME="another") != cache.key("k")
     with (tmp_path / "tilefold/cpu/simd/vector.py").open("a") as source:
         source.write("# changed\n")
     assert run_python(script) != cache.key("k")
@@ -67,3 +69,39 @@ def test_a_folder_that_anyone_can_write_is_not_trusted(folder):
     assert cache.read("name") == b"code"
     folder.chmod(0o777)
     assert cache.read("name") is None
+
+
+def test_versions_unused_for_a_month_are_pruned(folder):
+    def aged(days, version, kernel="0", suffix=".kernel"):
+        path = folder / f"tilefold_{version}{kernel * 32}{suffix}"
+        path.write_bytes(b"code")
+        os.utime(path, (time.time() - days * 24 * 3600,) * 2)
+        return path
+
+    folder.mkdir()
+    old, recent, ours = "a" * 16 + "_", "b" * 16 + "_", cache.version() + "_"
+    for stale in [(32, old), (90, old, "1"), (32, old, "1", f".{'2' * 16}.draft"), (32, "")]:
+        aged(*stale)
+    kept = [aged(90, recent), aged(29, recent, "1"), aged(90, ours), aged(29, "", "1"), aged(90, "", "0", ".txt")]
+    cache.read(kept[2].stem)
+    assert sorted(folder.iterdir()) == sorted(kept)
+    assert time.time() - kept[2].stat().st_mtime < 3600, "reading a kernel is a use of its version"
+
+
+def test_a_running_process_outlives_its_kernels_files(folder, run_python):
+    script = f"""
+        import shutil, tilefold
+        tilefold.sum([1, 2])
+        shutil.rmtree({str(folder)!r})
+        print(tilefold.sum([1, 2, 3]), tilefold.max([1, 2]))
+    """
+    assert run_python(script) == "6 2"
+
+
+def test_ordinary_calls_import_nothing_slow(run_python):
+    script = """
+        import sys, numpy as np, tilefold, tilefold.cli
+        tilefold.nanmedian(np.ones(9, "f2")), tilefold.mean(np.ma.ones(9))
+        print(sorted({"ml_dtypes", "numba"} & sys.modules.keys()), tilefold.sum([1.5], dtype="bfloat16").dtype)
+    """
+    assert run_python(script) == "[] bfloat16"

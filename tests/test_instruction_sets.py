@@ -15,7 +15,7 @@ PROCESSORS = {"SSE": "generic", "AVX2": "haswell", "AVX-512": "skylake-avx512"}
 
 
 def compiled_for(name):
-    return {"NUMBA_CPU_NAME": PROCESSORS[name], "NUMBA_CPU_FEATURES": ""}
+    return {"TILEFOLD_CPU_NAME": PROCESSORS[name]}
 
 
 def runnable(name):
@@ -46,7 +46,8 @@ def test_same_bits_as_this_processor(name, run_python):
 def test_avx512_code_uses_its_full_width(run_python):
     script = """
         from tilefold.cpu.folds.sums import FloatSum
-        from tilefold.cpu.runtime import compiler, target
+        from tilefold.cpu.compiler.build import build
+        from tilefold.cpu.runtime import target
         from tilefold.dtypes import F16, F32
         for name, *parameters in [
             ("fold_along.four_lines", FloatSum(F16, "square")),
@@ -57,7 +58,7 @@ def test_avx512_code_uses_its_full_width(run_python):
             ("select_line.select",),
             ("elementwise.binary", "add", F32),
         ]:
-            print("KERNEL", target.current().machine().emit_assembly(compiler.build("k", name, tuple(parameters))))
+            print("KERNEL", target.current().machine().emit_assembly(build("k", name, tuple(parameters))))
     """
     kernels = run_python(script, **compiled_for("AVX-512")).split("KERNEL")[1:]
     assert len(kernels) == 7

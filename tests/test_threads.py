@@ -98,13 +98,30 @@ def test_a_signal_interrupts_an_endless_call(run_python):
         row = np.ones(1 << 20, "f4")
         tilefold.sum(np.broadcast_to(row, (64, row.size)))
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.3)
         try:
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
             tilefold.sum(np.broadcast_to(row, (1 << 24, row.size)), 1)
         except KeyboardInterrupt:
             print(tilefold.sum(row))
     """
     assert float(run_python(script)) == 1 << 20
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+def test_no_signal_is_lost_in_a_compilation(run_python, tmp_path):
+    script = """
+        import signal, numpy as np, tilefold
+        row = np.ones(1 << 20, "f4")
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for turn in range(30):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.005 + 0.001 * turn)
+                tilefold.sum(np.broadcast_to(row, (1 << 24, row.size)), 1)
+            except KeyboardInterrupt:
+                pass
+        print(tilefold.sum(row))
+    """
+    assert float(run_python(script, TILEFOLD_CACHE_DIR=tmp_path)) == 1 << 20
 
 
 @pytest.mark.parametrize("shape", [(600_001,), (40, 9000), (9000, 40)], ids=str)

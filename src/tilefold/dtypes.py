@@ -1,8 +1,12 @@
-"""The element types that tilefold accepts, and facts about them."""
+"""The element types that tilefold accepts, and facts about them.
 
+bfloat16 comes from `ml_dtypes`, which takes longer to import than all of tilefold. So it is recognised by its name, and
+loaded only where an array of it has to be made.
+"""
+
+from functools import cache
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 
 DType: TypeAlias = np.dtype[Any]
@@ -18,29 +22,49 @@ U16: DType = np.dtype(np.uint16)
 U32: DType = np.dtype(np.uint32)
 U64: DType = np.dtype(np.uint64)
 F16: DType = np.dtype(np.float16)
-BF16: DType = np.dtype(ml_dtypes.bfloat16)
 F32: DType = np.dtype(np.float32)
 F64: DType = np.dtype(np.float64)
 
-SUPPORTED = (BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64)
-_NATIVE = {form: dtype for dtype in SUPPORTED for form in (dtype.newbyteorder(), dtype)}
-_MANTISSA_BITS = {F16: 10, BF16: 7, F32: 23, F64: 52}
+_NUMPYS_OWN = BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64
+_NATIVE = {form: dtype for dtype in _NUMPYS_OWN for form in (dtype.newbyteorder(), dtype)}
+_MANTISSA_BITS = {F16: 10, F32: 23, F64: 52}
+NAMES = (*map(str, _NUMPYS_OWN[:-2]), "bfloat16", "float32", "float64")
+
+
+@cache
+def bfloat16() -> DType:
+    import ml_dtypes
+
+    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
+
+
+def is_bfloat16(dtype: DType) -> bool:
+    return dtype.type.__name__ == "bfloat16"
+
+
+def unsupported(dtype: object, role: str) -> TypeError:
+    return TypeError(f"{role} has type {dtype}; the supported types are {', '.join(NAMES)}")
+
+
+def named(name: str) -> DType:
+    """`name` is one of NAMES."""
+    return bfloat16() if name == "bfloat16" else np.dtype(name)
 
 
 def supported(dtype: DType, role: str = "the input") -> DType:
     """The native-endian form of `dtype`, or a TypeError that lists what is allowed."""
-    native = _NATIVE.get(dtype)
-    if native is None:
-        raise TypeError(f"{role} has type {dtype}; the supported types are {', '.join(map(str, SUPPORTED))}")
-    return native
+    if not is_supported(dtype):
+        raise unsupported(dtype, role)
+    return _NATIVE[dtype] if dtype in _NATIVE else bfloat16()
 
 
-def is_supported(dtype: DType) -> bool:
-    return dtype in _NATIVE
+def is_supported(dtype: object) -> bool:
+    return dtype in _NATIVE or (isinstance(dtype, np.dtype) and is_bfloat16(dtype))
 
 
 def is_float(dtype: DType) -> bool:
-    return dtype in _MANTISSA_BITS
+    return dtype in _MANTISSA_BITS or is_bfloat16(dtype)
 
 
 def signed(itemsize: int) -> DType:
@@ -56,10 +80,14 @@ def sign_bit(dtype: DType) -> int:
 
 
 def mantissa_mask(dtype: DType) -> int:
-    return (1 << _MANTISSA_BITS[dtype]) - 1
+    return (1 << (7 if is_bfloat16(dtype) else _MANTISSA_BITS[dtype])) - 1
 
 
 def float_info(dtype: DType) -> Any:
+    if not is_bfloat16(dtype):
+        return np.finfo(dtype)
+    import ml_dtypes
+
     return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
 
 

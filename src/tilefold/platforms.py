@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from tilefold.dtypes import BF16, F16, F32, F64, I8, I16, I32, I64, U8, DType
+from tilefold.dtypes import F16, F32, F64, I8, I16, I32, DType
 
 VARIABLE = "TILEFOLD_PLATFORM"
 NAMES = "FT78NE, MT7004, A2, A3, 950, or an Ascend product such as Ascend910A, Ascend910B1 or Atlas 800I A2"
@@ -43,7 +43,7 @@ class Ascend(NamedTuple):
     series: str
     spellings: str
     marketed_as: str  # the names in the vendor's pages, in lower case and without spaces
-    median_types: tuple[DType, ...] = ()
+    median_types: tuple[str, ...] = ()
     runs_tiles: bool = False
 
 
@@ -55,7 +55,7 @@ _DSPS = (
     ),
     Dsp("MT7004", (I16, I32, F16, F32), tuple(Region("AM", 0x10000000, 768 * _KIB, core) for core in range(4))),
 )
-_MEDIAN_TYPES = (F32, F16, U8, I8, I16, I32, I64)
+_MEDIAN_TYPES = ("float32", "float16", "uint8", "int8", "int16", "int32", "int64")
 _PURPOSE = "(训练|推理|training|inference)?"
 _SERIES = "(系列|series)?(产品|products?)?"
 _ASCENDS = (
@@ -65,11 +65,16 @@ _ASCENDS = (
         "A2",
         r"a2|ascend910b([1-4]|2c|4-1)",
         f"atlas(800i)?a2{_PURPOSE}|(atlas|a)200ia2box(异构组件|heterogeneouscomponents?)?",
-        (*_MEDIAN_TYPES, BF16),
+        (*_MEDIAN_TYPES, "bfloat16"),
         runs_tiles=True,
     ),
     Ascend(
-        "Ascend910_9391", "A3", r"a3|ascend910_93\d\d", f"atlasa3{_PURPOSE}", (*_MEDIAN_TYPES, BF16), runs_tiles=True
+        "Ascend910_9391",
+        "A3",
+        r"a3|ascend910_93\d\d",
+        f"atlasa3{_PURPOSE}",
+        (*_MEDIAN_TYPES, "bfloat16"),
+        runs_tiles=True,
     ),
     Ascend(
         "Ascend950", "950", r"(ascend)?950(pr|dt)?(_\w{1,8})?", "ascend950pr&950dt|ascend950(pr|dt)?", runs_tiles=True

@@ -8,7 +8,10 @@ from pathlib import Path
 import tilefold
 
 # Prints the answers, and whether anything was compiled.
-WORK = "import sys, tilefold; print(tilefold.sum([1, 2, 3]), tilefold.nanmedian([4.0, 1, 9]), 'numba' in sys.modules)"
+WORK = """
+import sys, tilefold
+print(tilefold.sum([1, 2, 3]), tilefold.nanmedian([4.0, 1, 9]), 'tilefold.cpu.compiler.build' in sys.modules)
+"""
 
 
 def test_eight_processes_on_an_empty_cache(run_python, tmp_path):
@@ -46,14 +49,15 @@ def test_an_upgrade_never_runs_old_kernels(run_python, tmp_path):
     script, cache = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {WORK}", tmp_path / "cache"
     assert run_python(script, TILEFOLD_CACHE_DIR=cache) == "6 4.0 True"
     source = tmp_path / "tilefold/cpu/kernels/ranks.py"
-    source.write_text(source.read_text().replace("halved = (a + b) * 0.5", "halved = (a + b) * 2.0"))
+    source.write_text(source.read_text().replace("is_finite, rounded * 0.5", "is_finite, rounded * 2.0"))
     assert run_python(script, TILEFOLD_CACHE_DIR=cache) == "6 16.0 True"
 
 
 def test_every_kernel_is_emitted_for_aarch64_with_no_helper(run_python):
     script = """
         import llvmlite.binding as llvm, numpy as np, tilefold
-        from tilefold.cpu.runtime import compiler, loader, target
+        from tilefold.cpu.compiler.build import build
+        from tilefold.cpu.runtime import loader, target
         import samples
         from reference import BF16, MODES
 
@@ -70,17 +74,11 @@ def test_every_kernel_is_emitted_for_aarch64_with_no_helper(run_python):
         import runpy
         runpy.run_path(EXAMPLE)
 
-        host, arm = target.current(), target.Target("aarch64-unknown-linux-gnu", "generic", "+neon")
+        arm = target.Target("aarch64-unknown-linux-gnu", "generic", "+neon")
         llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
-        target.Target.machine, machine = lambda self, machine=target.Target.machine: machine(host), arm.machine()
+        target.current = lambda: arm
         for name, parameters in sorted(wanted, key=repr):
-            # Numba also generates code for the host, which has no `isb`. So that goes in afterwards.
-            target.current = lambda: host if name.startswith("pool.") else arm
-            text = str(compiler.build("k", name, parameters))
-            text = text.replace("declare void @llvm.x86.sse2.pause()", "declare void @llvm.aarch64.isb(i32)")
-            module = llvm.parse_assembly(text.replace("@llvm.x86.sse2.pause()", "@llvm.aarch64.isb(i32 15)"))
-            module.triple, module.data_layout = arm.triple, str(machine.target_data)
-            print("KERNEL", name, machine.emit_assembly(module))
+            print("KERNEL", name, arm.machine().emit_assembly(build("k", name, parameters)))
     """
     example = Path(__file__).parents[2] / "examples/rms_norm.py"
     kernels = run_python(script.replace("EXAMPLE", repr(str(example)))).split("KERNEL ")[1:]

@@ -10,7 +10,7 @@ from tilefold import platforms
 from tilefold.acl.status import Cause, Refusal
 from tilefold.acl.streams import Use
 from tilefold.cpu.layout import round_up
-from tilefold.dtypes import BF16, I64, Array, DType, is_float
+from tilefold.dtypes import I64, Array, DType, is_bfloat16, is_float
 from tilefold.ops.arguments import overlaps, overlaps_itself
 from tilefold.ops.median import prepare_lower_middle
 
@@ -45,8 +45,8 @@ def _check_types(product: platforms.Ascend, names: Sequence[str], tensors: Seque
     dtype = tensors[0].dtype
     if not product.median_types:
         raise Refusal(f"{product.name} ({product.series}) is not a supported product; use {_SUPPORTED}")
-    if dtype not in product.median_types:
-        raise Refusal(f"self has type {dtype}; {product.name} supports {', '.join(map(str, product.median_types))}")
+    if str(dtype) not in product.median_types:
+        raise Refusal(f"self has type {dtype}; {product.name} supports {', '.join(product.median_types)}")
     for name, tensor, wanted in zip(names, tensors, (dtype, dtype, I64), strict=False):
         if tensor.dtype != wanted:
             raise Refusal(f"{name} has type {tensor.dtype}; it must be {wanted}")
@@ -62,7 +62,7 @@ def _check_along(product: platforms.Ascend, tensors: Sequence[Described], dim: i
     axis = dim % rank
     if shape and shape[axis] == 0:
         raise Refusal(f"dim {dim} of self's shape {shape} has length 0; a median needs at least one element")
-    if shape and shape[axis] == 1 and dtype == BF16:
+    if shape and shape[axis] == 1 and is_bfloat16(dtype):
         raise Refusal(f"dim {dim} of self's shape {shape} has length 1, which {product.name} refuses for bfloat16")
     wanted = tuple(1 if i == axis else size for i, size in enumerate(shape) if keep or i != axis)
     for name, tensor in zip(("valuesOut", "indicesOut"), tensors[1:], strict=True):

@@ -19,7 +19,6 @@ _OTHER_TYPE_NAMES = {
     "int": "int32",
 }
 _KINDS = {"fp": "float", "f": "float", "i": "int", "s": "int", "u": "uint"}
-_TYPES = {str(dtype): dtype for dtype in dtypes.SUPPORTED}
 _BYTE_ORDERS = {
     "little": "<",
     "le": "<",
@@ -45,10 +44,10 @@ def parse_type(text: str, option: str) -> DType:
         name = f"{_KINDS[short[1]]}{bits}"
     if name.startswith(("<", ">")):
         raise ValueError(f"{option} takes no byte order in {text!r}; name the type, and for a raw file add --byteorder")
-    dtype = _TYPES.get(_OTHER_TYPE_NAMES.get(name, name))
-    if dtype is None:
-        raise ValueError(f"{option} takes a type, not {text!r}; the types are {', '.join(_TYPES)}")
-    return dtype
+    name = _OTHER_TYPE_NAMES.get(name, name)
+    if name not in dtypes.NAMES:
+        raise ValueError(f"{option} takes a type, not {text!r}; the types are {', '.join(dtypes.NAMES)}")
+    return dtypes.named(name)
 
 
 def parse_byte_order(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import torch
 
-from tilefold.dtypes import BF16, DType, is_float
+from tilefold.dtypes import DType, is_bfloat16, is_float
 from tilefold.gpu.kernels import numbers
 
 Group: TypeAlias = tuple[tuple[int, ...], ...]  # the sizes of some axes, innermost first, then each tensor's strides
@@ -19,7 +19,7 @@ _LARGEST_NARROW = (1 << 31) - (1 << 24)  # leaves room for a last block's paddin
 
 
 def kind_of(dtype: DType) -> int:
-    floats = numbers.BFLOAT if dtype == BF16 else numbers.FLOAT
+    floats = numbers.BFLOAT if is_bfloat16(dtype) else numbers.FLOAT
     kind = floats if is_float(dtype) else {"b": numbers.BOOL, "i": numbers.SIGNED, "u": numbers.UNSIGNED}[dtype.kind]
     return int(kind.value)
 

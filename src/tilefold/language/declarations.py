@@ -29,7 +29,7 @@ DT_UINT32 = DataType("DT_UINT32", dtypes.U32)
 DT_INT64 = DataType("DT_INT64", dtypes.I64)
 DT_UINT64 = DataType("DT_UINT64", dtypes.U64)
 DT_FP16 = DataType("DT_FP16", dtypes.F16)
-DT_BF16 = DataType("DT_BF16", dtypes.BF16)
+DT_BF16 = DataType("DT_BF16", dtypes.bfloat16())
 DT_FP32 = DataType("DT_FP32", dtypes.F32)
 
 DATA_TYPES = {kind.numpy: kind for kind in list(globals().values()) if isinstance(kind, DataType)}

@@ -9,7 +9,7 @@ from numpy.exceptions import AxisError
 
 from tilefold.cpu.layout import Layout
 from tilefold.cpu.masks import Mask
-from tilefold.dtypes import Array, DType, supported
+from tilefold.dtypes import Array, DType, bfloat16, supported
 from tilefold.ops.foreign import as_numpy, is_tensor, numpy_type
 
 Axis: TypeAlias = int | Sequence[int] | None
@@ -104,6 +104,8 @@ def reduced_axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ..
 def as_result_type(dtype: Any) -> DType | None:
     if type(dtype).__module__ == "torch":
         return numpy_type(dtype, "dtype=")
+    if isinstance(dtype, str) and dtype == "bfloat16":  # NumPy knows the name only once the type is loaded
+        return bfloat16()
     return None if dtype is None else supported(np.dtype(dtype), "dtype=")
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from tilefold.dtypes import BF16, SUPPORTED, Array, DType
+from tilefold.dtypes import NAMES, Array, DType, bfloat16, is_bfloat16, named, unsupported
 from tilefold.ops import nullable
 
 _HOST_DEVICES = 1, 3, 11  # DLPack's plain and page-locked memory
 _DLPACK_UINT, _DLPACK_BFLOAT = 1, 4
-_TYPES = {f"torch.{dtype}": dtype for dtype in SUPPORTED}
+_TORCH_NAMES = {f"torch.{name}": name for name in NAMES}
 
 
 def is_tensor(x: object) -> bool:
@@ -29,9 +29,9 @@ def is_list_of_arrays(x: Any) -> bool:
 
 def numpy_type(dtype: Any, role: str = "the input") -> DType:
     """Of a PyTorch type."""
-    if str(dtype) not in _TYPES:
-        raise TypeError(f"{role} has type {dtype}; the supported types are {', '.join(map(str, SUPPORTED))}")
-    return _TYPES[str(dtype)]
+    if str(dtype) not in _TORCH_NAMES:
+        raise unsupported(dtype, role)
+    return named(_TORCH_NAMES[str(dtype)])
 
 
 def view_of_tensor(tensor: Any, name: str) -> Array:
@@ -42,7 +42,7 @@ def view_of_tensor(tensor: Any, name: str) -> Array:
     dtype, data = numpy_type(tensor.dtype, name), tensor.detach()
     if tensor.is_neg():
         raise TypeError(f"{name} is a lazily negated view; pass its resolve_neg()")
-    view: Array = data.view(torch.int16).numpy().view(BF16) if dtype == BF16 else data.numpy()
+    view: Array = data.view(torch.int16).numpy().view(bfloat16()) if is_bfloat16(dtype) else data.numpy()
     return view
 
 
@@ -85,7 +85,7 @@ def _through_dlpack(x: Any, name: str) -> Any:
         device = 1 if all(one.platform == "cpu" for one in getattr(x, "devices", tuple)()) else "several"
     if device not in _HOST_DEVICES:
         raise TypeError(f"{name} is on a device that tilefold cannot serve ({device!r}); move it to the CPU yourself")
-    for read in (np.from_dlpack, lambda x: np.from_dlpack(_Relabelled(x)).view(BF16)):
+    for read in (np.from_dlpack, lambda x: np.from_dlpack(_Relabelled(x)).view(bfloat16())):
         with suppress(*refusals):
             return read(x)
     return np.asanyarray(x)

@@ -5,14 +5,14 @@ from decimal import ROUND_HALF_EVEN, ROUND_UP, Context
 
 import numpy as np
 
-from tilefold.dtypes import BF16, F16, F32, Array, is_supported, supported
+from tilefold.dtypes import F16, F32, Array, bfloat16, is_bfloat16, is_supported, supported
 from tilefold.ops.arguments import as_array
 
 
 def as_quantiles(q: object) -> tuple[tuple[int, ...], tuple[float, ...]]:
     """The shape of `q`, and its numbers."""
     given = as_array(q, "q")
-    if (given.dtype.kind not in "iuf" and given.dtype != BF16) or str(getattr(q, "unit", "")):
+    if (given.dtype.kind not in "iuf" and not is_bfloat16(given.dtype)) or str(getattr(q, "unit", "")):
         raise TypeError(f"q must be a number from 0 to 1, or several, not {q!r}")
     numbers = tuple(_numbers(q, given))
     for number in numbers:
@@ -31,7 +31,7 @@ def _numbers(q: object, array: Array) -> list[float]:
     numbers: list[float] = array.astype(np.float64).ravel().tolist()
     return (
         [_shortest_for_bfloat16(number) if 0 < number < 1 else number for number in numbers]
-        if dtype == BF16
+        if is_bfloat16(dtype)
         else numbers
     )
 
@@ -40,4 +40,4 @@ def _shortest_for_bfloat16(number: float) -> float:
     # At a power of two, more numbers above round to it than below, so the nearest decimal may not be the only one.
     contexts = (Context(digits, way) for digits in itertools.count(1) for way in (ROUND_HALF_EVEN, ROUND_UP))
     decimals = (float(context.create_decimal_from_float(number)) for context in contexts)
-    return next(decimal for decimal in decimals if float(BF16.type(decimal)) == number)
+    return next(decimal for decimal in decimals if float(bfloat16().type(decimal)) == number)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tilefold.dtypes import BF16, Array, DType, is_float
+from tilefold.dtypes import Array, DType, bfloat16, is_bfloat16, is_float
 from tilefold.ops import arguments
 
 
 def masked_where(empty: Array, result: Array) -> Any:
-    filler = BF16.type(np.nan) if result.dtype == BF16 else None  # NumPy's default for it cannot be used
+    filler = bfloat16().type(np.nan) if is_bfloat16(result.dtype) else None  # NumPy's default for it cannot be used
     return np.ma.MaskedArray(result, np.array(np.broadcast_to(empty, result.shape)), fill_value=filler)
 
 

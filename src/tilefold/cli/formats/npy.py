@@ -13,7 +13,7 @@ import numpy as np
 
 from tilefold.cli.formats.stored import DEFLATE_RATIO, Choices, Damaged, Stored, choose_key, chunks_of, read_tail
 from tilefold.cli.scratch import Spool
-from tilefold.dtypes import BF16, Array
+from tilefold.dtypes import Array, bfloat16
 
 _ZIP_HEADER = struct.Struct("<26xHH")
 _LONGEST_HEADER = 10_000  # NumPy's own limit
@@ -37,7 +37,7 @@ def _describe(path: Path, first_bytes: bytes) -> tuple[Stored, int]:
     if dtype.hasobject:
         raise ValueError(f"{path} holds pickled Python objects, which are never loaded")
     # V2 is all that numpy.save records of bfloat16.
-    return Stored(path, shape, BF16 if dtype == np.dtype("V2") else dtype, "F" if fortran else "C"), header.tell()
+    return Stored(path, shape, bfloat16() if dtype == np.dtype("V2") else dtype, "F" if fortran else "C"), header.tell()
 
 
 def _first_bytes(stream: IO[bytes]) -> bytes:

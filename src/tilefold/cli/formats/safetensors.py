@@ -11,7 +11,7 @@ from tilefold.cli.scratch import Spool
 from tilefold.dtypes import Array
 
 _NAMES = "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64"
-_TYPES = dict(zip(_NAMES, dtypes.SUPPORTED, strict=True))
+_TYPES = dict(zip(_NAMES, dtypes.NAMES, strict=True))
 _LONGEST_HEADER = 100_000_000  # the format's own limit
 _MOST_COMMAS = 2_000_000  # each value becomes a Python object, many times the size of its text
 KEY = "result"
@@ -36,7 +36,7 @@ def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
         case {"dtype": str(name), "shape": list(shape), "data_offsets": [int(start), int(end)]} if start >= 0:
             if name not in _TYPES:
                 raise TypeError(f"{path}'s {key!r} has type {name}; the supported types are {', '.join(_TYPES)}")
-            stored = Stored(path, tuple(shape), _TYPES[name])
+            stored = Stored(path, tuple(shape), dtypes.named(_TYPES[name]))
             if stored.size != end - start:
                 raise Damaged(f"{key!r} claims {name} of shape {stored.shape} in {end - start} bytes")
             stored.find_in(file, 8 + length + start)
@@ -45,7 +45,7 @@ def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
 
 
 def write(file: IO[bytes], array: Array, header: object) -> None:
-    name = _NAMES[dtypes.SUPPORTED.index(array.dtype)]
+    name = _NAMES[dtypes.NAMES.index(array.dtype.name)]
     text = json.dumps({KEY: {"dtype": name, "shape": array.shape, "data_offsets": [0, array.nbytes]}}).encode()
     text += b" " * (-len(text) % 8)
     file.write(len(text).to_bytes(8, "little") + text)

@@ -9,7 +9,7 @@ from tilefold.cpu.simd.floats import as_float, two_sum
 from tilefold.cpu.simd.numbers import Real, Whole
 from tilefold.cpu.simd.shuffles import concatenate
 from tilefold.cpu.simd.vector import Vec, across, add_exact_product, full, shuffle, where
-from tilefold.dtypes import BF16, F16, F64, I16, I32, I64, U64, DType, is_float, unsigned
+from tilefold.dtypes import F64, I16, I32, I64, U64, DType, is_float, unsigned
 
 Term = Literal["plain", "magnitude", "square"]
 
@@ -38,7 +38,7 @@ class FloatSum(Fold):
         return (full(0, F64, self.lanes),) * (self.bins + self.counts)
 
     def step(self, partial: State, raw: Vec) -> State:
-        if self.dtype in (F16, BF16) and not self.skipna:
+        if is_float(self.dtype) and self.dtype.itemsize == 2 and not self.skipna:
             # Four at a time fill a register of float64, and so need no shuffle between the two conversions.
             fours = (shuffle(raw, range(first, first + 4)) for first in range(0, raw.lanes, 4))
             x = concatenate([as_float(four, self.dtype).astype(F64) for four in fours])

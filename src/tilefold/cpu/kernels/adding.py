@@ -1,8 +1,8 @@
 """The tasks of `partadd`."""
 
+from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.kernels.walking import piece, tabulate
 from tilefold.cpu.partadd import LARGE_PANEL, OUT_LINES, SMALL_PANEL, SUMS, NarrowPlan, PartaddPlan
-from tilefold.cpu.simd.bridge import helper
 from tilefold.cpu.simd.scalars import call, copy_bytes, get
 
 LARGE, SMALL, OUT = range(3)
@@ -13,6 +13,7 @@ def small_lines_before(plan: PartaddPlan, line: int) -> int:
     return line // plan.rows * plan.small_rows + min(line % plan.rows, plan.small_rows)
 
 
+@driver
 def add_panels(plan: PartaddPlan, arrays: int, task: int, scratch: int) -> int:
     large, small, across = plan.large, plan.small, plan.position_cuts.pieces
     large_panel, small_panel = scratch + LARGE_PANEL, scratch + SMALL_PANEL
@@ -45,6 +46,7 @@ def add_panels(plan: PartaddPlan, arrays: int, task: int, scratch: int) -> int:
     return 0
 
 
+@driver
 def add_narrow_rows(plan: NarrowPlan, arrays: int, task: int, scratch: int) -> int:
     pitch = plan.columns * plan.itemsize
     line, stop = task * plan.lines_per_task, min(plan.lines, (task + 1) * plan.lines_per_task)

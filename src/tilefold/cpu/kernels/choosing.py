@@ -3,9 +3,9 @@
 import operator
 from collections.abc import Callable
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.kernels.elementwise import LineKernel
 from tilefold.cpu.program import Instruction, MatrixKernel
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import as_float, load_elements
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.vector import Vec, full, where

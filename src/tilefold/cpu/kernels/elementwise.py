@@ -3,8 +3,8 @@
 import operator
 from collections.abc import Callable
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.folds.extremes import Extreme
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import as_float, exp, from_float, load_elements
 from tilefold.cpu.simd.logarithm import log
 from tilefold.cpu.simd.memory import load, store, store_past_cache

@@ -1,5 +1,6 @@
 """Run one task of a flat program."""
 
+from tilefold.cpu.compiler.markers import driver, helper, record_at
 from tilefold.cpu.program import (
     COPY,
     IMMEDIATE,
@@ -12,7 +13,6 @@ from tilefold.cpu.program import (
     Place,
     ProgramPlan,
 )
-from tilefold.cpu.simd.bridge import helper, record_at
 from tilefold.cpu.simd.scalars import address_of, call, copy_bytes, get, put
 
 instruction_at = record_at(Instruction)
@@ -25,6 +25,7 @@ def resolve(place: Place, addresses: int, scratch: int) -> int:
     return place.offset + (scratch + LOCAL_START if place.array == LOCAL else get(addresses, place.array))
 
 
+@driver
 def run_task(plan: ProgramPlan, arrays: int, task: int, scratch: int) -> int:
     addresses, operands = get(arrays, 0), scratch + LOCAL_START - 64
     for offset in range(get(plan.starts, task), get(plan.starts, task + 1), INSTRUCTION_BYTES):

@@ -1,9 +1,9 @@
 """Fold across the lines of a panel, to one total per position."""
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.folds.base import STEPS_PER_RELAX, Fold, State
 from tilefold.cpu.kernels.fold_totals import Accumulator, fetch_vector, load_totals, only_lanes, starter, store_totals
 from tilefold.cpu.panels import TO_NEXT_PANEL
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, load_word, store
 from tilefold.cpu.simd.scalars import get

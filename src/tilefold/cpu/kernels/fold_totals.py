@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.folds import Recipe
 from tilefold.cpu.folds.base import Fold, State
 from tilefold.cpu.folds.extremes import Extreme
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import storage
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.numbers import small_to_float
@@ -34,7 +34,7 @@ def only_lanes(start: int, stop: int, changed: State, unchanged: State) -> State
 
 
 def starter(fold: Fold) -> Callable[[], State]:
-    return inline(lambda: fold.start())  # Numba can call a function, but not a bound method
+    return inline(lambda: fold.start())  # a bound method cannot be marked
 
 
 def fetch_vector(fold: Fold, address: int) -> None:

@@ -6,8 +6,8 @@ the end). The others hold one byte of each key, the most significant first.
 
 from collections.abc import Callable, Sequence
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.median.plan import CELL_LANES
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, get

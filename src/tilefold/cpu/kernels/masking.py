@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from tilefold.cpu.compiler.markers import helper, inline, record_at
 from tilefold.cpu.kernels.walking import locate, tabulate
 from tilefold.cpu.masks import Masks, MaskSource
 from tilefold.cpu.median.plan import CELL_LANES
 from tilefold.cpu.panels import TO_NEXT_PANEL
-from tilefold.cpu.simd.bridge import helper, inline, record_at
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.scalars import byte_at, call, copy_bytes, get, lowest_bit, put
 from tilefold.cpu.simd.scalars import prefetch as fetch

@@ -1,5 +1,6 @@
 """Medians of long slices, in three rounds: `bracket`, `scan` and `settle`. A panel has a line per slice."""
 
+from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.kernels.masking import line_of_bits
 from tilefold.cpu.kernels.select_line import key_at
 from tilefold.cpu.kernels.sifting import AT_HIGH, AT_LOW, BELOW, INSIDE, MISSING, SHOWN
@@ -24,7 +25,6 @@ from tilefold.cpu.median.long import (
     LongPlan,
 )
 from tilefold.cpu.median.plan import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, PICKS, UPPER, MedianPlan
-from tilefold.cpu.simd.bridge import helper
 from tilefold.cpu.simd.scalars import atomic_add, call, copy_bytes, get, put, put_byte, whole_root
 
 FIRST_SLICE, SLICES, QUANTILE, SEED = range(4)  # words of the batch
@@ -44,6 +44,7 @@ def key_of_rank(plan: MedianPlan, cells: int, count: int, rank: int, valid: int,
     return key_at(cells, call(plan.select, cells, count, plan.itemsize, rank, valid, scratch + PICKS), plan.itemsize)
 
 
+@driver
 def bracket(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     """Choose two keys that very likely have both middles between them."""
     plan, batch = long.median, get(arrays, BATCH)
@@ -73,6 +74,7 @@ def bracket(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     return 0
 
 
+@driver
 def scan(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     """Tally one part of a few slices, and add what lies inside each bracket to that slice's candidates."""
     plan, batch = long.median, get(arrays, BATCH)
@@ -159,6 +161,7 @@ def fetch_middle(long: LongPlan, workspace: int, arrays: int, line: int, rank: i
     copy_bytes(workspace + 8 * (MIDDLE + side), get(panel, 0) + index * plan.itemsize, plan.itemsize)
 
 
+@driver
 def settle(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     """Give a verdict on each middle that is not yet found, and deliver the result once both are."""
     plan, batch = long.median, get(arrays, BATCH)

@@ -1,5 +1,6 @@
 """Medians of slices that fit one thread's scratch. A panel has a line per slice."""
 
+from tilefold.cpu.compiler.markers import driver
 from tilefold.cpu.kernels.masking import line_of_bits
 from tilefold.cpu.kernels.select_line import NEXT_IS_EQUAL
 from tilefold.cpu.kernels.slices import deliver, ranks_of, read_panel, survey
@@ -8,6 +9,7 @@ from tilefold.cpu.median.plan import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, 
 from tilefold.cpu.simd.scalars import call, copy_bytes, get, put, put_byte
 
 
+@driver
 def select_tiles(plan: MedianPlan, arrays: int, task: int, scratch: int) -> int:
     length, itemsize, panel, cells = plan.length, plan.itemsize, scratch + PANEL, scratch + CELLS
     together = plan.quantiles == 1  # else a slice's results go out one by one, while its cells are at hand

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.kernels.masking import hidden_plane, line_of_bits
 from tilefold.cpu.kernels.moving import element_mover
 from tilefold.cpu.kernels.planes import every_lane, plane
@@ -24,7 +25,6 @@ from tilefold.cpu.median.plan import (
     WEIGHTS,
 )
 from tilefold.cpu.panels import TO_NEXT_PANEL
-from tilefold.cpu.simd.bridge import helper, inline
 from tilefold.cpu.simd.memory import store
 from tilefold.cpu.simd.scalars import byte_at, call, copy_bytes, get, put
 from tilefold.cpu.simd.vector import Vec, bitmask, maximum, where

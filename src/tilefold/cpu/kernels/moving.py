@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import cache
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.kernels.walking import locate
 from tilefold.cpu.layout import Walk
 from tilefold.cpu.panels import FETCH_AHEAD
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import load, load_word, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, get
 from tilefold.cpu.simd.shuffles import GROUP_BYTES, concatenate, transpose_groups

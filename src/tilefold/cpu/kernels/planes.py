@@ -6,8 +6,8 @@ original order. It keeps two working planes: `gone` marks the elements that are 
 the current byte, with its top bit flipped for a signed comparison, or the largest value where the element is gone.
 """
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.median.plan import CELL_LANES
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.vector import Vec, full, maximum, minimum
 from tilefold.dtypes import I8, U8

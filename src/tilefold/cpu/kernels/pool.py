@@ -5,8 +5,8 @@ address to idle workers. All of them then draw task numbers from one counter. A 
 has not started, so busy or sleeping workers only mean that it does more of the work itself.
 """
 
+from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.runtime.pool import HEADER_BYTES, LOCK, POOL, Launch, Pool
-from tilefold.cpu.simd.bridge import helper
 from tilefold.cpu.simd.float_mode import enter_default_mode, set_mode
 from tilefold.cpu.simd.scalars import atomic_add, atomic_get, atomic_put, atomic_replace, call, get, pause, put
 
@@ -36,6 +36,7 @@ def work(job: int, workspace: int) -> None:
             atomic_put(job, ABANDONED, 1)
 
 
+@driver
 def serve(worker: int) -> None:
     enter_default_mode()
     pool = get(worker, POOL)
@@ -57,6 +58,7 @@ def serve(worker: int) -> None:
             pause()
 
 
+@driver
 def launch(what: Launch, operands: int, first: int, stop: int, helpers: int) -> int:
     """Run tasks `first` up to `stop`. `operands` is a Python tuple of arrays, the caller's workspace first."""
     job = get(get(operands, TUPLE_ITEMS), ARRAY_DATA)
@@ -98,6 +100,7 @@ def launch(what: Launch, operands: int, first: int, stop: int, helpers: int) -> 
     return get(job, ABANDONED)
 
 
+@driver
 def call_once(kernel: int, words: int) -> int:
     """`words` has MOST_ARGUMENTS arguments. A C function ignores those that it does not take."""
     callers_mode = enter_default_mode()

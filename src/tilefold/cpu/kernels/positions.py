@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.kernels.keys import keys_of
 from tilefold.cpu.program import Instruction, MatrixKernel
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import as_float, from_float, is_nan, load_elements, round_to_odd, storage, two_sum
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import put

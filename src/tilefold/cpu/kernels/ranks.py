@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from tilefold.cpu.simd.bridge import inline
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.simd.floats import as_float, from_float, load_elements, round_to_integer, round_to_odd, two_sum
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.numbers import Real, Whole

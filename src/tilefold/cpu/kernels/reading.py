@@ -1,8 +1,8 @@
 """Readers: each makes a panel out of some lines and positions of a source, whatever its type."""
 
+from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.kernels.walking import locate, tabulate
 from tilefold.cpu.panels import FETCH_AHEAD, MAX_POSITIONS, OFFSETS, ORIGINS, STAGED, TO_NEXT_PANEL, Source
-from tilefold.cpu.simd.bridge import helper
 from tilefold.cpu.simd.scalars import call, get, put
 from tilefold.cpu.simd.shuffles import GROUP_BYTES
 
@@ -34,6 +34,7 @@ def make_native(source: Source, panel: int, size: int) -> None:
         call(source.swap, panel + STAGED, size)
 
 
+@driver
 def copied(source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
     """For long runs of positions."""
     positions, pitch = source.positions, lay_out(source, data, first_line, lines, first, count, panel)
@@ -49,6 +50,7 @@ def copied(source: Source, data: int, first_line: int, lines: int, first: int, c
     make_native(source, panel, lines * pitch)
 
 
+@driver
 def gathered(source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
     """For any layout, an element at a time."""
     pitch = lay_out(source, data, first_line, lines, first, count, panel)

@@ -1,8 +1,8 @@
 """The tasks of a reduction. They serve every type and mode, through the kernels that the plan names."""
 
+from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.kernels.walking import locate, piece
 from tilefold.cpu.reduce import BITS, BLANKED, PANEL, PARTIALS, TOTALS, VALUES, ReducePlan
-from tilefold.cpu.simd.bridge import helper
 from tilefold.cpu.simd.scalars import call, copy_bytes, get, put
 
 INPUT, OUTPUT, CHUNK_TOTALS, COUNTS, MASKS = range(5)
@@ -29,6 +29,7 @@ def deliver(plan: ReducePlan, arrays: int, tile: int, totals: int, scratch: int)
     return 0
 
 
+@driver
 def accumulate_tiles(plan: ReducePlan, arrays: int, task: int, scratch: int) -> int:
     """Fold one chunk of the reduced axes for some tiles of results. If it is the only chunk, finish them."""
     source, data, panel = plan.source, get(arrays, INPUT), scratch + PANEL
@@ -59,6 +60,7 @@ def accumulate_tiles(plan: ReducePlan, arrays: int, task: int, scratch: int) -> 
     return 0
 
 
+@driver
 def merge_chunks(plan: ReducePlan, arrays: int, tile: int, scratch: int) -> int:
     """Merge a tile's chunks in their own order, whichever threads made them, and finish it."""
     totals = get(arrays, CHUNK_TOTALS) + tile * plan.chunks * plan.totals_bytes

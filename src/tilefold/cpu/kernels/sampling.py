@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from tilefold.cpu.compiler.markers import helper
 from tilefold.cpu.kernels.masking import mask_at
 from tilefold.cpu.kernels.moving import element_mover
 from tilefold.cpu.kernels.slices import MASKS
@@ -9,7 +10,6 @@ from tilefold.cpu.kernels.walking import locate
 from tilefold.cpu.layout import Walk
 from tilefold.cpu.median.long import LongPlan
 from tilefold.cpu.median.plan import PICKS
-from tilefold.cpu.simd.bridge import helper
 from tilefold.cpu.simd.scalars import byte_at, copy_bytes, get, prefetch, put
 
 DRAWS_IN_FLIGHT = 32  # each misses the cache, so they are asked for well before they are read

@@ -1,8 +1,8 @@
 """Select by rank in 64 slices at once, one in each byte lane. Cell i holds element i of all of them."""
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.kernels.planes import Extent, count_under, every_lane, gone_after, plane, take_up
 from tilefold.cpu.median.plan import CELL_LANES
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import store
 from tilefold.cpu.simd.vector import Vec, bitmask, maximum, where
 from tilefold.dtypes import U8, U16

@@ -1,8 +1,8 @@
 """Select by rank in one slice, whose keys lie in consecutive cells."""
 
+from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.kernels.planes import Extent, count_under, every_lane, gone_after, plane, take_up
 from tilefold.cpu.median.plan import CELL_LANES
-from tilefold.cpu.simd.bridge import helper, inline
 from tilefold.cpu.simd.scalars import byte_at, count_bits, get, lowest_bit, put
 from tilefold.cpu.simd.vector import Vec, across, bitmask
 from tilefold.dtypes import I8, I32

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.kernels.keys import keys_of
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, count_bits, get, lowest_bit, put

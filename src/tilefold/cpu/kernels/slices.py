@@ -1,5 +1,6 @@
 """Steps that all ways of selecting share: read slices, see what is valid in one, and deliver the results."""
 
+from tilefold.cpu.compiler.markers import helper
 from tilefold.cpu.kernels.select_line import count_valid, first_missing
 from tilefold.cpu.median.plan import (
     BITS,
@@ -14,7 +15,6 @@ from tilefold.cpu.median.plan import (
     WEIGHTS,
     MedianPlan,
 )
-from tilefold.cpu.simd.bridge import helper
 from tilefold.cpu.simd.scalars import byte_at, call, copy_bytes, get, put
 
 INPUT, VALUES_OUT, INDICES_OUT, QUANTILES, EMPTY_OUT, MASKS = range(6)  # a job's arrays; two masks end them

@@ -6,9 +6,9 @@ Taking `key + 1` from every key wraps the smaller and equal ones round to the to
 from collections.abc import Callable
 from functools import reduce
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.kernels.keys import elements_of, keys_of, load_parts, store_parts
 from tilefold.cpu.median.plan import CELL_LANES
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.shuffles import join_planes

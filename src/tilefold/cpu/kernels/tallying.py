@@ -1,12 +1,12 @@
 """Count a slice's keys by two of their bytes: one step of a selection over data that is never all in one place."""
 
+from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.kernels.masking import line_of_bits
 from tilefold.cpu.kernels.planes import plane
 from tilefold.cpu.kernels.slices import INDICES_OUT, QUANTILES, VALUES_OUT, read_panel, survey
 from tilefold.cpu.kernels.walking import piece
 from tilefold.cpu.median.digits import PREFIXES_PER_TASK, DigitPlan
 from tilefold.cpu.median.plan import BITS, CELL_LANES, CELLS, PANEL
-from tilefold.cpu.simd.bridge import helper, inline
 from tilefold.cpu.simd.scalars import byte_at, get, lowest_bit, put
 from tilefold.cpu.simd.vector import bitmask
 

@@ -1,7 +1,7 @@
 """Turn flat numbers into addresses."""
 
+from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.layout import Cuts, Walk
-from tilefold.cpu.simd.bridge import helper, inline
 from tilefold.cpu.simd.memory import store
 from tilefold.cpu.simd.scalars import get, put
 from tilefold.cpu.simd.vector import Vec, constant

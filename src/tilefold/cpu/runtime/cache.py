@@ -1,12 +1,13 @@
 """The disk cache of compiled kernels. Any fault in it only costs a compilation."""
 
 import hashlib
-import importlib.util
 import os
+import re
 import sys
-import tempfile
+import time
+from collections import defaultdict
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import llvmlite
@@ -15,6 +16,12 @@ from tilefold.cpu.runtime import target
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_UNUSED_SECONDS = 30 * 24 * 3600
+# The folder may hold other files. Those of the first release name no version.
+_FILE_NAME = re.compile(r"tilefold_(?:(?P<version>[0-9a-f]{16})_)?[0-9a-f]{32}\.(?:kernel|[0-9a-f]{16}\.draft)")
+_SOURCES = _PACKAGE / "dtypes.py", _PACKAGE / "modes.py", *sorted(_PACKAGE.glob("cpu/**/*.py"))
+# Read at import, so that an upgrade under a running process cannot file its old kernels as new ones.
+_SOURCES_HASH = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).digest()
 
 
 def folder() -> Path | None:
@@ -45,20 +52,15 @@ def usable_folder() -> Path | None:
 
 
 @cache
-def _build_fingerprint() -> bytes:
-    """A hash of all that shapes machine code. Numba's version file stands in for a slow `import numba`."""
-    sources = [_PACKAGE / "dtypes.py", _PACKAGE / "modes.py", *sorted((_PACKAGE / "cpu").rglob("*.py"))]
-    numba = importlib.util.find_spec("numba")
-    if numba and numba.origin:
-        sources += Path(numba.origin).parent.glob("_version.py")
+def version() -> str:
+    """A hash of all that shapes machine code, apart from a kernel's own name and parameters."""
     digest = hashlib.sha256(repr((llvmlite.__version__, sys.version, target.current())).encode())
-    for source in sources:
-        digest.update(source.read_bytes())
-    return digest.digest()
+    digest.update(_SOURCES_HASH)
+    return digest.hexdigest()[:16]
 
 
 def key(description: str) -> str:
-    return hashlib.sha256(_build_fingerprint() + description.encode()).hexdigest()[:32]
+    return f"tilefold_{version()}_{hashlib.sha256(description.encode()).hexdigest()[:32]}"
 
 
 def _checksum(name: str, code: bytes) -> bytes:
@@ -68,10 +70,14 @@ def _checksum(name: str, code: bytes) -> bytes:
 def read(name: str) -> bytes | None:
     if (home := usable_folder()) is None:
         return None
+    _prune_once(home)
+    path = home / f"{name}.kernel"
     try:
-        content = (home / f"{name}.kernel").read_bytes()
+        content = path.read_bytes()
     except OSError:
         return None
+    with suppress(OSError):
+        os.utime(path)  # many file systems keep no time of access
     checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
     return code if checksum == _checksum(name, code) else None
 
@@ -79,11 +85,26 @@ def read(name: str) -> bytes | None:
 def write(name: str, code: bytes) -> None:
     if (home := usable_folder()) is None:
         return
+    draft = home / f"{name}.{os.urandom(8).hex()}.draft"
     with suppress(OSError):
-        descriptor, draft = tempfile.mkstemp(dir=home, suffix=".draft")
         try:
-            with os.fdopen(descriptor, "wb") as file:
+            with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
                 file.write(_checksum(name, code) + code)
             os.replace(draft, home / f"{name}.kernel")
         finally:
-            Path(draft).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
+
+
+@cache
+def _prune_once(home: Path) -> None:
+    """Remove the versions that nobody has used for a month. A process that still runs one has its code in memory."""
+    others = defaultdict(list)
+    with suppress(OSError):
+        for name in os.listdir(home):
+            if (ours := _FILE_NAME.fullmatch(name)) and ours["version"] != version():
+                others[ours["version"] or name].append(home / name)
+    for paths in others.values():
+        with suppress(OSError):  # another process is pruning too, or the folder is read-only
+            if all(time.time() - path.stat().st_mtime > _UNUSED_SECONDS for path in paths):
+                for path in paths:
+                    path.unlink()

@@ -3,10 +3,9 @@
 import ctypes
 import os
 import threading
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
-
-import llvmlite.binding as llvm
 
 from tilefold.cpu.runtime import cache as disk
 from tilefold.cpu.runtime import target
@@ -26,6 +25,7 @@ def keep_forever(value: object) -> None:
 
 @cache
 def _engine() -> Any:
+    llvm = target.binding()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.current().machine())
     keep_forever(engine)
     return engine
@@ -38,20 +38,41 @@ def kernel(name: str, *parameters: object) -> int:
     """
     description = f"{name}{parameters!r}"
     if description not in _addresses:
-        with _lock:
-            if description not in _addresses:
-                _addresses[description] = _load(f"tilefold_{disk.key(description)}", name, parameters)
+        _away_from_signals(partial(_load_once, description, name, parameters))
     return _addresses[description]
 
 
+def _away_from_signals(work: Callable[[], None]) -> None:
+    """Ctrl-C would be lost in a finaliser of LLVM's objects, or leave half a kernel. Only the main thread gets it."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1, "tilefold-compiler") as executor:
+        try:
+            outcome = executor.submit(work)
+        except RuntimeError:  # there is no thread to spare, or the interpreter is shutting down
+            return work()
+        return outcome.result()
+
+
+def _load_once(description: str, name: str, parameters: tuple[object, ...]) -> None:
+    with _lock:
+        if description not in _addresses:
+            _addresses[description] = _load(disk.key(description), name, parameters)
+
+
 def _load(symbol: str, name: str, parameters: tuple[object, ...]) -> int:
-    engine = _engine()
     code = disk.read(symbol)
     if code is None:
-        from tilefold.cpu.runtime import compiler  # imports Numba, which a warm start does without
+        from tilefold.cpu.compiler.build import build  # a warm start does without
 
-        code = bytes(target.current().machine().emit_object(compiler.build(symbol, name, parameters)))
+        code = bytes(target.current().machine().emit_object(build(symbol, name, parameters)))
         disk.write(symbol, code)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    return link(symbol, code)
+
+
+def link(symbol: str, code: bytes) -> int:
+    """Load object code into this process, and give the symbol's address."""
+    engine = _engine()
+    engine.add_object_file(target.binding().ObjectFileRef.from_data(code))
     engine.finalize_object()
     return int(engine.get_function_address(symbol))

@@ -4,7 +4,12 @@ import os
 from functools import cache
 from typing import Any, NamedTuple
 
-import llvmlite.binding as llvm
+
+def binding() -> Any:
+    """LLVM, loaded on first use, since that takes longer than importing all of tilefold."""
+    import llvmlite.binding
+
+    return llvmlite.binding
 
 
 class Target(NamedTuple):
@@ -21,6 +26,7 @@ class Target(NamedTuple):
         return self.triple.startswith(("aarch64", "arm64"))
 
     def machine(self) -> Any:
+        llvm = binding()
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         relocation = "static" if self.is_x86 else "default"
@@ -31,16 +37,17 @@ class Target(NamedTuple):
 
 @cache
 def current() -> Target:
-    """The host, unless Numba's own variables name another processor."""
-    cpu, features = os.environ.get("NUMBA_CPU_NAME"), os.environ.get("NUMBA_CPU_FEATURES")
+    """The host, unless the environment names another processor. Numba's variables for that count too."""
+    prefix = "TILEFOLD" if {"TILEFOLD_CPU_NAME", "TILEFOLD_CPU_FEATURES"} & os.environ.keys() else "NUMBA"
+    cpu, features = os.environ.get(f"{prefix}_CPU_NAME"), os.environ.get(f"{prefix}_CPU_FEATURES")
     if features is None:
         features = "" if cpu else _host_features()
-    return Target(llvm.get_process_triple(), cpu or llvm.get_host_cpu_name(), features)
+    return Target(binding().get_process_triple(), cpu or binding().get_host_cpu_name(), features)
 
 
 def _host_features() -> str:
     try:
-        return str(llvm.get_host_cpu_features().flatten())
+        return str(binding().get_host_cpu_features().flatten())
     except RuntimeError:  # LLVM cannot tell on every system; the CPU's name then decides
         return ""
 
@@ -48,7 +55,7 @@ def _host_features() -> str:
 def _assembly_of(target: Target, argument: str, result: str, instruction: str) -> str:
     """Ask the code generator, since a CPU name implies features that no list here would keep up with."""
     source = f"define {result} @probe({argument} %x) {{\n%y = {instruction}\nret {result} %y\n}}"
-    return str(target.machine().emit_assembly(llvm.parse_assembly(source)))
+    return str(target.machine().emit_assembly(binding().parse_assembly(source)))
 
 
 @cache

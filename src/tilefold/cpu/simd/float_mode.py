@@ -5,8 +5,8 @@ Each thread has its own, and a new thread inherits its parent's. Other libraries
 
 from llvmlite import ir
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.runtime import target
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import word
 from tilefold.cpu.simd.vector import BUILDER, Vec, call_intrinsic, full
 from tilefold.dtypes import I32, I64

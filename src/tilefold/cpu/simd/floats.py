@@ -6,7 +6,6 @@ from tilefold.cpu.runtime import target
 from tilefold.cpu.simd.memory import load
 from tilefold.cpu.simd.vector import Vec, maximum, minimum, swap_bytes, where
 from tilefold.dtypes import (
-    BF16,
     BOOL,
     F16,
     F32,
@@ -21,13 +20,15 @@ from tilefold.dtypes import (
     DType,
     infinity_bits,
     integer_range,
+    is_bfloat16,
+    is_float,
     unsigned,
 )
 
 
 def storage(dtype: DType) -> DType:
     """The vector type that carries an element: 16-bit floats travel as their bits, and bools as bytes."""
-    return {F16: U16, BF16: U16, BOOL: U8}.get(dtype, dtype)
+    return U16 if is_bfloat16(dtype) else {F16: U16, BOOL: U8}.get(dtype, dtype)
 
 
 def load_elements(address: int, dtype: DType, lanes: int, swapped: bool = False) -> Vec:
@@ -43,7 +44,7 @@ def is_nan(raw: Vec, dtype: DType) -> Vec:
 
 def as_float(raw: Vec, dtype: DType) -> Vec:
     """Elements as float32 where that is exact, else as float64."""
-    if dtype == BF16:
+    if is_bfloat16(dtype):
         return (raw.astype(U32) << 16).view(F32)
     if dtype == F16:
         return raw.view(F16).astype(F32) if target.converts_float16(target.current()) else _decode_float16(raw)
@@ -88,7 +89,7 @@ def from_float(x: Vec, dtype: DType) -> Vec:
         return x.astype(dtype)
     if dtype == BOOL:
         return (abs(x) > 0).astype(U8)
-    if dtype not in (F16, BF16):
+    if not is_float(dtype):
         lowest, highest = integer_range(dtype)
         whole = round_to_integer(x.astype(F64))
         inside = where((whole >= lowest) & (whole < highest + 1), whole, 0).astype(dtype)
@@ -97,7 +98,7 @@ def from_float(x: Vec, dtype: DType) -> Vec:
         single = x.astype(F32)
         back = single.astype(F64)
         x = round_to_odd(single, abs(back) > abs(x), back != x)
-    if dtype == BF16:
+    if is_bfloat16(dtype):
         return where(x == x, _round_off(x.view(U32), 16), x.view(U32) >> 16 | 0x40).astype(U16)
     return x.astype(F16).view(U16) if target.converts_float16(target.current()) else _encode_float16(x)
 

@@ -4,9 +4,9 @@ from typing import cast
 
 from llvmlite import ir
 
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.runtime import target
 from tilefold.cpu.simd import memory
-from tilefold.cpu.simd.bridge import inline
 from tilefold.cpu.simd.memory import pointer, word
 from tilefold.cpu.simd.vector import BUILDER, Vec, call_intrinsic, full, sqrt
 from tilefold.dtypes import BOOL, F64, I32, I64, U8

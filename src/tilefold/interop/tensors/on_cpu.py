@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tilefold.dtypes import BF16
+from tilefold.dtypes import is_bfloat16
 from tilefold.ops import median
 from tilefold.ops import partadd as addition
 from tilefold.ops import reduce as reduction
@@ -25,7 +25,9 @@ def _result(found: Any, out: Any) -> Any:
         raise TypeError("a masked array among tensors would lose its mask; pass the mask as where=")
     array = np.asarray(found)
     return (
-        torch.from_numpy(array.view(np.int16)).view(torch.bfloat16) if array.dtype == BF16 else torch.from_numpy(array)
+        torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+        if is_bfloat16(array.dtype)
+        else torch.from_numpy(array)
     )
 
 

@@ -8,13 +8,27 @@ import numpy as np
 
 from tilefold.acl.medians import Described
 from tilefold.acl.status import Cause, Refusal
-from tilefold.dtypes import BF16, BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Array
+from tilefold.dtypes import BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Array, bfloat16
 from tilefold.sdk.acl import pointers
 from tilefold.sdk.acl.allocations import DEVICE
 from tilefold.sdk.acl.handles import Handles
 from tilefold.sdk.acl.pointers import Caller
 
-_TYPES = {0: F32, 1: F16, 2: I8, 3: I32, 4: U8, 6: I16, 7: U16, 8: U32, 9: I64, 10: U64, 11: F64, 12: BOOL, 27: BF16}
+_TYPES = {
+    0: F32,
+    1: F16,
+    2: I8,
+    3: I32,
+    4: U8,
+    6: I16,
+    7: U16,
+    8: U32,
+    9: I64,
+    10: U64,
+    11: F64,
+    12: BOOL,
+    27: bfloat16(),
+}
 # Types that only a descriptor can have, with the bytes that one value needs at least.
 _OTHER_TYPES = {
     13: ("ACL_STRING", 1),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tilefold.cli.formats.fits.hdus import Header, number
-from tilefold.dtypes import BF16, BOOL, F16, F32, F64, U8, Array, DType, sign_bit, unsigned
+from tilefold.dtypes import BOOL, F16, F32, F64, U8, Array, DType, is_bfloat16, sign_bit, unsigned
 
 
 def sign_offset(stored: DType) -> int:
@@ -44,7 +44,7 @@ def decoder(stored: DType, header: Header) -> Callable[[Array], Array] | None:
 
 def storage_of(dtype: DType) -> tuple[DType, int]:
     """The stored type and BZERO. FITS has no 16-bit float or bool, so those are widened, exactly."""
-    dtype = {F16: F32, BF16: F32, BOOL: U8}.get(dtype, dtype)
+    dtype = F32 if is_bfloat16(dtype) else {F16: F32, BOOL: U8}.get(dtype, dtype)
     stored = np.dtype(f">{'f' if dtype.kind == 'f' else 'u' if dtype.itemsize == 1 else 'i'}{dtype.itemsize}")
     return stored, 0 if stored.kind == dtype.kind else sign_offset(stored)
 

@@ -1,0 +1,1 @@
+"""Translate kernels from Python into machine code, through LLVM."""
