@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from ctypes import byref, c_int64, c_void_p
 
-from tilefold.sdk.acl import tasks
+from tilefold.acl.runtime import tasks
 
 library, rng = ctypes.CDLL(f"{sys.argv[1]}/lib64/libopapi.so"), random.Random(0)
 library.aclCreateTensor.restype = c_void_p

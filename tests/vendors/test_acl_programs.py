@@ -237,6 +237,7 @@ def test_the_libraries_import_the_tilefold_and_the_packages_that_built_them(tmp_
     assert start(build(tmp_path / "sdk", tmp_path / "p.c", "-lascendcl")).stdout == "ours from the recorded path\n"
 
 
+@pytest.mark.slow
 def test_a_function_from_newer_libraries_is_refused_with_the_fix(sdk):
     script = (
         "import ctypes, sys\nlibrary = ctypes.CDLL(sys.argv[1])\n"
@@ -244,3 +245,11 @@ def test_a_function_from_newer_libraries_is_refused_with_the_fix(sdk):
     )
     done = subprocess.run([sys.executable, "-c", script, sdk / "lib64/libascendcl.so"], capture_output=True, text=True)
     assert done.returncode == 0 and re.search("aclrtFuture: .* run `tilefold sdk` again", done.stderr)
+
+
+def test_the_runtime_loads_only_for_c_programs_and_keeps_its_earlier_entry():
+    script = (
+        "import sys, tilefold.acl\nassert 'tilefold.acl.runtime' not in sys.modules\n"
+        "from tilefold.sdk.acl.entry import connect\nassert connect is tilefold.acl.runtime.entry.connect"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

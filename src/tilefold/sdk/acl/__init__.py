@@ -1,1 +1,1 @@
-"""The acl runtime behind the C libraries. Its functions take the C arguments as integers."""
+"""Builds the acl libraries. `tilefold.acl.runtime` serves their calls."""

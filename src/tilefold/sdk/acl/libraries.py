@@ -18,7 +18,7 @@ LIBRARIES = {
     "ascend_hal": ("placeholder.c",),
 }
 
-# Run by c/embed.c, which supplies `is_embedded`, `start` and `size`, and reads `entry`. A Python that the program
+# Run by sdk/c/embed.c, which supplies `is_embedded`, `start` and `size`, and reads `entry`. A Python that the program
 # started itself keeps its own search order. tilefold is loaded by location, since another copy may be installed.
 _BOOTSTRAP = """
 import importlib.util, sys
@@ -34,7 +34,7 @@ if "tilefold" not in sys.modules:
         del sys.modules["tilefold"]
         raise
 
-from tilefold.sdk.acl.entry import connect
+from tilefold.acl.runtime.entry import connect
 
 entry = connect(start, size)
 """

@@ -11,7 +11,7 @@
 #include "forward.h"
 #include "installation.h"
 
-/* Python forgets a foreign thread between calls, so its state lives here. Mirrored in sdk/acl/pointers.py. */
+/* Python forgets a foreign thread between calls, so its state lives here. Mirrored in acl/runtime/pointers.py. */
 typedef struct {
     int64_t status;
     int64_t context;

@@ -1,4 +1,4 @@
-/* Every acl function passes its name and its arguments, as 64-bit words, to sdk/acl/entry.py. */
+/* Every acl function passes its name and its arguments, as 64-bit words, to acl/runtime/entry.py. */
 #include <stdint.h>
 
 /* Returns `failure` if Python gives no status of its own. */

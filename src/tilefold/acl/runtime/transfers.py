@@ -4,14 +4,14 @@ from functools import partial
 
 import numpy as np
 
+from tilefold.acl.runtime import pointers
+from tilefold.acl.runtime.allocations import DEVICE, HOST
+from tilefold.acl.runtime.devices import check_initialised, context_of, stream_of
+from tilefold.acl.runtime.pointers import Caller
+from tilefold.acl.runtime.tasks import Task
 from tilefold.acl.status import Refusal
 from tilefold.acl.streams import Use
 from tilefold.dtypes import Array
-from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.allocations import DEVICE, HOST
-from tilefold.sdk.acl.devices import check_initialised, context_of, stream_of
-from tilefold.sdk.acl.pointers import Caller
-from tilefold.sdk.acl.tasks import Task
 
 _POLICIES = 3
 _TO_DEVICE, _FROM_DEVICE, _MEMCPY_DEFAULT = 1, 2, 4  # the first two are bits of the other kinds
@@ -50,11 +50,11 @@ def _check_capacity(capacity: int, count: int) -> None:
 
 
 def _is_pageable(address: int) -> bool:
-    """The program may reuse such memory as soon as a call returns, and we would not know."""
-    return address not in pointers.device_addresses and not HOST.around(address)
+    """Whether this is ordinary host memory, which the program may reuse as soon as a call returns."""
+    return address not in pointers.device_addresses and not HOST.block_containing(address)
 
 
-def _copy_ends(target: int, capacity: int, origin: int, count: int, kind: int) -> tuple[Array, Array]:
+def _copy_operands(target: int, capacity: int, origin: int, count: int, kind: int) -> tuple[Array, Array]:
     if kind == _MEMCPY_DEFAULT:
         kind = _TO_DEVICE * (target in pointers.device_addresses) | _FROM_DEVICE * (origin in pointers.device_addresses)
     elif kind > _MEMCPY_DEFAULT:
@@ -78,18 +78,20 @@ def _copy(function: str, target: int, origin: int, destination: Array, source: A
 
 def aclrtMemcpy(caller: Caller, target: int, capacity: int, origin: int, count: int, kind: int) -> None:
     context_of(caller)
-    _copy("aclrtMemcpy", target, origin, *_copy_ends(target, capacity, origin, count, kind)).run()
+    _copy("aclrtMemcpy", target, origin, *_copy_operands(target, capacity, origin, count, kind)).run()
 
 
 def aclrtMemcpyAsync(
     caller: Caller, target: int, capacity: int, origin: int, count: int, kind: int, stream: int
 ) -> None:
-    receiver = stream_of(caller, stream)
-    destination, source = _copy_ends(target, capacity, origin, count, kind)
+    target_stream = stream_of(caller, stream)
+    destination, source = _copy_operands(target, capacity, origin, count, kind)
     task = _copy("aclrtMemcpyAsync", target, origin, destination, source)
-    if _is_pageable(origin) and not _is_pageable(target) and not receiver.capture:  # a snapshot saves waiting
+    if (
+        _is_pageable(origin) and not _is_pageable(target) and not target_stream.capture
+    ):  # copy the source now, to return without waiting
         task = task._replace(work=partial(np.copyto, destination, source.copy()), pageable=())
-    receiver.submit(task)
+    target_stream.submit(task)
 
 
 def _fill(function: str, pointer: int, capacity: int, value: int, count: int) -> Task:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.handles import Handles
-from tilefold.sdk.acl.pointers import Caller
-from tilefold.sdk.acl.tensors import TENSORS, Tensor, element_size
-from tilefold.sdk.acl.warnings import warn
+from tilefold.acl.runtime import pointers
+from tilefold.acl.runtime.handles import Handles
+from tilefold.acl.runtime.pointers import Caller
+from tilefold.acl.runtime.tensors import TENSORS, Tensor, element_size
+from tilefold.acl.runtime.warnings import warn
 
 _SCALARS: Handles[int] = Handles("aclScalar")  # the data type
 _ARRAY_WIDTHS = {"IntArray": 8, "FloatArray": 4, "BoolArray": 1}
@@ -31,8 +31,8 @@ def _destroy_array(arrays: Handles[int], caller: Caller, array: int) -> None:
         arrays.remove("array", array)
 
 
-class _Family(NamedTuple):
-    """Descriptors, and the lists that own them."""
+class _ListType(NamedTuple):
+    """aclScalarList or aclTensorList, with the descriptors that such a list owns."""
 
     kind: str
     members: Handles[Tensor] | Handles[int]
@@ -49,14 +49,14 @@ class _Family(NamedTuple):
 
     def destroy_list(self, caller: Caller, handle: int) -> None:
         for member in self.lists.remove("list", handle) if handle else ():
-            if member not in self.members.live or member in self.members.released:
+            if member not in self.members.live or member in self.members.destroyed_with_list:
                 warn(f"aclDestroy{self.kind}List", "a list destroys its members, and one was already destroyed")
             else:
-                self.members.released.add(member)
+                self.members.destroyed_with_list.add(member)
 
     def destroy_member(self, caller: Caller, handle: int) -> None:
-        if handle:  # like free, since clean-up code passes what it may not have made
-            self.members.warn_if_released(f"aclDestroy{self.kind}", self.kind.lower(), handle)
+        if handle:  # null is accepted, as by free(), since clean-up code often passes it
+            self.members.warn_if_destroyed_with_list(f"aclDestroy{self.kind}", self.kind.lower(), handle)
             self.members.remove(self.kind.lower(), handle)
 
 
@@ -66,12 +66,12 @@ def handlers() -> dict[str, Callable[..., None]]:
         arrays: Handles[int] = Handles(f"acl{kind}")
         found[f"aclCreate{kind}"] = partial(_create_array, arrays, width)
         found[f"aclDestroy{kind}"] = partial(_destroy_array, arrays)
-    for family in (
-        _Family("Scalar", _SCALARS, Handles("aclScalarList")),
-        _Family("Tensor", TENSORS, Handles("aclTensorList")),
+    for list_type in (
+        _ListType("Scalar", _SCALARS, Handles("aclScalarList")),
+        _ListType("Tensor", TENSORS, Handles("aclTensorList")),
     ):
-        kind = family.kind
-        found[f"aclCreate{kind}List"] = family.create_list
-        found[f"aclDestroy{kind}List"] = family.destroy_list
-        found[f"aclDestroy{kind}"] = family.destroy_member
+        kind = list_type.kind
+        found[f"aclCreate{kind}List"] = list_type.create_list
+        found[f"aclDestroy{kind}List"] = list_type.destroy_list
+        found[f"aclDestroy{kind}"] = list_type.destroy_member
     return found

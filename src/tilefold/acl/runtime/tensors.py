@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tilefold.acl.medians import Described
+from tilefold.acl.runtime import pointers
+from tilefold.acl.runtime.allocations import DEVICE
+from tilefold.acl.runtime.handles import Handles
+from tilefold.acl.runtime.pointers import Caller
 from tilefold.acl.status import Cause, Refusal
 from tilefold.dtypes import BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Array, bfloat16
-from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.allocations import DEVICE
-from tilefold.sdk.acl.handles import Handles
-from tilefold.sdk.acl.pointers import Caller
 
 _TYPES = {
     0: F32,
@@ -29,7 +29,7 @@ _TYPES = {
     12: BOOL,
     27: bfloat16(),
 }
-# Types that only a descriptor can have, with the bytes that one value needs at least.
+# Types that descriptors accept and the operators refuse, with the least size of one value in bytes.
 _OTHER_TYPES = {
     13: ("ACL_STRING", 1),
     16: ("ACL_COMPLEX64", 8),
@@ -38,9 +38,9 @@ _OTHER_TYPES = {
     30: ("ACL_UINT1", 1),
     33: ("ACL_COMPLEX32", 4),
 }
-# Labels that leave the layout to the strides.
+# Formats that are treated as ND: the strides alone give the layout.
 _PLAIN_FORMATS = {2: "ND", 35: "NC", 47: "NCL", 0: "NCHW", 1: "NHWC", 16: "HWCN", 30: "NCDHW", 27: "NDHWC"}
-_MOST_DESCRIBED_DIMENSIONS = 64
+_MAX_DESCRIPTOR_RANK = 64
 _Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
 
 
@@ -92,8 +92,8 @@ def element_size(data_type: int) -> int:
     raise Refusal(f"dataType is {ctypes.c_int(data_type).value}, which is not a defined aclDataType")
 
 
-def _numbers(name: str, address: int, count: int) -> tuple[int, ...]:
-    if count > _MOST_DESCRIBED_DIMENSIONS:
+def _read_int64s(name: str, address: int, count: int) -> tuple[int, ...]:
+    if count > _MAX_DESCRIPTOR_RANK:
         raise Refusal(f"{name}Num is {count}, which is more dimensions than any tensor has")
     return tuple(pointers.at(name, address, ctypes.c_int64 * count)) if count else ()
 
@@ -111,19 +111,19 @@ def aclCreateTensor(
     storage_rank: int,
     data: int,
 ) -> None:
-    shape = _numbers("viewDims", dims, rank)
+    shape = _read_int64s("viewDims", dims, rank)
     if storage_dims:
-        _numbers("storageDims", storage_dims, storage_rank)
+        _read_int64s("storageDims", storage_dims, storage_rank)
     if min(shape, default=0) < 0 or math.prod(filter(None, shape)) >> 59:
         raise Refusal(f"viewDims is {shape}; no size may be negative, and their product must fit a size_t")
-    steps = _numbers("strides", strides, rank) if strides else tuple(math.prod(shape[i + 1 :]) for i in range(rank))
+    steps = _read_int64s("strides", strides, rank) if strides else tuple(math.prod(shape[i + 1 :]) for i in range(rank))
     described = Tensor(shape, steps, pointers.signed(offset), data_type, layout, data)
     pointers.at("tensor", tensor).value = TENSORS.add(described)
 
 
 def aclGetViewShape(caller: Caller, tensor: int, dims: int, rank: int, allocate: int) -> None:
     shape = TENSORS.get("tensor", tensor).shape
-    TENSORS.warn_if_released("aclGetViewShape", "tensor", tensor)
+    TENSORS.warn_if_destroyed_with_list("aclGetViewShape", "tensor", tensor)
     dims_out, rank_out = pointers.at("viewDims", dims), pointers.at("viewDimsNum", rank)
     address = _Allocate(allocate)(8 * max(len(shape), 1))
     if not address:

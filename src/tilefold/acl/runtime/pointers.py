@@ -11,11 +11,11 @@ _is_mapped = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, c
 )
 _MS_ASYNC = 1  # does nothing, but fails on a range with a hole
 
-device_addresses = range(0)  # reserved by c/embed.c, and set when it connects
+device_addresses = range(0)  # reserved by sdk/c/embed.c, and set when it connects
 
 
 class Caller(ctypes.Structure):
-    """One thread's state, as in c/embed.c."""
+    """The calling thread's status, context and error message, laid out as in sdk/c/embed.c."""
 
     _fields_ = (("status", ctypes.c_int64), ("context", ctypes.c_int64), ("message", ctypes.c_char * 1024))
 
@@ -35,7 +35,7 @@ def check_host(name: str, address: int, size: int) -> None:
 
 
 def at(name: str, address: int, kind: Any = ctypes.c_uint64) -> Any:
-    """The C value at an address. Make it before any lasting change, since it can refuse."""
+    """A ctypes value at a host address. A bad address is refused, so call this before changing any state."""
     check_host(name, address, ctypes.sizeof(kind))
     return kind.from_address(address)
 

@@ -3,22 +3,22 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from tilefold.acl.runtime import pointers
+from tilefold.acl.runtime.allocations import DEVICE, HOST
+from tilefold.acl.runtime.call_sites import CallSite
+from tilefold.acl.runtime.warnings import warn
 from tilefold.acl.status import Refusal
 from tilefold.acl.streams import Mark, Queue, Use, check_ordered
 from tilefold.ops.arguments import address_of
-from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.allocations import DEVICE, HOST
-from tilefold.sdk.acl.places import Place
-from tilefold.sdk.acl.warnings import warn
 
 
 class Task(NamedTuple):
     function: str
     work: Callable[[], object]
     uses: Sequence[Use]  # of device and page-locked memory
-    pageable: Sequence[Use] = ()  # of other host memory, which is the program's again when the call returns
+    pageable: Sequence[Use] = ()  # of ordinary host memory, which the program may reuse once the call returns
     is_copy: bool = False
-    captured: Place | None = None
+    captured: CallSite | None = None  # where it was captured, if it is part of a model
 
     def run(self) -> None:
         check_ordered(self.uses)
@@ -44,9 +44,9 @@ class Task(NamedTuple):
             target.copy(destination.array, origin, source.array)
             return
         for use, record in on_device:
-            if not use.written and not record.covers(use.array):
+            if not use.written and not record.is_written(use.array):
                 problem = f"{use.name} has device memory that nothing has written ({record.describe_gaps(use.array)})"
                 warn(self.function, problem, self.captured)
         for use, record in on_device:
-            if use.written and use.name != "workspace":  # a launch leaves nothing there that a program may rely on
+            if use.written and use.name != "workspace":  # a workspace's contents are undefined after a launch
                 record.mark(use.array)

@@ -1,21 +1,23 @@
-"""Streams and events, and the captures that they may be part of."""
+"""Streams and events. During a capture, their calls are stored as steps and do not run."""
 
 import threading
 import time
 from typing import NamedTuple
 
+from tilefold.acl.runtime import call_sites
+from tilefold.acl.runtime.tasks import Task
 from tilefold.acl.status import Refusal
 from tilefold.acl.streams import Clock, Mark, Queue, merged
-from tilefold.sdk.acl import places
-from tilefold.sdk.acl.tasks import Task
 
 _lock = threading.RLock()
 
 
 class Record(NamedTuple):
+    """One recording of an event in a stream."""
+
     queue: Queue
     mark: Mark
-    moments: list[float]  # empty until the stream gets there
+    timestamps: list[float]  # empty until the stream reaches the event, then one time
 
 
 class Event:
@@ -23,14 +25,14 @@ class Event:
     captured: tuple["Capture", Clock] | None = None  # while the capture that recorded it is open
 
     def record(self, queue: Queue) -> None:
-        moments: list[float] = []
-        self.latest = Record(queue, queue.submit("event", lambda: moments.append(time.perf_counter())), moments)
+        timestamps: list[float] = []
+        self.latest = Record(queue, queue.submit("event", lambda: timestamps.append(time.perf_counter())), timestamps)
 
 
 class TaskStep(NamedTuple):
     task: Task
     stream: int  # its queue's number
-    clock: Clock  # by stream, how many captured tasks come before
+    clock: Clock  # for each stream, how many of its captured tasks are ordered before this one
 
 
 class RecordStep(NamedTuple):
@@ -38,7 +40,7 @@ class RecordStep(NamedTuple):
 
 
 class WaitStep(NamedTuple):
-    """For an event from outside the capture. Waits within it are in the tasks' clocks."""
+    """A wait for an event recorded outside the capture. Other waits are folded into `TaskStep.clock`."""
 
     event: Event
 
@@ -53,7 +55,7 @@ class Capture:
         self.clocks: dict[Stream, Clock] = {origin: {}}
         self._thread = None if is_global else threading.get_ident()
 
-    def binds_this_thread(self) -> bool:
+    def restricts_this_thread(self) -> bool:
         return self._thread in (None, threading.get_ident())
 
     def is_joined(self) -> bool:
@@ -104,7 +106,7 @@ class Stream:
         with _lock:
             if capture := self.capture:
                 clock, number = capture.clocks[self], self.queue.number
-                capture.steps.append(TaskStep(task._replace(captured=places.here()), number, clock))
+                capture.steps.append(TaskStep(task._replace(captured=call_sites.current()), number, clock))
                 capture.clocks[self] = clock | {number: clock.get(number, 0) + 1}
                 return
         mark = task.submit(self.queue)

@@ -15,7 +15,7 @@ _lock = threading.Lock()
 
 
 class WrittenBytes:
-    """The methods take views of the block, with any strides."""
+    """One allocation's record. The methods take views of the allocation, with any strides."""
 
     def __init__(self, block: Array) -> None:
         self._start = address_of(block)
@@ -23,7 +23,7 @@ class WrittenBytes:
         self._is_whole = False  # overrides the flags, so that the usual whole upload touches none
 
     def _flags_of(self, view: Array) -> Array:
-        """One unsigned integer for each element, counting a broadcast one once."""
+        """The flags of a view's bytes, as one unsigned integer for each element. Broadcast axes get length 1."""
         shape = [size if stride else 1 for size, stride in zip(view.shape, view.strides, strict=True)]
         return np.ndarray(shape, f"u{view.itemsize}", self._flags, address_of(view) - self._start, view.strides)
 
@@ -35,15 +35,15 @@ class WrittenBytes:
                 flags = self._flags_of(view)
                 flags.fill(np.iinfo(flags.dtype).max)
 
-    def covers(self, view: Array) -> bool:
+    def is_written(self, view: Array) -> bool:
         if self._is_whole:
             return True
         flags = self._flags_of(view)
         return bool(flags.min() == np.iinfo(flags.dtype).max)
 
     def copy(self, view: Array, origin: "WrittenBytes", source: Array) -> None:
-        """A copy of a byte that nothing wrote is no better than that byte."""
-        if origin.covers(source):
+        """Record a copy from `source` to `view`: each byte takes its source's state, written or not."""
+        if origin.is_written(source):
             self.mark(view)
             return
         with _lock:

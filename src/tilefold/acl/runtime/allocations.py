@@ -7,13 +7,13 @@ from collections import deque
 
 import numpy as np
 
+from tilefold.acl.runtime import pointers
+from tilefold.acl.runtime.written_bytes import WrittenBytes
 from tilefold.acl.status import Cause, Refusal
 from tilefold.acl.streams import Use, check_ordered, owner_id
 from tilefold.cpu.layout import round_up
 from tilefold.dtypes import U8, Array
 from tilefold.ops.arguments import address_of
-from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.written import WrittenBytes
 
 _ALIGNMENT = 512
 _FREED_REMEMBERED = 1024
@@ -39,14 +39,14 @@ class _Blocks:
             self._blocks[start] = block
         return start
 
-    def _last_from(self, address: int) -> tuple[int, Array] | None:
+    def _last_block_up_to(self, address: int) -> tuple[int, Array] | None:
         with self._lock:
             place = bisect_right(self._starts, address)
             return (self._starts[place - 1], self._blocks[self._starts[place - 1]]) if place else None
 
-    def around(self, address: int) -> tuple[int, Array] | None:
+    def block_containing(self, address: int) -> tuple[int, Array] | None:
         """The start and the bytes of the block that holds an address."""
-        found = self._last_from(address)
+        found = self._last_block_up_to(address)
         return found if found and address < found[0] + found[1].size else None
 
     def _remove(self, start: int) -> None:
@@ -59,7 +59,7 @@ def _check_freeable(name: str, address: int, start: int, block: Array) -> None:
     check_ordered([Use(name, block, True)])
 
 
-def _part(name: str, address: int, size: int, start: int, block: Array) -> Array:
+def _slice_of_block(name: str, address: int, size: int, start: int, block: Array) -> Array:
     room = start + block.size - address
     if size > room:
         raise Refusal(
@@ -69,7 +69,7 @@ def _part(name: str, address: int, size: int, start: int, block: Array) -> Array
 
 
 class DeviceMemory(_Blocks):
-    """Addresses move on through the whole reserved range before one is used again, so stale pointers show."""
+    """An address is reused only after the whole reserved range has been used, so stale pointers are detected."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,7 +77,7 @@ class DeviceMemory(_Blocks):
         self._written: dict[int, WrittenBytes] = {}  # by owner_id
 
     def written_bytes(self, view: Array) -> WrittenBytes | None:
-        """None unless this is a view of device memory."""
+        """The record of written bytes for a view's allocation, or None if it is not device memory."""
         return self._written.get(owner_id(view))
 
     def holds(self, view: Array) -> bool:
@@ -88,7 +88,7 @@ class DeviceMemory(_Blocks):
         block, addresses, span = np.empty(size, U8), pointers.device_addresses, round_up(size, _ALIGNMENT) + _GAP
         with self._lock:
             for start in (max(self._next, addresses.start), addresses.start):
-                while (last := self._last_from(start + span - 1)) and last[0] + last[1].size + _GAP > start:
+                while (last := self._last_block_up_to(start + span - 1)) and last[0] + last[1].size + _GAP > start:
                     start = round_up(last[0] + last[1].size, _ALIGNMENT) + _GAP
                 if start + span <= addresses.stop:
                     self._written[owner_id(block)] = WrittenBytes(block)
@@ -98,14 +98,14 @@ class DeviceMemory(_Blocks):
 
     def find(self, name: str, address: int, if_freed: str = "") -> tuple[int, Array]:
         pointers.check_not_null(name, address)
-        if found := self.around(address):
+        if found := self.block_containing(address):
             return found
         if address in pointers.device_addresses:
             raise Refusal(f"{name} is {address:#x}, which was already freed{if_freed} or lies past its allocation")
         raise Refusal(f"{name} is {address:#x}, which is host memory; it must be device memory, from aclrtMalloc")
 
     def bytes_at(self, name: str, address: int, size: int) -> Array:
-        return _part(name, address, size, *self.find(name, address))
+        return _slice_of_block(name, address, size, *self.find(name, address))
 
     def free(self, address: int) -> None:
         with self._lock:
@@ -120,13 +120,13 @@ class DeviceMemory(_Blocks):
             self._blocks.clear()
 
 
-class _Foreign:
+class _RawMemory:
     def __init__(self, address: int, size: int) -> None:
         self.__array_interface__ = {"version": 3, "data": (address, False), "shape": (size,), "typestr": "|u1"}
 
 
 class HostMemory(_Blocks):
-    """The latest freed blocks keep their addresses, though not their pages, so that a use of one is recognised."""
+    """Memory from aclrtMallocHost. Recently freed blocks keep their addresses, to detect a use after free."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -149,21 +149,21 @@ class HostMemory(_Blocks):
         return self._add(address_of(block), block)
 
     def bytes_at(self, name: str, address: int, size: int) -> Array:
-        """Page-locked or not."""
-        found = self.around(address)
+        """A view of host memory, whether it is from aclrtMallocHost or not."""
+        found = self.block_containing(address)
         if found is None:
             pointers.check_host(name, address, size)
-            return np.asarray(_Foreign(address, size))
+            return np.asarray(_RawMemory(address, size))
         if found[0] not in self._mappings:
             raise Refusal(f"{name} is {address:#x}, which was already freed")
-        return _part(name, address, size, *found)
+        return _slice_of_block(name, address, size, *found)
 
     def free(self, address: int) -> None:
         pointers.check_not_null("hostPtr", address)
         if address in pointers.device_addresses:
             raise Refusal(f"hostPtr is {address:#x}, which is device memory; free it with aclrtFree")
         with self._lock:
-            found = self.around(address)
+            found = self.block_containing(address)
             if found is None or found[0] not in self._mappings:
                 fault = "was already freed (a double free)" if found else "is not from aclrtMallocHost"
                 raise Refusal(f"hostPtr is {address:#x}, which {fault}")

@@ -3,18 +3,18 @@
 import ctypes
 
 from tilefold.acl import streams
+from tilefold.acl.runtime import pointers
+from tilefold.acl.runtime.captures import Event, Record
+from tilefold.acl.runtime.devices import check_initialised, context_of, stream_of
+from tilefold.acl.runtime.handles import Handles
+from tilefold.acl.runtime.pointers import Caller
 from tilefold.acl.status import Cause, Refusal
-from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.captures import Event, Record
-from tilefold.sdk.acl.devices import check_initialised, context_of, stream_of
-from tilefold.sdk.acl.handles import Handles
-from tilefold.sdk.acl.pointers import Caller
 
 _events: Handles[Event] = Handles("aclrtEvent")
 
 
 def _latest(name: str, event: int) -> Record | None:
-    """The record that the host can wait for."""
+    """The event's latest recording, if any. One made in an open capture is refused, since it never completes."""
     target = _events.get(name, event)
     if target.captured:
         raise Refusal(f"{name} was recorded in a capture, whose work does not run; call aclmdlRICaptureEnd first")
@@ -50,21 +50,21 @@ def aclrtStreamWaitEvent(caller: Caller, stream: int, event: int) -> None:
     stream_of(caller, stream).wait_for(_events.get("event", event))
 
 
-def _moment(name: str, event: int) -> float:
+def _timestamp(name: str, event: int) -> float:
     record = _latest(name, event)
     if record is None:
         raise Refusal(f"{name} has not been recorded")
     if record.queue.awaited < record.mark.clock[record.queue.number]:
         raise Refusal(f"nothing has waited for {name}; synchronize it or its stream first", Cause.UNSYNCHRONISED)
-    if not record.moments:
+    if not record.timestamps:
         raise Refusal(f"the work before {name} failed", Cause.INTERNAL)
-    return record.moments[0]
+    return record.timestamps[0]
 
 
 def aclrtEventElapsedTime(caller: Caller, milliseconds: int, start: int, end: int) -> None:
     check_initialised()
-    out, began = pointers.at("ms", milliseconds, ctypes.c_float), _moment("start", start)
-    out.value = (_moment("end", end) - began) * 1e3
+    out, began = pointers.at("ms", milliseconds, ctypes.c_float), _timestamp("start", start)
+    out.value = (_timestamp("end", end) - began) * 1e3
 
 
 def aclrtDestroyEvent(caller: Caller, event: int) -> None:

@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import NoReturn
 
 from tilefold import strictness
+from tilefold.acl.runtime import call_sites
 from tilefold.acl.status import Refusal
 from tilefold.sdk import processes
-from tilefold.sdk.acl import places
 
-_given: set[tuple[str, str]] = set()
+_already_warned: set[tuple[str, str]] = set()
 _lock = threading.Lock()
 
 
@@ -24,7 +24,7 @@ def is_strict() -> bool:
 
 
 def _end_program(message: str) -> NoReturn:
-    """A status could be ignored, and exit handlers could hang or change the exit status."""
+    """Exit at once with status 1: a program could ignore a returned status, and its exit handlers could hang."""
     try:
         ctypes.CDLL(None).fflush(None)
         with suppress(AttributeError, OSError, ValueError):  # a Python program's output may be absent or closed
@@ -34,14 +34,14 @@ def _end_program(message: str) -> NoReturn:
         os._exit(1)
 
 
-def warn(function: str, problem: str, captured: places.Place | None = None) -> None:
-    """`captured` is the place of a call that is now being replayed."""
-    place = str(captured or places.here())
+def warn(function: str, problem: str, captured: call_sites.CallSite | None = None) -> None:
+    """Warn about the current call, or during a replay, about the call that was captured at `captured`."""
+    place = str(captured or call_sites.current())
     with _lock:
-        if (function, place) in _given:
+        if (function, place) in _already_warned:
             return
-        message = f"{function}: {problem},{place}" + (f", replayed{places.here()}" if captured else "")
+        message = f"{function}: {problem},{place}" + (f", replayed{call_sites.current()}" if captured else "")
         if is_strict():
             _end_program(message)
-        _given.add((function, place))
+        _already_warned.add((function, place))
         processes.report(message, "warning")

@@ -8,12 +8,12 @@ from contextlib import ExitStack
 from functools import cache
 
 from tilefold.acl.medians import current_product
+from tilefold.acl.runtime import pointers, warnings
+from tilefold.acl.runtime.allocations import DEVICE
+from tilefold.acl.runtime.captures import Stream
+from tilefold.acl.runtime.handles import Handles
+from tilefold.acl.runtime.pointers import Caller
 from tilefold.acl.status import Cause, Refusal
-from tilefold.sdk.acl import pointers, warnings
-from tilefold.sdk.acl.allocations import DEVICE
-from tilefold.sdk.acl.captures import Stream
-from tilefold.sdk.acl.handles import Handles
-from tilefold.sdk.acl.pointers import Caller
 
 _STREAM_FLAGS = 0b11  # ACL_STREAM_FAST_LAUNCH and ACL_STREAM_FAST_SYNC
 
@@ -95,7 +95,7 @@ def check_config_path(path: int) -> None:
 
 
 def _initialise() -> None:
-    # A bad setting in the environment shows now, not at its first use.
+    # Report a bad environment variable now, not at its first use.
     current_product()
     warnings.is_strict()
     _state.initialised = True
@@ -118,12 +118,12 @@ def aclFinalize(caller: Caller) -> None:
 
 
 @cache
-def _lasting_text(text: str) -> ctypes.Array[ctypes.c_char]:
+def _static_string(text: str) -> ctypes.Array[ctypes.c_char]:
     return ctypes.create_string_buffer(text.encode())
 
 
 def aclrtGetSocName(caller: Caller, name: int) -> None:
-    pointers.at("name", name).value = ctypes.addressof(_lasting_text(current_product().name))
+    pointers.at("name", name).value = ctypes.addressof(_static_string(current_product().name))
 
 
 def aclrtGetDeviceCount(caller: Caller, count: int) -> None:
@@ -160,7 +160,7 @@ def aclrtGetDevice(caller: Caller, device: int) -> None:
 
 def aclrtSynchronizeDevice(caller: Caller) -> None:
     context_of(caller)
-    if any(capture.binds_this_thread() for stream in _all_streams() if (capture := stream.capture)):
+    if any(capture.restricts_this_thread() for stream in _all_streams() if (capture := stream.capture)):
         raise Refusal("a stream is being captured, so its work does not run; call aclmdlRICaptureEnd first")
     wait_for_everything()
 
@@ -202,7 +202,7 @@ def aclrtCreateStream(caller: Caller, stream: int) -> None:
 
 
 def aclrtCreateStreamWithConfig(caller: Caller, stream: int, priority: int, flags: int) -> None:
-    """The priority and the flags concern only a device's speed."""
+    """The priority and the flags affect only a device's speed, so they are ignored."""
     if flags & ~_STREAM_FLAGS:
         raise Refusal(f"flags is {flags:#x}; use 0, ACL_STREAM_FAST_LAUNCH, ACL_STREAM_FAST_SYNC or both")
     aclrtCreateStream(caller, stream)

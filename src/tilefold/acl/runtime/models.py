@@ -7,19 +7,19 @@ from itertools import product
 from typing import assert_never
 
 from tilefold.acl import streams
+from tilefold.acl.runtime import pointers
+from tilefold.acl.runtime.captures import RecordStep, Step, TaskStep, WaitStep
+from tilefold.acl.runtime.devices import check_initialised, stream_of
+from tilefold.acl.runtime.handles import Handles
+from tilefold.acl.runtime.pointers import Caller
+from tilefold.acl.runtime.tasks import Task
 from tilefold.acl.status import Cause, Refusal
-from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.captures import RecordStep, Step, TaskStep, WaitStep
-from tilefold.sdk.acl.devices import check_initialised, stream_of
-from tilefold.sdk.acl.handles import Handles
-from tilefold.sdk.acl.pointers import Caller
-from tilefold.sdk.acl.tasks import Task
 
 _GLOBAL, _THREAD_LOCAL, _RELAXED = range(3)
 
 
 @contextmanager
-def _blaming(task: Task) -> Iterator[None]:
+def _naming_call_site(task: Task) -> Iterator[None]:
     try:
         yield
     except Refusal as error:
@@ -43,6 +43,7 @@ class _Model:
 
     @cached_property
     def _race(self) -> str | None:
+        """A message for the first two captured tasks that conflict with no event between them, if any."""
         for earlier, later in _unordered_pairs(self._steps):
             for first, second in product(earlier.uses, later.uses):
                 if first.clashes_with(second):
@@ -58,14 +59,14 @@ class _Model:
             raise Refusal(self._race, Cause.UNSYNCHRONISED)
         for step in self._steps:
             if isinstance(step, TaskStep):
-                with _blaming(step.task):
+                with _naming_call_site(step.task):
                     step.task.check_memory_remains()
                     streams.check_ordered(step.task.uses, clock)
             elif isinstance(step, WaitStep) and step.event.latest:
                 clock = streams.merged(clock, step.event.latest.mark.clock)
 
     def replay(self, queue: streams.Queue) -> None:
-        """Queues all of the steps or none."""
+        """Queue every step, or none if any of them is refused."""
         last_pageable = None
         with streams.lock:
             self._check(queue.clock)

@@ -1,28 +1,28 @@
-"""The two phases of each median, and the executors between them."""
+"""Each median's GetWorkspaceSize and launch functions, and the executors passed between them."""
 
 from dataclasses import dataclass
 
 from tilefold.acl.medians import Executor, current_product, tensor_names
+from tilefold.acl.runtime import pointers
+from tilefold.acl.runtime.allocations import DEVICE
+from tilefold.acl.runtime.devices import check_config_path, check_initialised, stream_of
+from tilefold.acl.runtime.handles import Handles
+from tilefold.acl.runtime.pointers import Caller
+from tilefold.acl.runtime.tasks import Task
+from tilefold.acl.runtime.tensors import TENSORS, Tensor
+from tilefold.acl.runtime.warnings import warn
 from tilefold.acl.status import Refusal
-from tilefold.sdk.acl import pointers
-from tilefold.sdk.acl.allocations import DEVICE
-from tilefold.sdk.acl.devices import check_config_path, check_initialised, stream_of
-from tilefold.sdk.acl.handles import Handles
-from tilefold.sdk.acl.pointers import Caller
-from tilefold.sdk.acl.tasks import Task
-from tilefold.sdk.acl.tensors import TENSORS, Tensor
-from tilefold.sdk.acl.warnings import warn
 
 
 @dataclass
-class _Bound:
+class _BoundExecutor:
     executor: Executor
     handles: tuple[int, ...]
     tensors: list[Tensor]  # copies, which outlive the caller's descriptors
     repeatable: bool = False
 
 
-_executors: Handles[_Bound] = Handles("aclOpExecutor", "consumed by a launch, or destroyed; get a new one")
+_executors: Handles[_BoundExecutor] = Handles("aclOpExecutor", "consumed by a launch, or destroyed; get a new one")
 
 
 def aclnnInit(caller: Caller, path: int) -> None:
@@ -30,7 +30,7 @@ def aclnnInit(caller: Caller, path: int) -> None:
 
 
 def aclnnFinalize(caller: Caller) -> None:
-    """The operators keep nothing of their own to release."""
+    """Does nothing: the operators hold no resources."""
 
 
 def _plan(operator: str, handles: tuple[int, ...], dim: int | None, keep: bool, size: int, executor: int) -> None:
@@ -45,10 +45,13 @@ def _plan(operator: str, handles: tuple[int, ...], dim: int | None, keep: bool, 
     if len(outputs) == len(names) - 1:
         checked.check_outputs(outputs)
     for name, handle in zip(names, handles, strict=True):
-        TENSORS.warn_if_released(f"{operator}GetWorkspaceSize", name, handle)
+        TENSORS.warn_if_destroyed_with_list(f"{operator}GetWorkspaceSize", name, handle)
     if checked.warning:
         warn(operator, checked.warning)
-    size_out.value, executor_out.value = checked.workspace_size, _executors.add(_Bound(checked, handles, tensors))
+    size_out.value, executor_out.value = (
+        checked.workspace_size,
+        _executors.add(_BoundExecutor(checked, handles, tensors)),
+    )
 
 
 def plan_along(
@@ -64,10 +67,10 @@ def plan_whole(operator: str, caller: Caller, source: int, out: int, size: int, 
 def launch(operator: str, caller: Caller, workspace: int, size: int, executor: int, stream: int) -> None:
     bound = _executors.get("executor", executor)
     bound.executor.check_launch(operator, size, bool(workspace))
-    receiver = stream_of(caller, stream)
+    target_stream = stream_of(caller, stream)
     arrays = list(map(Tensor.array, bound.tensors, bound.executor.names))
     work, uses = bound.executor.prepare(arrays, DEVICE.bytes_at("workspace", workspace, size) if size else None)
-    receiver.submit(Task(operator, work, uses))
+    target_stream.submit(Task(operator, work, uses))
     if not bound.repeatable:
         _executors.live.pop(executor, None)
 

@@ -12,7 +12,7 @@ from tilefold.sdk.dsp.lines import source_line
 
 _libc = ctypes.CDLL(None)
 _OUR_LIBRARIES = "libascendcl.so", "libnnopbase.so", "libopapi.so"
-_MOST_FRAMES = 128
+_MAX_FRAMES = 128
 _RTLD_DL_LINKMAP = 2
 
 
@@ -40,8 +40,8 @@ def _line(frames: tuple[_Frame, ...]) -> str:
     return source_line(Path(f"/proc/{os.getpid()}/root{frames[0].binary}"), [frame.offset for frame in frames])
 
 
-class Place(NamedTuple):
-    """Cheap to take. The source line is looked up only when it is shown."""
+class CallSite(NamedTuple):
+    """A stack trace. `str` looks up its source line, which is slow, and gives " at file:line"."""
 
     frames: tuple[_Frame, ...]  # in the binary that made the call, innermost first
     script_line: str  # if a Python program is behind the call
@@ -64,9 +64,9 @@ def _script_line() -> str:
     return f" at {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
 
 
-def here() -> Place:
-    addresses = (ctypes.c_size_t * _MOST_FRAMES)()
-    depth = _libc.backtrace(addresses, _MOST_FRAMES)
+def current() -> CallSite:
+    addresses = (ctypes.c_size_t * _MAX_FRAMES)()
+    depth = _libc.backtrace(addresses, _MAX_FRAMES)
     from_our_libraries = dropwhile(lambda frame: not _is_ours(frame), map(_frame, addresses[:depth]))
     callers = list(dropwhile(_is_ours, from_our_libraries))
-    return Place(tuple(takewhile(lambda frame: frame.binary == callers[0].binary, callers)), _script_line())
+    return CallSite(tuple(takewhile(lambda frame: frame.binary == callers[0].binary, callers)), _script_line())
