@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from tilefold.dsp.parameter import ReduceParameter
 from tilefold.dsp.rules import Call, DspError, DspWarning
 from tilefold.dtypes import U8, Array, DType
 from tilefold.ops.arguments import as_index, is_masked
+from tilefold.strictness import is_strict
 
 
 class _Arrays:
@@ -51,6 +53,12 @@ class _Arrays:
         return flat[: -(-count * dtype.itemsize // flat.itemsize)]
 
 
+def _warn(name: str, risk: str) -> None:
+    if is_strict():
+        raise DspError(risk)
+    warnings.warn(f"{name}: {risk}", DspWarning, stacklevel=5)
+
+
 def _run(name: str, source: Any, out: Any, temporaries: tuple[Any, ...], param: Any, mask: int, platform: Any) -> None:
     same_type = isinstance(out, np.ndarray) and out.dtype == rules.TYPES[name.partition("_")[0]][0]
     call = Call(name, same_type, source, out, temporaries, as_index(mask, "core_mask"))
@@ -63,9 +71,7 @@ def _run(name: str, source: Any, out: Any, temporaries: tuple[Any, ...], param: 
             raise DspError("param is a null pointer (None)")
         if not isinstance(param, ReduceParameter):
             raise TypeError(f"param must be a ReduceParameter, not {type(param).__name__}")
-        work = rules.prepare(
-            call, param, _Arrays(), lambda risk: warnings.warn(f"{name}: {risk}", DspWarning, stacklevel=5)
-        )
+        work = rules.prepare(call, param, _Arrays(), partial(_warn, name))
     except (DspError, TypeError) as error:
         raise type(error)(f"{name}: {error}") from None
     work()
