@@ -23,18 +23,18 @@ class RunCommand(TyperCommand):
         theirs: list[str] = []
         words = iter(args)
         for word in words:
-            is_script = bool(files) and not toolchain.is_source(Path(files[0]))
+            is_whole_program = bool(files) and not toolchain.is_input(Path(files[0]))
             if word == "--":
                 theirs += words
-            elif is_script and word.startswith(("-I", "-D")):
+            elif is_whole_program and word.startswith(("-I", "-D")):
                 theirs.append(word)
-            elif word in _OURS_WITH_VALUES:
+            elif word in _OURS_WITH_VALUES or (word == "--gdb" and not files):
                 ours += [word, next(words, "")]
             elif word in _OUR_FLAGS or word.startswith(("-I", "-D", "--platform=", "--cores=", "--report=")):
                 ours.append(word)
-            elif not files:  # so after the file's name, --strict is the program's
+            elif not files:  # so after the file's name, --strict, --gdb and --no-race-check are the program's
                 (ours if word.startswith("-") else files).append(word)
-            elif not is_script and not theirs and toolchain.is_input(Path(word)) and not word.startswith("-"):
+            elif not is_whole_program and not theirs and toolchain.is_input(Path(word)) and not word.startswith("-"):
                 ours += ["--source", word]
             else:
                 theirs.append(word)
@@ -57,6 +57,16 @@ def _core_mask(text: str | None, platform: platforms.Dsp | platforms.Ascend) -> 
     return mask
 
 
+def _is_script(file: Path, more: list[Path]) -> bool:
+    for path in (file, *more):
+        has_known_suffix = toolchain.is_input(path) or path.suffix.lower() == ".py"
+        if not path.is_file() or not (has_known_suffix or toolchain.is_executable(path)):
+            raise ValueError(
+                f"cannot run {path}: it must be an existing .py, .c, .cpp, .cc, .cxx, .o or .a file, or a built program"
+            )
+    return file.suffix.lower() == ".py"
+
+
 def _refuse(options: dict[str, object], kind: str) -> None:
     for name, value in options.items():
         if value:
@@ -64,7 +74,9 @@ def _refuse(options: dict[str, object], kind: str) -> None:
 
 
 def run(
-    file: Annotated[Path, typer.Argument(help="A Python script, or the first C or C++ source.")],
+    file: Annotated[
+        Path, typer.Argument(help="A Python script, the first C or C++ source or object, or a built program.")
+    ],
     arguments: Annotated[
         list[str] | None, typer.Argument(help="More sources, then the program's arguments. Put -- before any of ours.")
     ] = None,
@@ -79,6 +91,10 @@ def run(
     debug: Annotated[bool, typer.Option("--debug", help="Give tiles real values, for print and breakpoint.")] = False,
     report: Annotated[Path | None, typer.Option(help="Write an .html page on tile launches and any fault.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Make every warning an error. Put it before FILE.")] = False,
+    gdb: Annotated[int | None, typer.Option(metavar="CORE", help="Run a DSP core in gdb. Put it before FILE.")] = None,
+    no_race_check: Annotated[
+        bool, typer.Option("--no-race-check", help="Let DSP cores see each other's writes at once. Put it before FILE.")
+    ] = False,
     sources: Annotated[list[Path] | None, typer.Option("--source", hidden=True)] = None,
 ) -> int:
     """Run tile kernels in a Python script, or compile and run a DSP or aclnn program (Linux only)."""
@@ -86,13 +102,11 @@ def run(
         os.environ[strictness.VARIABLE] = "1"
     strictness.is_strict()  # a bad value shows now, not at the first warning
     # Imported late, so that no command loads what it does not use.
-    for path in (file, *(sources or ())):
-        if not path.is_file() or not (path != file or toolchain.is_source(path) or path.suffix.lower() == ".py"):
-            raise ValueError(f"cannot run {path}: it must be an existing .py, .c, .cpp, .cc or .cxx file")
-    if not toolchain.is_source(file):
+    if _is_script(file, sources or []):
         from tilefold.cli.script import run_script
 
         _refuse({"--cores": cores, "-I": includes, "-D": defines}, "C and C++ programs")
+        _refuse({"--gdb": gdb is not None, "--no-race-check": no_race_check}, "DSP programs")
         if platform is not None:
             os.environ[platforms.VARIABLE] = platforms.choose(platform).name
         return run_script(file, arguments or [], debug, report)
@@ -104,6 +118,12 @@ def run(
         raise ValueError("-I and -D each need a value")
     flags = [f"-I{folder}" for folder in includes or ()] + [f"-D{macro}" for macro in defines or ()]
     chosen = platforms.choose(platform)
-    return program.run(
-        program.Program([file, *(sources or ())], flags, arguments or []), chosen, _core_mask(cores, chosen)
-    )
+    mask = _core_mask(cores, chosen)
+    if gdb is not None and not (gdb >= 0 and mask >> gdb & 1):
+        raise ValueError(f"--gdb takes the number of a DSP core that is started, not {gdb}; see --platform and --cores")
+    if not isinstance(chosen, platforms.Dsp):
+        _refuse({"--no-race-check": no_race_check}, "DSP programs")
+    wanted = program.Program([file, *(sources or ())], flags, arguments or [], gdb, not no_race_check)
+    if wanted.is_built and flags:
+        raise ValueError(f"{file} is already built, so -I and -D cannot apply")
+    return program.run(wanted, chosen, mask)

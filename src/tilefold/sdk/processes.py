@@ -7,26 +7,39 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
+_ADDR_NO_RANDOMIZE = 0x0040000
 _CRASHES = "SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP"
+
+
+def _prepare_child(libc: ctypes.CDLL, fixed_layout: bool) -> None:
+    libc.prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    if fixed_layout:
+        libc.personality(_ADDR_NO_RANDOMIZE)
 
 
 @contextmanager
 def started(
-    command: Sequence[str | Path], variables: Mapping[str, str], **options: Any
+    command: Sequence[str | Path], variables: Mapping[str, str], fixed_layout: bool = False, **options: Any
 ) -> Iterator[subprocess.Popen[bytes]]:
-    die_with_us = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
-    process = subprocess.Popen(command, env={**os.environ, **variables}, preexec_fn=die_with_us, **options)
+    prepare = partial(_prepare_child, ctypes.CDLL(None), fixed_layout)
+    process = subprocess.Popen(command, env={**os.environ, **variables}, preexec_fn=prepare, **options)
     try:
         yield process
     finally:
         process.kill()
         process.wait()
+
+
+def ask_to_end(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(timeout=2)
 
 
 @contextmanager
@@ -39,6 +52,15 @@ def clean_up_when_terminated() -> Iterator[None]:
             if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
                 stack.callback(signal.signal, ending, signal.signal(ending, lambda number, _: sys.exit(128 + number)))
         yield
+
+
+@contextmanager
+def ignoring_interrupts() -> Iterator[None]:
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def ending(status: int) -> str:

@@ -1,6 +1,7 @@
 """The system's C and C++ compilers."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -23,6 +24,18 @@ def is_source(path: Path) -> bool:
 def is_input(path: Path) -> bool:
     """A source, or something to link."""
     return is_source(path) or path.suffix in (".o", ".a", ".so")
+
+
+def is_executable(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF" and not is_input(path)
+
+
+def needs_cpp_library(path: Path) -> bool:
+    """A compiled file shows it by its mangled names."""
+    return (
+        is_cpp(path) if is_source(path) else re.search(rb"\0(_Z[A-Za-z]|__cxa_|__gxx_)", path.read_bytes()) is not None
+    )
 
 
 def words_of(variable: str) -> list[str]:

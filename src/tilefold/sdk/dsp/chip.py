@@ -2,18 +2,21 @@
 
 import selectors
 import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
-from pathlib import Path
+from functools import cached_property
 
-from tilefold.dsp import rules
 from tilefold.dsp.rules import DspError
 from tilefold.platforms import Dsp
 from tilefold.sdk import processes
-from tilefold.sdk.dsp.core import Core, Request, Stop
+from tilefold.sdk.dsp.core import Core, Launch, Request, Stop
+from tilefold.sdk.dsp.exchange import Exchange
+from tilefold.sdk.dsp.executable import has_void_main, why_memory_must_be_direct
 from tilefold.sdk.dsp.lines import source_line
 from tilefold.sdk.dsp.meetings import Meeting, hopeless
 from tilefold.sdk.dsp.memory import ChipMemory
+from tilefold.sdk.dsp.pages import can_inspect_children
+from tilefold.sdk.dsp.races import Races
 from tilefold.sdk.dsp.reductions import Reductions, decode
 
 
@@ -22,37 +25,59 @@ def _listed(cores: Iterable[int]) -> str:
     return f"core{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
 
 
+def _why_races_go_unchecked(launch: Launch) -> str | None:
+    if launch.debugged is not None:
+        return "a core runs in gdb"
+    if not can_inspect_children():
+        return "this system hides the cores' /proc/PID/pagemap or /proc/PID/mem"
+    return why_memory_must_be_direct(launch.executable)
+
+
 class Chip:
-    def __init__(self, platform: Dsp, executable: Path) -> None:
-        self._platform, self._executable = platform, executable
+    def __init__(self, platform: Dsp, launch: Launch) -> None:
+        self._platform, self._launch = platform, launch
+        self._races = Races(platform.cores)
+        self._unchecked = _why_races_go_unchecked(launch) if launch.checks_races else None
+        self._leaving: list[Core] = []
+        self._returned_from_main: set[int] = set()
         self._cores: dict[int, Core] = {}
-        self._alive: set[int] = set()
+        self._alive: dict[int, Core] = {}
         self._statuses: dict[int, int] = {}
         self._meetings: dict[tuple[str, int], Meeting] = {}
 
-    def run(self, mask: int, arguments: Sequence[str]) -> int:
+    def run(self) -> int:
         """Returns the status of the lowest core that failed, or 0."""
         with ExitStack() as stack:
-            self._memory = ChipMemory(self._platform, stack)
-            self._reductions = Reductions(self._memory)
+            is_direct = self._unchecked is not None or not self._launch.checks_races
+            memory = self._memory = ChipMemory(self._platform, stack, is_direct)
+            self._reductions = Reductions(memory, self._races)
+            self._exchange = Exchange(memory, self._races, self._alive)
             selector = stack.enter_context(selectors.DefaultSelector())
-            for number in rules.cores_of(mask):
-                files, is_first = self._memory.files_of(number), not self._alive
-                core = self._cores[number] = Core(number, [self._executable, *arguments], files, is_first, stack)
-                self._alive.add(number)
+            if self._launch.debugged is not None:  # Ctrl-C is then for gdb
+                stack.enter_context(processes.ignoring_interrupts())
+            for number in self._launch.cores:
+                core = Core(number, self._launch, memory.files_of(number), memory.is_direct, stack)
+                self._cores[number] = self._alive[number] = core
                 selector.register(core.channel, selectors.EVENT_READ, core)
             try:
                 while self._alive:
-                    for key, _ in selector.select():
+                    for key, _ in selector.select(self._exchange.seconds_left()):
                         if not self._attend(key.data):
                             selector.unregister(key.fileobj)
                     self._check_progress()
+                    if self._exchange.seconds_left() == 0:
+                        self._exchange.serve_pollers()
+                    self._release_leaving()
             except Stop as stop:
                 stack.close()  # so that no core prints after the report
                 if stop.status != 128 + signal.SIGPIPE:  # the reader of the output has merely left
                     processes.report(str(stop))
                 return stop.status
         return self._status()
+
+    @cached_property
+    def _has_void_main(self) -> bool:
+        return has_void_main(self._launch.executable)
 
     def _status(self) -> int:
         return next((status for _, status in sorted(self._statuses.items()) if status), 0)
@@ -61,22 +86,43 @@ class Chip:
         """False if the core has ended."""
         request = core.next_request()
         if request is None:
-            status = self._statuses[core.number] = core.process.wait()
-            self._alive.remove(core.number)
+            status = core.process.wait()
+            if status > 0 and core.number in self._returned_from_main and self._has_void_main:
+                status = 0  # it is only what a register happened to hold
+            self._statuses[core.number] = status
+            del self._alive[core.number]
             if status < 0:
                 raise Stop(f"core {core.number} {processes.ending(status)}", processes.shell_status(status))
             return False
         if request.function == "crash":
             raise self._crash(core.number, *request.words)
+        if request.function == "exit":
+            self._leaving.append(core)
+            if request.words[0]:
+                self._returned_from_main.add(core.number)
+            return True
         try:
             (self._barrier if request.function == "sys_bar" else self._reduce)(core, request)
         except DspError as error:
             raise Stop(f"{core.place(request)}: {error}") from None
         return True
 
+    def _release_leaving(self) -> None:
+        """An exiting core waits for the next exchange. One of its own would make verdicts depend on who ends first."""
+        self._leaving = [core for core in self._leaving if core.number in self._alive]
+        if self._leaving and all(core.is_waiting for core in self._alive.values()):
+            if len(self._leaving) < len(self._alive) or self._races.has_open_calls:
+                self._exchange.settle([core.number for core in self._leaving])
+            ready = self._leaving
+        else:
+            ready = [core for core in self._leaving if self._memory.is_direct or not core.may_hold_copies]
+        self._leaving = [core for core in self._leaving if core not in ready]
+        for core in ready:
+            core.resume()
+
     def _crash(self, core: int, number: int, code: int, address: int, *frames: int) -> Stop:
         # The first two frames are the handler's. The third is the fault itself, and the rest are return addresses.
-        line = source_line(self._executable, [frames[2], *(frame - 1 for frame in frames[3:])])
+        line = source_line(self._launch.executable, [frames[2], *(frame - 1 for frame in frames[3:])])
         message = f"core {core} {processes.ending(-number)}{line}"
         if number in (signal.SIGSEGV, signal.SIGBUS) and 0 < code < 0x80:  # other codes come with no address
             address %= 2**64
@@ -94,6 +140,7 @@ class Chip:
         return self._meetings.pop(key) if len(meeting.arrived) == meeting.needed else None
 
     def _release(self, meeting: Meeting) -> None:
+        self._races.meet(meeting.arrived, self._alive)
         for number in meeting.arrived:
             self._cores[number].resume()
 
@@ -103,6 +150,8 @@ class Chip:
             raise DspError(f"a barrier for {count} cores; it must be for 1 to {cores}")
         new = Meeting(f"sys_bar({name}, {count})", count, frozenset(range(cores)))
         if meeting := self._arrive(("sys_bar", name), new, core, request):
+            may_race = self._races.has_open_calls or self._races.has_open_writes
+            self._exchange.settle(meeting.arrived, records=may_race or len(meeting.arrived) < len(self._alive))
             self._release(meeting)
 
     def _reduce(self, core: Core, request: Request) -> None:
@@ -117,7 +166,12 @@ class Chip:
             return
         new = Meeting(f"{call.function} with core_mask {call.core_mask:#b}", len(members), members)
         if meeting := self._arrive(("reduce", call.core_mask), new, core, request):
-            self._reductions.run(tuple((self._cores[n], meeting.arrived[n]) for n in sorted(members)))
+            if self._unchecked and len(self._cores) > 1:
+                processes.report(f"races are not checked, because {self._unchecked}", "note")
+                self._unchecked = None
+            callers = tuple((self._cores[n], meeting.arrived[n]) for n in sorted(members))
+            with self._exchange.settled(members, shares_result=not call.is_private):
+                self._exchange.add_result(self._reductions.run(callers), members)
             self._release(meeting)
 
     def _check_progress(self) -> None:
@@ -127,7 +181,7 @@ class Chip:
         core, request = min(stuck[0].arrived.items())
         facts = [f"{_listed(meeting.arrived)} waiting in {meeting.title}" for meeting in self._meetings.values()]
         facts += [f"core {number} {processes.ending(status)}" for number, status in sorted(self._statuses.items())]
-        if busy := self._alive.difference(*(meeting.arrived for meeting in self._meetings.values())):
+        if busy := set(self._alive).difference(*(meeting.arrived for meeting in self._meetings.values())):
             facts.append(f"{_listed(busy)} still running")
         if absent := stuck[0].eligible.difference(self._alive, self._statuses):
             facts.append(f"{_listed(absent)} not started (see --cores)")

@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+STARTER = "tilefold_starter"  # the source that calls a `void main`
+
 
 def source_line(executable: Path, offsets: Iterable[int]) -> str:
     """The first of these places that is in the user's own code, as " at file:line". Empty without addr2line."""
@@ -15,6 +17,6 @@ def source_line(executable: Path, offsets: Iterable[int]) -> str:
     except OSError:
         return ""
     for path, line in re.findall(r"^(/.*):([1-9]\d*)", os.fsdecode(printed), re.MULTILINE):
-        if not path.startswith(("/usr/include/", "/usr/lib/", str(executable.parent))):
+        if not path.startswith(("/usr/include/", "/usr/lib/")) and Path(path).stem != STARTER:
             return f" at {os.path.basename(path)}:{line}"
     return ""

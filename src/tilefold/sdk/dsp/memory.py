@@ -4,7 +4,7 @@ import mmap
 import os
 import struct
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +13,10 @@ import numpy as np
 from tilefold.dsp.rules import MOST_AXES, DspError
 from tilefold.dtypes import U8, Array, DType
 from tilefold.platforms import Dsp, Region
+from tilefold.sdk.dsp import slips
 from tilefold.sdk.dsp.core import Core
+from tilefold.sdk.dsp.pages import PAGE, pages_of, touched_pages
+from tilefold.sdk.dsp.races import Read
 
 _PARAMETER = struct.Struct("4Q4i")
 
@@ -32,8 +35,9 @@ class Parameter(NamedTuple):
 class ChipMemory:
     """Each region is a file in memory, which the cores map at its real address and we map anywhere."""
 
-    def __init__(self, platform: Dsp, stack: ExitStack) -> None:
+    def __init__(self, platform: Dsp, stack: ExitStack, is_direct: bool = False) -> None:
         self.platform = platform
+        self.is_direct = is_direct  # whether the cores write to the files themselves, not to copies of their pages
         self._files: dict[Region, int] = {}
         self.contents: dict[Region, Array] = {}
         for region in platform.shared + platform.private:
@@ -41,6 +45,32 @@ class ChipMemory:
             stack.callback(os.close, file)
             os.ftruncate(file, region.size)
             self.contents[region] = np.frombuffer(mmap.mmap(file, region.size), U8)
+        self.pages = {region: content.reshape(-1, PAGE) for region, content in self.contents.items()}
+        self._written = {region: np.zeros(len(pages), bool) for region, pages in self.pages.items()}
+
+    def touched_pages(self, region: Region) -> list[range]:
+        return touched_pages(self._files[region], region.start)
+
+    def mark_written(self, region: Region, pages: Array) -> None:
+        self._written[region][pages - region.start // PAGE] = True
+
+    def written_flags(self, core: int, address: int, size: int) -> Array:
+        """A view of the flag of each page of a buffer."""
+        region = self.region_at(core, address)
+        assert region is not None
+        span = pages_of(address - region.start, size)
+        return self._written[region][span.start : span.stop]
+
+    def first_unwritten(self, core: int, read: Read) -> int | None:
+        flags = self.written_flags(core, read.address, read.size)
+        if self.is_direct and not flags.all():  # reads cannot be told from writes here
+            for region in self.regions_of(core):
+                for run in self.touched_pages(region):
+                    self.mark_written(region, np.arange(run.start, run.stop))
+        return None if flags.all() else max(read.address, (read.address // PAGE + int(flags.argmin())) * PAGE)
+
+    def is_shared(self, address: int) -> bool:
+        return any(region.start <= address < region.end for region in self.platform.shared)
 
     def regions_of(self, core: int) -> tuple[Region, ...]:
         return *self.platform.shared, self.platform.private[core]
@@ -63,7 +93,9 @@ class ChipMemory:
                 return f"past the end of {region}"
         if address >> 31 == (1 << 33) - 1:
             return "which looks like an address that went through a signed 32-bit integer; use uintptr_t"
-        return elsewhere
+        if slips.is_two_words(address, self.platform):
+            return f"which is no address: {slips.NARROW_POINTERS}"
+        return slips.other_platform(address, self.platform, core) or elsewhere
 
 
 class CoreMemory:
@@ -72,6 +104,8 @@ class CoreMemory:
     def __init__(self, chip: ChipMemory, core: Core) -> None:
         self._chip, self._core = chip, core
         self._seen: dict[tuple[int, int], tuple[Callable[[], bytes | None], bytes]] = {}
+        self.reads: list[Read] = []  # of a parameter and its tables, in DDR or SMC
+        self.buffers: dict[str, Read] = {}
 
     def is_unchanged(self) -> bool:
         """Whether all that the rules have read still holds the same bytes."""
@@ -100,9 +134,27 @@ class CoreMemory:
             read = self._bytes(name, region, address, size).tobytes
         content = read()
         if content is None:
-            raise DspError(f"{name} is {address:#x}, where the core has no memory")
+            place = self._chip.describe(self._core.number, address, "where the core has no memory")
+            raise DspError(f"{name} is {address:#x}, {place}")
+        if self._chip.is_shared(address):
+            self.reads.append(Read(name, address, size))
         self._seen[address, size] = read, content
         return content
+
+    def has_narrow_pointers(self, address: int) -> bool:
+        """Whether a parameter looks laid out for a device's 4-byte pointers."""
+        with suppress(DspError):
+            parameter = self.parameter(address)
+            tables, count, platform = list(parameter[:4]), parameter.num_axes_ - 1, self._chip.platform
+            if slips.is_crowded(address, 32, _PARAMETER.size, tables):
+                return True
+            if any(slips.is_two_words(table, platform) for table in tables[count < 1 :]):
+                return True
+            if 0 < count < MOST_AXES:
+                if slips.is_crowded(tables[0], 4 * count, 8 * count, [address, *tables]):
+                    return True
+                return any(slips.is_two_words(at, platform) for at in self.pointers("data_buffers_", tables[0], count))
+        return False
 
     def holds_all_shared(self, address: int) -> bool:
         """Whether a parameter and its sizes are the same bytes for every core."""
@@ -136,4 +188,5 @@ class CoreMemory:
                 f"{name} is {pointer:#x}, {self._chip.describe(core, pointer, elsewhere)}; it must lie in"
                 f" {'private' if private else 'shared'} memory: {' or '.join(map(str, allowed))}"
             )
+        self.buffers[name] = Read(name, pointer, count * dtype.itemsize)
         return self._bytes(name, region, pointer, count * dtype.itemsize).view(dtype)

@@ -21,15 +21,23 @@ typedef __UINTPTR_TYPE__ uintptr_t;
 extern "C" {
 #endif
 
+/* `tilefold run` defines a TILEFOLD_OWN_ macro for each part that the source declares itself. */
+
 /* IEEE binary16. Where the compiler has no such type, only the bits are offered, so that no arithmetic is misread. */
-#ifdef __FLT16_MANT_DIG__
+#ifdef TILEFOLD_OWN_HALF
+#define TILEFOLD_HALF void
+#elif defined __FLT16_MANT_DIG__
 __extension__ typedef _Float16 half;
 #else
 typedef struct half {
     uint16_t bits;
 } half;
 #endif
+#ifndef TILEFOLD_HALF
+#define TILEFOLD_HALF half
+#endif
 
+#ifndef TILEFOLD_OWN_MODES
 enum {
     Reduce_Mean = 0,
     Reduce_Max = 1,
@@ -40,7 +48,15 @@ enum {
     Reduce_ASum = 6,
     Reduce_L2Norm = 7
 };
+#endif
 
+#ifdef TILEFOLD_OWN_PARAMETER
+struct ReduceParameter;
+#define TILEFOLD_PARAMETER struct ReduceParameter
+#elif defined TILEFOLD_OWN_PARAMETER_NAME
+#define TILEFOLD_PARAMETER void
+#else
+#define TILEFOLD_PARAMETER ReduceParameter
 /* Step i sees what is left of the data as outer_sizes_[i] x axis_sizes_[i] x inner_sizes_[i], and drops the middle. */
 typedef struct ReduceParameter {
     void **data_buffers_; /* one for each step but the last, in DDR or SMC */
@@ -52,6 +68,7 @@ typedef struct ReduceParameter {
     int mode_;
     int output_num_; /* read by the _p functions only */
 } ReduceParameter;
+#endif
 
 int get_core_id(void);
 int GetCoreNum(int core_mask);
@@ -59,20 +76,24 @@ int GetLogicCoreId(int core_mask, int core_id); /* the core's rank in the mask, 
 void sys_bar(int barrier_id, int core_num);
 
 #define TILEFOLD_DECLARE_REDUCE(prefix, source, result)                                                   \
-    void prefix##_reduce_s(source *src_data, result *dst_data, ReduceParameter *param, int core_mask);    \
+    void prefix##_reduce_s(source *src_data, result *dst_data, TILEFOLD_PARAMETER *param, int core_mask); \
     void prefix##_reduce_p(source *src_data, result *dst_data, void *tmp_src_data, void *tmp_dst_data,    \
-                           ReduceParameter *param, int core_mask);
+                           TILEFOLD_PARAMETER *param, int core_mask);
 
+#ifndef TILEFOLD_OWN_FUNCTIONS
 TILEFOLD_DECLARE_REDUCE(i8, int8_t, int8_t)
-TILEFOLD_DECLARE_REDUCE(i16, int16_t, half)
+TILEFOLD_DECLARE_REDUCE(i16, int16_t, TILEFOLD_HALF)
 TILEFOLD_DECLARE_REDUCE(i32, int, float)
-TILEFOLD_DECLARE_REDUCE(hp, half, half)
+TILEFOLD_DECLARE_REDUCE(hp, TILEFOLD_HALF, TILEFOLD_HALF)
 TILEFOLD_DECLARE_REDUCE(fp, float, float)
 TILEFOLD_DECLARE_REDUCE(dp, double, double)
 TILEFOLD_DECLARE_REDUCE(tilefold_same_i16, int16_t, int16_t)
 TILEFOLD_DECLARE_REDUCE(tilefold_same_i32, int, int)
+#endif
 
 #undef TILEFOLD_DECLARE_REDUCE
+#undef TILEFOLD_PARAMETER
+#undef TILEFOLD_HALF
 
 /* The published signatures take int16 to half and int32 to float, which may be misprints. */
 #ifdef TILEFOLD_SAME_TYPE_OUTPUT
