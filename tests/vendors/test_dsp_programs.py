@@ -15,7 +15,7 @@ from reference import MODES, as_python, convert, exact, slices
 from tilefold import platforms
 from tilefold.dsp import rules
 from tilefold.dsp.rules import Call, DspError
-from tilefold.sdk.dsp.memory import ChipMemory, CoreMemory, Parameter
+from tilefold.dsp.runtime.memory import ChipMemory, CoreMemory, Parameter
 from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
 
 pytestmark = linux_only

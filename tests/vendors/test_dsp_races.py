@@ -69,7 +69,7 @@ def test_a_late_core_does_not_change_the_verdict(case, late, program, capfd):
 
 
 def test_dropping_old_records_raises_no_alarm(program, monkeypatch, capfd):
-    monkeypatch.setattr("tilefold.sdk.dsp.races._RECORDS_KEPT", 8)
+    monkeypatch.setattr("tilefold.dsp.runtime.races._RECORDS_KEPT", 8)
     assert run(capfd, "--strict", *program, "same input, idle cores wait") == (0, "64\n", "")
 
 

@@ -1,1 +1,1 @@
-"""Build and run C and C++ programs: headers, thin C libraries, and the Python that serves their calls."""
+"""Build and run C and C++ programs: headers, thin C libraries and the toolchain."""

@@ -5,7 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tilefold.sdk import processes, toolchain
+from tilefold import processes
+from tilefold.sdk import toolchain
 from tilefold.sdk.acl.libraries import build_libraries
 from tilefold.sdk.dsp.library import build_archive
 from tilefold.sdk.toolchain import INCLUDE, OUR_SOURCES

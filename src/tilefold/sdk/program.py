@@ -11,16 +11,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tilefold import platforms
+from tilefold import platforms, processes
 from tilefold.dsp.rules import cores_of
-from tilefold.sdk import processes, toolchain
+from tilefold.dsp.runtime.chip import Chip
+from tilefold.dsp.runtime.core import Launch
+from tilefold.dsp.runtime.executable import is_dsp_program
+from tilefold.sdk import toolchain
 from tilefold.sdk.acl.libraries import LIBRARIES, build_libraries
 from tilefold.sdk.dsp import declarations, library
-from tilefold.sdk.dsp.chip import Chip
-from tilefold.sdk.dsp.core import Launch
-from tilefold.sdk.dsp.executable import is_dsp_program
-from tilefold.sdk.dsp.lines import STARTER
 from tilefold.sdk.toolchain import INCLUDE
+from tilefold.source_lines import STARTER
 
 # Frames stay on the stack, so that a report can name the user's line. Some addr2line misreads DWARF 5's files.
 _DEFAULT_FLAGS = "-O2", "-gdwarf-4", "-fPIE", "-fno-strict-aliasing", "-fno-optimize-sibling-calls", f"-I{INCLUDE}"

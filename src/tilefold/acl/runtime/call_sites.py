@@ -8,7 +8,7 @@ from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from tilefold.sdk.dsp.lines import source_line
+from tilefold.source_lines import source_line
 
 _libc = ctypes.CDLL(None)
 _OUR_LIBRARIES = "libascendcl.so", "libnnopbase.so", "libopapi.so"
@@ -36,8 +36,7 @@ def _frame(return_address: int) -> _Frame:
 
 @cache
 def _line(frames: tuple[_Frame, ...]) -> str:
-    # source_line passes over sources in the binary's folder, so name the binary by a path that no source shares.
-    return source_line(Path(f"/proc/{os.getpid()}/root{frames[0].binary}"), [frame.offset for frame in frames])
+    return source_line(Path(frames[0].binary), [frame.offset for frame in frames])
 
 
 class CallSite(NamedTuple):

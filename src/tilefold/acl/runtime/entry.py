@@ -8,11 +8,11 @@ from functools import partial
 from typing import NamedTuple
 
 import tilefold
+from tilefold import processes
 from tilefold.acl.medians import OPERATORS
 from tilefold.acl.runtime import descriptors, devices, events, models, operators, pointers, tensors, transfers
 from tilefold.acl.runtime.pointers import Caller
 from tilefold.acl.status import SUCCESS, Cause, Refusal, explain
-from tilefold.sdk import processes
 
 # Programs use these calls to probe the runtime's state, so these statuses are expected.
 _UNPRINTED_FAILURES = {("aclInit", 100002), ("aclrtGetDevice", 107002), ("aclrtGetCurrentContext", 107002)}

@@ -7,10 +7,9 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
-from tilefold import strictness
+from tilefold import processes, strictness
 from tilefold.acl.runtime import call_sites
 from tilefold.acl.status import Refusal
-from tilefold.sdk import processes
 
 _already_warned: set[tuple[str, str]] = set()
 _lock = threading.Lock()

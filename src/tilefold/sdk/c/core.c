@@ -1,4 +1,4 @@
-/* Makes a process one DSP core. It maps the chip's memory, and sends each call to sdk/dsp/, which holds the rules. */
+/* Makes a process one DSP core. It maps the chip's memory, and sends each call to dsp/runtime/. */
 #define _GNU_SOURCE
 #include <elf.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 
 #include "reduce.h"
 
-/* Mirrored in sdk/dsp/core.py. Code addresses are those of the executable file. */
+/* Mirrored in dsp/runtime/core.py. Code addresses are those of the executable file. */
 typedef struct {
     char function[32];
     int64_t caller;
@@ -29,7 +29,7 @@ extern const char etext[];
 
 static int core, channel;
 
-/* Not _exit, which sdk/dsp/executable.py takes as a sign that the program itself may skip end_core. */
+/* Not _exit, which dsp/runtime/executable.py takes as a sign that the program itself may skip end_core. */
 static void quit(int status) { syscall(SYS_exit_group, status); }
 
 static void fail(const char *what) {
@@ -112,7 +112,7 @@ __attribute__((constructor(101))) static void start_core(void) {
     int is_direct, file, used;
     unsigned long start, size;
     if (!setup || sscanf(setup, "%d %d %d%n", &core, &channel, &is_direct, &used) != 3) {
-        /* sdk/dsp/executable.py knows the library by the words in brackets. */
+        /* dsp/runtime/executable.py knows the library by the words in brackets. */
         fputs("tilefold: error: start this DSP program with `tilefold run --platform NAME PROGRAM`"
               " (tilefold DSP core, protocol 1)\n", stderr);
         quit(1);

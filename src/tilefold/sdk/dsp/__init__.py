@@ -1,1 +1,1 @@
-"""Run a DSP program: a process for each core, all served by this one."""
+"""Builds DSP programs and their library. `tilefold.dsp.runtime` serves their calls."""

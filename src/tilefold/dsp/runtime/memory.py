@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tilefold.dsp.rules import MOST_AXES, DspError
+from tilefold.dsp.runtime import slips
+from tilefold.dsp.runtime.core import Core
+from tilefold.dsp.runtime.pages import PAGE, pages_of, touched_pages
+from tilefold.dsp.runtime.races import Read
 from tilefold.dtypes import U8, Array, DType
 from tilefold.platforms import Dsp, Region
-from tilefold.sdk.dsp import slips
-from tilefold.sdk.dsp.core import Core
-from tilefold.sdk.dsp.pages import PAGE, pages_of, touched_pages
-from tilefold.sdk.dsp.races import Read
 
 _PARAMETER = struct.Struct("4Q4i")
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tilefold.dsp.runtime.pages import PAGE, pages_of
 from tilefold.dtypes import Array
-from tilefold.sdk.dsp.pages import PAGE, pages_of
 
 _RECORDS_KEPT = 256  # they pile up only while some core stays away from every meeting
 

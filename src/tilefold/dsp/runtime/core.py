@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tilefold import processes
 from tilefold.platforms import Region
-from tilefold.sdk import processes
-from tilefold.sdk.dsp.lines import source_line
+from tilefold.source_lines import source_line
 
-_REQUEST = struct.Struct("32s2q16q")  # as in c/core.c
+_REQUEST = struct.Struct("32s2q16q")  # as in sdk/c/core.c
 _REPLY = struct.Struct("Qq")
 
 

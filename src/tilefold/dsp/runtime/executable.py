@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-_MARK = b"tilefold DSP core, protocol 1"  # as in c/core.c
+_MARK = b"tilefold DSP core, protocol 1"  # as in sdk/c/core.c
 # Atomic instructions and fences of x86-64 and AArch64, as objdump prints them.
 _ATOMIC = re.compile(
     rb"^ *([0-9a-f]+):\t(?:lock |mfence|xchg .*\(|dmb\t|ldar|stlr|lda?xr|cas|swp|ldadd|bl\t.*<__aarch64_)", re.MULTILINE

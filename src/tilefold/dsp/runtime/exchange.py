@@ -10,12 +10,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from tilefold.dsp.runtime.core import Core
+from tilefold.dsp.runtime.memory import ChipMemory
+from tilefold.dsp.runtime.pages import PAGE, copied_pages, pages_of, read_pages, write_pages
+from tilefold.dsp.runtime.races import Races, Read, Write
 from tilefold.dtypes import U8, Array
 from tilefold.platforms import Region
-from tilefold.sdk.dsp.core import Core
-from tilefold.sdk.dsp.memory import ChipMemory
-from tilefold.sdk.dsp.pages import PAGE, copied_pages, pages_of, read_pages, write_pages
-from tilefold.sdk.dsp.races import Races, Read, Write
 
 _Copies: TypeAlias = dict[Region, dict[int, Array]]  # the pages that each core has copied
 

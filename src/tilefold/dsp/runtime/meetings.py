@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from tilefold.sdk.dsp.core import Request
+from tilefold.dsp.runtime.core import Request
 
 
 @dataclass

@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import TypeAlias
 
+from tilefold import processes
 from tilefold.dsp import rules
 from tilefold.dsp.rules import Call, DspError
+from tilefold.dsp.runtime import slips
+from tilefold.dsp.runtime.core import Core, Request, Stop
+from tilefold.dsp.runtime.memory import ChipMemory, CoreMemory
+from tilefold.dsp.runtime.races import Races, Read
 from tilefold.ops.arguments import PLANS_KEPT
 from tilefold.platforms import Dsp
-from tilefold.sdk import processes
-from tilefold.sdk.dsp import slips
-from tilefold.sdk.dsp.core import Core, Request, Stop
-from tilefold.sdk.dsp.memory import ChipMemory, CoreMemory
-from tilefold.sdk.dsp.races import Races, Read
 from tilefold.strictness import is_strict
 
 Callers: TypeAlias = tuple[tuple[Core, Request], ...]

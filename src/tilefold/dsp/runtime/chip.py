@@ -6,18 +6,18 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
 
+from tilefold import processes
 from tilefold.dsp.rules import DspError
+from tilefold.dsp.runtime.core import Core, Launch, Request, Stop
+from tilefold.dsp.runtime.exchange import Exchange
+from tilefold.dsp.runtime.executable import has_void_main, why_memory_must_be_direct
+from tilefold.dsp.runtime.meetings import Meeting, hopeless
+from tilefold.dsp.runtime.memory import ChipMemory
+from tilefold.dsp.runtime.pages import can_inspect_children
+from tilefold.dsp.runtime.races import Races
+from tilefold.dsp.runtime.reductions import Reductions, decode
 from tilefold.platforms import Dsp
-from tilefold.sdk import processes
-from tilefold.sdk.dsp.core import Core, Launch, Request, Stop
-from tilefold.sdk.dsp.exchange import Exchange
-from tilefold.sdk.dsp.executable import has_void_main, why_memory_must_be_direct
-from tilefold.sdk.dsp.lines import source_line
-from tilefold.sdk.dsp.meetings import Meeting, hopeless
-from tilefold.sdk.dsp.memory import ChipMemory
-from tilefold.sdk.dsp.pages import can_inspect_children
-from tilefold.sdk.dsp.races import Races
-from tilefold.sdk.dsp.reductions import Reductions, decode
+from tilefold.source_lines import source_line
 
 
 def _listed(cores: Iterable[int]) -> str:
