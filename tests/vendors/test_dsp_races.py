@@ -68,6 +68,11 @@ def test_a_late_core_does_not_change_the_verdict(case, late, program, capfd):
     assert status == 0 and (BROKEN[case] in errors if case in BROKEN else not errors)
 
 
+def test_no_write_is_lost_when_the_kernel_reclaims_the_page_behind_a_copy(program, monkeypatch, capfd):
+    monkeypatch.setattr("tilefold.dsp.runtime.memory.touched_pages", lambda file, start: [])
+    assert run(capfd, "--strict", *program, "shares") == (0, "64\n", "")
+
+
 def test_dropping_old_records_raises_no_alarm(program, monkeypatch, capfd):
     monkeypatch.setattr("tilefold.dsp.runtime.races._RECORDS_KEPT", 8)
     assert run(capfd, "--strict", *program, "same input, idle cores wait") == (0, "64\n", "")

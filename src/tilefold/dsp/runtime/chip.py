@@ -29,7 +29,7 @@ def _why_races_go_unchecked(launch: Launch) -> str | None:
     if launch.debugged is not None:
         return "a core runs in gdb"
     if not can_inspect_children():
-        return "this system hides the cores' /proc/PID/pagemap or /proc/PID/mem"
+        return "this system hides the cores' pagemap, smaps or mem in /proc"
     return why_memory_must_be_direct(launch.executable)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from tilefold.dsp.runtime.core import Core
 from tilefold.dsp.runtime.memory import ChipMemory
-from tilefold.dsp.runtime.pages import PAGE, copied_pages, pages_of, read_pages, write_pages
+from tilefold.dsp.runtime.pages import PAGE, copied_pages, count_copies, pages_of, read_pages, write_pages
 from tilefold.dsp.runtime.races import Races, Read, Write
 from tilefold.dtypes import U8, Array
 from tilefold.platforms import Region
@@ -89,10 +89,17 @@ class Exchange:
             if not core.may_hold_copies:
                 continue
             core.mark_searched()
+            counts = count_copies(core.process.pid)
             for region in self._memory.regions_of(core.number):
+                expected = sum(count for start, count in counts.items() if region.start <= start < region.end)
+                if not expected:
+                    continue
                 if region not in touched:
                     touched[region] = self._memory.touched_pages(region)
-                if len(pages := copied_pages(core.process.pid, touched[region])):
+                pages = copied_pages(core.process.pid, touched[region])
+                if len(pages) != expected:  # the quick search missed some, whose writes would be lost
+                    pages = copied_pages(core.process.pid, [pages_of(region.start, region.size)])
+                if len(pages):
                     copies.setdefault(region, {})[core.number] = pages
         return copies
 
@@ -160,7 +167,7 @@ class Exchange:
             changed, held = changes[number], self._held.get((number, region))
             kept = changed & np.packbits(new == merged[rows], axis=1)
             is_new = np.ones(len(rows), bool) if held is None else ~np.isin(pages[rows], held)
-            is_trailing = ~(changed & ~twice[rows]).any(axis=1) & (not self._alive[number].is_waiting)
+            is_trailing = np.asarray(~(changed & ~twice[rows]).any(axis=1) & (not self._alive[number].is_waiting))
             if is_new.any() or once[rows].any():
                 clock = self._races.clock(number)
                 self._races.add(Write(number, clock, self._count, pages[rows], changed, kept, is_new, is_trailing))

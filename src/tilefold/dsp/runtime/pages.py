@@ -3,6 +3,7 @@
 import errno
 import mmap
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ PAGE = mmap.PAGESIZE
 NO_PAGES: Array = np.empty(0, np.intp)
 # The top three bits of an entry in /proc/PID/pagemap are: present, swapped, and still the file's own page.
 _PRESENT_COPY, _SWAPPED_COPY = 0b100, 0b010
+_MAPPING = re.compile(rb"\n([0-9a-f]+)-\w+ [-rwx]{3}p [^\n]*/memfd:(?:.+\n)+?Anonymous: +(\d+)(?:.+\n)+?Swap: +(\d+)")
 
 
 def pages_of(address: int, size: int) -> range:
@@ -22,8 +24,12 @@ def pages_of(address: int, size: int) -> range:
 
 
 def touched_pages(file: int, start: int) -> list[range]:
-    """What anyone has read or written of a file in memory that is mapped at `start`. The rest is holes."""
-    found, end = [], 0
+    """What anyone has read or written of a file in memory that is mapped at `start`. The rest is holes.
+
+    A page that was only read or copied can become a hole again, when the kernel reclaims it.
+    """
+    found: list[range] = []
+    end = 0
     while True:
         try:
             begin = os.lseek(file, end, os.SEEK_DATA)
@@ -55,10 +61,17 @@ def can_inspect_children() -> bool:
     """Some sandboxes and security settings hide these files."""
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
         try:
-            with _opened(child.pid, "pagemap"), _opened(child.pid, "mem", os.O_RDWR):
+            with _opened(child.pid, "pagemap"), _opened(child.pid, "smaps"), _opened(child.pid, "mem", os.O_RDWR):
                 return True
         except OSError:
             return False
+
+
+def count_copies(pid: int) -> dict[int, int]:
+    """How many pages the process has copied in each private mapping of a file in memory, by its address."""
+    with open(f"/proc/{pid}/smaps", "rb") as file:
+        mappings = _MAPPING.findall(b"\n" + file.read())
+    return {int(start, 16): (int(resident) + int(swapped)) * 1024 // PAGE for start, resident, swapped in mappings}
 
 
 def copied_pages(pid: int, candidates: list[range]) -> Array:
