@@ -40,9 +40,9 @@ def folder(tmp_path, monkeypatch):
 def sdk(monkeypatch, capfd):
     """As a Python without its headers writes it."""
     monkeypatch.setattr("sysconfig.get_path", lambda name: "absent")
-    assert main(["sdk", "sdk"]) == 0
+    assert main(["sdk", "--dsp-only", "sdk"]) == 0
     printed, errors = capfd.readouterr()
-    assert "acl libraries are left out" in errors and "tilefold::dsp" in printed and "tilefold::acl" not in printed
+    assert not errors and "tilefold::dsp" in printed and "tilefold::acl" not in printed
     return Path("sdk").absolute()
 
 

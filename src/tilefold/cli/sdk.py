@@ -7,19 +7,24 @@ from typing import Annotated
 import typer
 
 
-def sdk(folder: Annotated[Path, typer.Argument(help="Where to write; it is made if need be.")]) -> None:
+def sdk(
+    folder: Annotated[Path, typer.Argument(help="Where to write; it is made if need be.")],
+    dsp_only: Annotated[
+        bool, typer.Option("--dsp-only", help="Leave out the acl libraries, which need Python.h and libpython.")
+    ] = False,
+) -> None:
     """Write the DSP and aclnn headers, libraries and a CMake package for your own C or C++ build. Linux only."""
     from tilefold.sdk import package
     from tilefold.sdk.acl.libraries import LIBRARIES
     from tilefold.sdk.dsp.library import NAME
 
-    has_acl = package.write(folder)
+    package.write(folder, has_acl=not dsp_only)
     root, libraries = shlex.quote(str(folder.absolute())), " ".join(f"-l{name}" for name in LIBRARIES)
     cmake = f"  cmake -DCMAKE_PREFIX_PATH={root} ..., with find_package(tilefold) and the target"
     print("Build a DSP program with one of these, then start it with `tilefold run --platform NAME ./program`:")
     print(f"  cc -g main.c -I{root}/include -L{root}/lib64 -l{NAME} -o program")
     print(f"{cmake} tilefold::dsp")
-    if has_acl:
+    if not dsp_only:
         print("Build an aclnn program with one of:")
         print(f"  g++ main.cpp -I{root}/include -L{root}/lib64 -Wl,-rpath,{root}/lib64 {libraries}")
         print(f"{cmake} tilefold::acl")

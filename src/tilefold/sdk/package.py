@@ -5,8 +5,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tilefold import processes
-from tilefold.sdk import toolchain
 from tilefold.sdk.acl.libraries import build_libraries
 from tilefold.sdk.dsp.library import build_archive
 from tilefold.sdk.toolchain import INCLUDE, OUR_SOURCES
@@ -14,28 +12,16 @@ from tilefold.sdk.toolchain import INCLUDE, OUR_SOURCES
 _CMAKE = Path("share/cmake/tilefold/tilefoldConfig.cmake")
 
 
-def _build(folder: Path) -> bool:
-    """False if there is only the DSP's library."""
-    toolchain.compiler()  # without one, nothing can be built
-    try:
-        build_libraries(folder)
-    except OSError as error:
-        if error.errno is not None:  # a failure of the system's, not a missing part of Python
-            raise
-        processes.report(f"the acl libraries are left out: {error}", "note")
-        folder.mkdir(exist_ok=True)
-    has_acl = any(folder.iterdir())
-    build_archive(folder)
-    return has_acl
-
-
-def write(folder: Path) -> bool:
-    """False if the acl libraries are left out. An earlier SDK of ours is replaced. Anyone else's files are not."""
+def write(folder: Path, has_acl: bool = True) -> None:
+    """An earlier SDK of ours is replaced. Anyone else's files are not."""
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"cannot write the SDK to {folder}: it is not a folder")
     with tempfile.TemporaryDirectory() as temporary:
         draft = Path(temporary)
-        has_acl = _build(draft / "lib64")
+        if has_acl:
+            build_libraries(draft / "lib64")
+        (draft / "lib64").mkdir(exist_ok=True)
+        build_archive(draft / "lib64")
         files = {_CMAKE: OUR_SOURCES / _CMAKE.name}
         files |= {"include" / header.relative_to(INCLUDE): header for header in INCLUDE.rglob("*.h")}
         files |= {library.relative_to(draft): library for library in draft.glob("lib64/*")}
@@ -46,4 +32,3 @@ def write(folder: Path) -> bool:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).unlink(missing_ok=True)  # a running program keeps the old library
             shutil.copyfile(source, folder / name)
-    return has_acl

@@ -51,7 +51,7 @@ def _python_for_embedding() -> tuple[Path, Path]:
         raise OSError(
             f"aclnn programs embed Python, but {sys.executable} has no {'Python.h' if library else 'shared libpython'};"
             f" install it (apt install python{version}-dev, or dnf install python{version}-devel),"
-            " or use a Python built with --enable-shared"
+            " or use a Python built with --enable-shared. DSP programs need only `tilefold sdk --dsp-only`"
         )
     return library, headers
 

@@ -12,7 +12,7 @@ if(NOT TARGET tilefold::dsp)
     INTERFACE_LINK_LIBRARIES "-Wl,-u,get_core_id;-pthread")
 endif()
 
-# An SDK written by a Python without its headers has no acl libraries.
+# An SDK written with --dsp-only has no acl libraries.
 if(NOT TARGET tilefold::acl AND EXISTS "${tilefold_PREFIX}/lib64/libascendcl.so")
   foreach(tilefold_library ascendcl nnopbase opapi runtime ascend_hal)
     add_library(tilefold::${tilefold_library} SHARED IMPORTED)
