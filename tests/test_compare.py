@@ -127,23 +127,25 @@ def test_an_honest_device_passes_in_every_mode(pattern, accumulator):
     }
     for mode, result in results.items():
         source, words = near_one if mode == "prod" else x, ("--op", mode, "--accumulate", accumulator)
-        assert judge(result, source, *words) == 0, mode
+        loses_a_ninth = (mode, pattern, accumulator) == ("prod", "constant", "f2")  # by rounding each factor
+        assert judge(result, source, *words) == (3 if loses_a_ninth else 0), mode
         assert judge(result * 2, source, *words) == 1, mode
 
 
 def test_a_dropped_tile_fails_in_a_long_row_and_lanes_pass():
     x, words = samples.values("f4", (8, 1 << 16)), ("--op", "sum", "--accumulate", "fp32")
-    assert judge(sequential(x, "f4"), x, *words) == judge(sequential(np.sort(x), "f4"), x, *words) == 0
+    assert judge(sequential(x, "f4"), x, *words) == judge(sequential(np.sort(x), "f4"), np.sort(x), *words) == 0
     assert judge(sequential(x[:, 128:], "f4"), x, *words) == 1
     x[:, ::2], x[:, 1::2] = 287.3, -287.1
     assert judge(sequential(x[:, ::2], "f4") + sequential(x[:, 1::2], "f4"), x, *words) == 0
     assert judge(np.full(8, -5, "f4"), x, "--op", "asum", "--accumulate", "bf16") == 1
 
 
-def test_chain_tightens_the_bound():
-    x = np.ones((2, 1 << 16), "f4")
-    short, words = np.full(2, (1 << 16) - 64, "f4"), ("--op", "sum", "--accumulate", "fp32")
-    assert judge(short, x, *words) == 0 and judge(short, x, *words, "--chain", "300") == 1
+def test_chain_leaves_out_orders_with_longer_chains():
+    x, words = np.ones((2, 4096), "f2"), ("--op", "sum", "--accumulate", "fp16")
+    stalled = sequential(x, "f2")
+    assert judge(stalled, x, *words) == 3 and judge(stalled, x, *words, "--chain", "300") == 1
+    assert judge(stalled * 2, x, *words, "--chain", "0") == 0
 
 
 def test_median_values_and_indices():

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 from tilefold.cli import files, formats, oracle, parsing, wildcards
@@ -14,7 +13,7 @@ from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import FileOptions, Source, with_file_options
 from tilefold.cli.operators import one_axis
 from tilefold.cli.scratch import Spool
-from tilefold.dtypes import Array, DType, is_float, supported
+from tilefold.dtypes import is_float, supported
 from tilefold.testing import comparison, report
 from tilefold.testing.plot import ErrorMap
 from tilefold.testing.truth import with_ties_resolved
@@ -55,16 +54,6 @@ def _common_shape(actual: Stored, shape: tuple[int, ...], is_shaped: bool, origi
     return actual.shape if actual.is_shaped else shape
 
 
-def _allowance_notes(allowance: Array, true: Array, accumulator: DType | None) -> list[str]:
-    known = np.isfinite(true) & ~np.isnan(allowance)
-    if not known.any():
-        return []
-    notes = [f"plus the rounding of a {accumulator} accumulator: up to {allowance[known].max():.3g} absolute"]
-    if allowance[known].mean() > abs(true[known].astype(float)).mean() / 10:
-        notes.append("that is over a tenth of a typical result, so a pass says little; --chain can tighten it")
-    return notes
-
-
 @with_file_options
 def compare(
     options: FileOptions,
@@ -80,9 +69,11 @@ def compare(
     ] = None,
     axis: Annotated[list[str] | None, _truth("--axis", "--dim", metavar="AXES", help="Its axes.")] = None,
     skipna: Annotated[bool, _truth("--skipna", help="The reduction ignores NaN.")] = False,
-    accumulate: Annotated[str | None, _truth(metavar="TYPE", help="Allow this accumulator's rounding.")] = None,
+    accumulate: Annotated[
+        str | None, _truth(metavar="TYPE", help="Judge by what orders of addition give in this accumulator.")
+    ] = None,
     chain: Annotated[
-        int | None, _truth(min=0, metavar="N", help="The most additions in a row. Default: the length.")
+        int | None, _truth(min=0, metavar="N", help="Leave out orders with more additions in a row.")
     ] = None,
     indices: Annotated[bool, _truth("--indices", help="ACTUAL has a median's indices; ties pass.")] = False,
     tile: Annotated[str | None, typer.Option(metavar="SHAPE", help="Name the first bad tile of this shape.")] = None,
@@ -95,7 +86,7 @@ def compare(
     input_dtype: Annotated[str | None, _own(metavar="TYPE")] = None,
     input_shape: Annotated[str | None, _own(metavar="SHAPE")] = None,
 ) -> int:
-    """Say whether and where a result is wrong. Exit status: 0 equal, 1 different, 2 unusable."""
+    """Say whether and where a result is wrong. Exit status: 0 equal, 1 different, 2 unusable, 3 inconclusive."""
     if (expected is None) == (op is None) or ((op or indices) and not inputs):
         raise ValueError("give either EXPECTED, or --op with --input; for indices, EXPECTED also takes --input")
     if (op is None and (accumulate or skipna or (axis and not inputs))) or (chain is not None and not accumulate):
@@ -110,7 +101,9 @@ def compare(
             "input": (inputs or [], input_dtype, input_shape),
         },
     )
-    (ours,), sources, notes, allowance = stored["actual"], stored["input"], [], None
+    (ours,), sources, notes, judgement = stored["actual"], stored["input"], [], None
+    tolerance = comparison.Tolerance(ulps, rtol, atol, not nan_differs)
+    tiling = None if tile is None else parsing.parse_shape(tile, "--tile")
     if axes and not all(source.is_shaped for source in sources) and len(sources) == 1:
         raise ValueError(f"--axis needs the shape of {sources[0].path}; give --input-shape")
     if op is None:
@@ -125,19 +118,17 @@ def compare(
         indices |= operation.has_indices and not is_float(supported(ours.dtype)) and is_float(Source(sources).dtype)
         true = operation.true_results(sources, supported(ours.dtype))[indices]
         shape = _common_shape(ours, true.shape, True, f"the true {op}")
-        if (allowance := operation.allowance(sources, true, ours[()])) is not None:
-            notes, allowance = _allowance_notes(allowance, true, accumulator), allowance.reshape(shape)
+        judgement = operation.judgement(sources, ours[()].reshape(shape), true, tolerance)
     result: Any = ours[()].reshape(shape)
     true = true.reshape(shape)
     if indices and true.size:
         source = Source(sources)
         true = with_ties_resolved(result, true, source[(slice(None),) * len(source.shape)], one_axis(axes))
         notes = ["indices: any that holds the median's value passes"]
-    picture, tolerance = ErrorMap(shape) if plot else None, comparison.Tolerance(ulps, rtol, atol, not nan_differs)
-    tiling = None if tile is None else parsing.parse_shape(tile, "--tile")
-    found = comparison.compare(result, true, tolerance, tiling, allowance, picture and picture.add)
+    picture = ErrorMap(shape) if plot else None
+    found = comparison.compare(result, true, tolerance, tiling, judgement, picture and picture.add)
     found.notes = notes
     if plot and picture:
         files.write({plot: partial(picture.save, found)})
     print(json.dumps(report.as_data(found), indent=2) if as_json else report.as_text(found))
-    return int(bool(found.different))
+    return int(found.verdict)

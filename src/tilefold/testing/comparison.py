@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,25 @@ class Tolerance(NamedTuple):
         return self._replace(ulps=int(is_float(unit))) if self[:3] == (None, None, None) else self
 
 
+class Verdict(IntEnum):
+    """Each value is the command's exit status."""
+
+    EQUAL = 0
+    DIFFERENT = 1
+    INCONCLUSIVE = 3
+
+
+class Judgement(NamedTuple):
+    """What an accumulator's rounding accounts for. The arrays have the result's shape."""
+
+    accumulator: DType
+    orders: dict[str, int]  # how many elements each was seen to explain
+    was_cut_short: bool  # whether the search for orders stopped once the verdict was certain
+    explained: Array
+    inconclusive: Array  # explained, but only by a large loss
+    noise: Array  # the absolute error that the usual orders reach
+
+
 class Position(NamedTuple):
     at: tuple[int, ...]
     actual: float
@@ -53,6 +73,15 @@ class Comparison:
     first: tuple[int, ...] | None = None
     bad_tiles: Array | None = None
     notes: list[str] = field(default_factory=list)
+    judgement: Judgement | None = None
+
+    @property
+    def inconclusive(self) -> int:
+        return int(np.count_nonzero(self.judgement.inconclusive)) if self.judgement else 0
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.DIFFERENT if self.different else Verdict.INCONCLUSIVE if self.inconclusive else Verdict.EQUAL
 
     @property
     def first_bad_tile(self) -> tuple[int, ...] | None:
@@ -61,7 +90,7 @@ class Comparison:
         return tuple(map(int, np.unravel_index(self.bad_tiles.argmax(), self.bad_tiles.shape)))
 
 
-def excess_of(errors: Errors, expected: Array, tolerance: Tolerance, allowance: Array | None) -> Array:
+def excess_of(errors: Errors, expected: Array, tolerance: Tolerance, allowance: Array | None = None) -> Array:
     """Each error over the most that is allowed, so that above 1 it fails."""
     with np.errstate(all="ignore"):
         share = errors.ulps / (tolerance.ulps or 0)
@@ -71,6 +100,12 @@ def excess_of(errors: Errors, expected: Array, tolerance: Tolerance, allowance: 
         if allowance is not None:  # it adds to the tolerance
             share = errors.absolute / (errors.absolute / share + np.nan_to_num(allowance, nan=0, posinf=math.inf))
         return np.where(errors.ulps == 0, 0, np.where(np.isinf(errors.ulps) | np.isnan(share), math.inf, share))
+
+
+def _judged_excess(errors: Errors, expected: Array, tolerance: Tolerance, judgement: Judgement, block: Block) -> Array:
+    """The judgement decides on which side of 1 an excess lies, and the noise how far."""
+    excess = excess_of(errors, expected, tolerance, judgement.noise[block].reshape(-1))
+    return np.where(judgement.explained[block].reshape(-1), np.minimum(excess, 1), np.maximum(excess, 1.001))
 
 
 def _full_tile(tile: Sequence[int] | None, shape: tuple[int, ...]) -> tuple[int, ...] | None:
@@ -108,19 +143,23 @@ def compare(
     expected: Any,
     tolerance: Tolerance,
     tile: Sequence[int] | None = None,
-    allowance: Array | None = None,
+    judgement: Judgement | None = None,
     observe: Any = None,
 ) -> Comparison:
-    """`allowance` is a further absolute error for each element. `observe` gets each block's start and excesses."""
+    """What `judgement` explains passes too. `observe` gets each block's start and excesses."""
     shape, types = actual.shape, (supported(actual.dtype, "actual"), supported(expected.dtype, "expected"))
     result = Comparison(shape, unit_type(*types), tolerance.settled(types[0]), _full_tile(tile, shape))
+    result.judgement = judgement
     if result.tile:
         result.bad_tiles = np.zeros([-(-size // step) for size, step in zip(shape, result.tile, strict=True)], bool)
     done = 0
     for block in blocks(shape, range(len(shape))[::-1], _BLOCK_ELEMENTS):
         a, e = (np.asarray(x[block], dtype).reshape(-1) for x, dtype in zip((actual, expected), types, strict=True))
         errors = measure(a, e, tolerance.equal_nan)
-        excess = excess_of(errors, e, result.tolerance, None if allowance is None else allowance[block].reshape(-1))
+        if judgement is None:
+            excess = excess_of(errors, e, result.tolerance)
+        else:
+            excess = _judged_excess(errors, e, result.tolerance, judgement, block)
         finite = (float(np.max(x, initial=0, where=np.isfinite(x))) for x in errors)
         result.largest = tuple(map(max, result.largest, finite))
         _note_faults(result, block, a, e, errors, excess)

@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from tilefold.dtypes import is_float
-from tilefold.testing.comparison import Comparison
+from tilefold.testing.comparison import Comparison, Verdict
+
+_ORDERS_SHOWN = 8
 
 
 def _tile_bounds(result: Comparison) -> list[tuple[int, int]]:
@@ -21,10 +25,45 @@ def _tolerance(result: Comparison) -> str:
     return " or ".join(rules)
 
 
-def as_text(result: Comparison) -> str:
+def _explaining_orders(result: Comparison) -> list[str]:
+    counts = result.judgement.orders if result.judgement else {}
+    return [name for name, count in counts.items() if count == math.prod(result.shape)]
+
+
+def _first_inconclusive(result: Comparison) -> list[int] | None:
+    if result.judgement is None or not result.inconclusive:
+        return None
+    return list(map(int, np.unravel_index(result.judgement.inconclusive.argmax(), result.shape)))
+
+
+def _judgement_lines(result: Comparison) -> list[str]:
+    if (judgement := result.judgement) is None:
+        return []
+    lines = [f"accumulator: {judgement.accumulator}; usual orders err by up to {judgement.noise.max():.3g} absolute"]
+    if whole := _explaining_orders(result):
+        lines.append(f"orders that explain every element: {'; '.join(whole)}")
+    elif some := [f"{name} ({count})" for name, count in judgement.orders.items()][:_ORDERS_SHOWN]:
+        lines.append(f"orders that explain some elements: {'; '.join(some)}")
+    elif result.different:
+        lines.append("no plausible order explains any element")
+    if judgement.was_cut_short:
+        lines.append("rare orders were not tried on every element, so the count may be too high; the verdict stands")
+    if result.inconclusive:
+        lines.append(
+            f"explained only by losing over a sixteenth of a typical result: {result.inconclusive}, first at "
+            f"{_first_inconclusive(result)}; a fault could hide there, so try a wider accumulator or shorter slices"
+        )
+    return lines
+
+
+def headline(result: Comparison) -> str:
     size = math.prod(result.shape)
-    verdict = f"different: {result.different} of {size}" if result.different else f"equal: all {size}"
-    lines = [f"{verdict} elements, shape {result.shape}", f"tolerance: {_tolerance(result)}", *result.notes]
+    count = "all" if result.verdict == Verdict.EQUAL else f"{result.different or result.inconclusive} of"
+    return f"{result.verdict.name.lower()}: {count} {size} elements, shape {result.shape}"
+
+
+def as_text(result: Comparison) -> str:
+    lines = [headline(result), f"tolerance: {_tolerance(result)}", *result.notes, *_judgement_lines(result)]
     lines.append("largest finite error: {:.3g} ulp, absolute {:.3g}, relative {:.3g}".format(*result.largest))
     if result.unmatched:
         lines.append(f"unmatched NaN or infinity: {result.unmatched}")
@@ -50,10 +89,15 @@ def _plain(number: float) -> float | str:
 def as_data(result: Comparison) -> dict[str, Any]:
     kinds, tile = ("ulps", "absolute", "relative"), result.first_bad_tile
     return {
-        "equal": not result.different,
+        "verdict": result.verdict.name.lower(),
+        "equal": result.verdict == Verdict.EQUAL,
         "shape": result.shape,
         "elements": math.prod(result.shape),
         "different": result.different,
+        "inconclusive": result.inconclusive,
+        "first_inconclusive": _first_inconclusive(result),
+        "orders": _explaining_orders(result),
+        "elements_explained": result.judgement.orders if result.judgement else {},
         "unmatched_nan_or_infinity": result.unmatched,
         "ulp_type": str(result.unit),
         "tolerance": result.tolerance._asdict(),

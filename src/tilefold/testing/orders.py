@@ -1,0 +1,126 @@
+"""The orders in which a device may plausibly combine the elements of a slice."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+PAIRS = 2
+RUNNING = 1 << 62  # a fan-in that takes everything in one chain
+
+
+class Order(NamedTuple):
+    """Each block is summed in interleaved lanes. Then its lanes are folded, and then the blocks' totals.
+
+    A fold adds groups of `fan-in` values, each in a chain, until one value is left.
+    """
+
+    name: str
+    block: int = RUNNING
+    lanes: int = 1  # with 1, the block's elements are folded directly
+    inner_fan_in: int = RUNNING
+    outer_fan_in: int = RUNNING
+    is_backward: bool = False
+    axes: tuple[int, ...] = ()  # if given, these reduced axes are summed one after another
+    stores_each_axis: bool = False  # in the output's type
+    scales_first: bool = False  # a mean that divides the elements, not the total
+
+    def longest_chain(self, sizes: tuple[int, ...]) -> int:
+        length = max(sizes) if self.axes else math.prod(sizes)
+        block = min(self.block, length)
+        in_lane, folded = (-(-block // self.lanes), min(self.lanes, block)) if self.lanes > 1 else (1, block)
+        return max(in_lane, min(folded, self.inner_fan_in), min(-(-length // block), self.outer_fan_in)) - 1
+
+
+def _lanes(count: int) -> Order:
+    return Order(f"{count} lanes", lanes=count)
+
+
+def _blocks(size: int) -> Order:
+    return Order(f"blocks of {size}", block=size)
+
+
+def _cores(count: int, length: int, lanes: int = 1) -> Order:
+    return Order(f"{count} cores" + f" of {lanes} lanes" * (lanes > 1), block=-(-length // count), lanes=lanes)
+
+
+def _in_pairs(order: Order) -> Order:
+    inner = PAIRS if order.lanes > 1 else RUNNING
+    return order._replace(name=f"{order.name}, then pairs", inner_fan_in=inner, outer_fan_in=PAIRS)
+
+
+def _paired_blocks(size: int) -> Order:
+    return Order(f"pairs in blocks of {size}", block=size, inner_fan_in=PAIRS)
+
+
+def _axis_by_axis(count: int, stores: bool) -> Iterator[Order]:
+    forward = tuple(range(count))
+    for axes in itertools.permutations(forward) if count <= 3 else (forward, forward[::-1]):
+        steps = "reduced axes " + " then ".join(map(str, axes)) + ", each rounded to the output" * stores
+        for name, fan_in in (("running sums", RUNNING), ("pairs", PAIRS)):
+            yield Order(f"{name} over {steps}", inner_fan_in=fan_in, axes=axes, stores_each_axis=stores)
+
+
+def _usual(sizes: tuple[int, ...], chain: int | None) -> Iterator[Order]:
+    length = math.prod(sizes)
+    yield Order("pairs", inner_fan_in=PAIRS)
+    yield Order("running sum")
+    yield Order("running sum, backward", is_backward=True)
+    yield from (_lanes(count) for count in (8, 64) if count < length)
+    yield from (_blocks(size) for size in (256,) if size < length)
+    yield from (_cores(count, length) for count in (4,) if count < length)
+    if chain and 1 < chain < length:  # the noisiest orders that the limit leaves
+        share = -(-length // chain)
+        yield from (_paired_blocks(share), _in_pairs(_lanes(share)), _in_pairs(_blocks(chain)))
+        yield Order(f"nested blocks of {chain}", inner_fan_in=chain)
+    if len(sizes) > 1:
+        forward = tuple(range(len(sizes)))
+        yield from (order for order in _axis_by_axis(len(sizes), True) if order.axes in (forward, forward[::-1]))
+
+
+def _ladder(most: int, per_doubling: int) -> list[int]:
+    steps = range(per_doubling, int(per_doubling * math.log2(max(most, 1))) + 1)
+    return sorted({round(2 ** (step / per_doubling)) for step in steps})
+
+
+def _unusual(sizes: tuple[int, ...]) -> Iterator[Order]:
+    """The likeliest come first, since a very long slice has time for only a few."""
+    length = math.prod(sizes)
+    if len(sizes) > 1:
+        yield from (*_axis_by_axis(len(sizes), True), *_axis_by_axis(len(sizes), False))
+    yield from map(_lanes, (2, 3, 4, 16, 32, 48, 128, 5, 6, 7, 256, 1024))
+    yield from (_cores(count, length) for count in (2, 3, 8, 32))
+    yield from map(_blocks, (2, 4, 16, 64, 1024, 4096, *_ladder(length, 1)))
+    counts = sorted({*range(2, 65), *_ladder(min(length // 2, 4096), 8), 96, 100, 192})
+    for count in counts:
+        yield from (_lanes(count), _cores(count, length), _blocks(count))
+    yield from map(_blocks, _ladder(length // 2, 8))
+    for count in _ladder(length // 2, 2):
+        yield from (_in_pairs(_lanes(count)), _in_pairs(_blocks(count)), _paired_blocks(count))
+        yield Order(f"nested blocks of {count}", inner_fan_in=count)
+    for cores, lanes in itertools.product((2, 3, 4, 5, 6, 8, 12, 16, 24, 32), (2, 3, 4, 8, 16, 32, 64)):
+        yield _cores(cores, length, lanes)
+    for count in (2, 3, 4, 8, 16):
+        for order in (_lanes(count), _cores(count, length)):
+            yield order._replace(name=f"{order.name}, backward", is_backward=True)
+
+
+def plausible(sizes: tuple[int, ...], chain: int | None, is_mean: bool) -> tuple[list[Order], list[Order]]:
+    """The usual orders for reduced axes of these sizes, and the others. Pairs stay under any limit on chains."""
+    length, seen = math.prod(sizes), set()
+
+    def kept(orders: Iterable[Order]) -> Iterator[Order]:
+        for order in orders:
+            form = order._replace(name="", block=min(order.block, length))
+            fits = chain is None or order.longest_chain(sizes) <= max(chain, 1)
+            if fits and form not in seen and order.lanes < max(form.block, 2):
+                seen.add(form)
+                yield order
+
+    def scaled(order: Order) -> Order:
+        return order._replace(name=f"{order.name}, of divided elements", scales_first=True)
+
+    usual, others = list(kept(_usual(sizes, chain))), list(kept(_unusual(sizes)))
+    if is_mean:
+        others = [*map(scaled, usual), *(form for order in others for form in (order, scaled(order)))]
+    return usual, others

@@ -1,0 +1,144 @@
+"""Which results an order explains: those within its rounding noise, its bias, or the reach of its stall."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tilefold.dtypes import F64, Array, DType, float_info, is_float
+from tilefold.modes import ReduceMode
+from tilefold.testing.orders import Order
+from tilefold.testing.simulation import Simulation, stored_as
+
+SQUARING = ReduceMode.SUMSQUARE, ReduceMode.L2NORM
+LARGE_LOSS = 1 / 16
+_CHANCE_DEVIATIONS = 3  # an order that errs by more is biased
+_BIAS_MARGIN = 1.25  # for sizes between those that are run
+_STALL_MARGIN = 1 / 32  # likewise
+_FALSE_ALARM_CHANCE = 1e-4  # for a whole dump, if the noise is normal
+
+
+class Reduction(NamedTuple):
+    mode: ReduceMode
+    sizes: tuple[int, ...]  # of the reduced axes
+    accumulator: DType
+    output: DType
+    results: int
+
+    @property
+    def deviations(self) -> float:
+        """The worst of many results strays further than the worst of a few."""
+        return math.sqrt(2 * math.log(self.results / _FALSE_ALARM_CHANCE))
+
+
+class Slices(NamedTuple):
+    """One slice, and one result, for each position on the last axis."""
+
+    elements: Array
+    present: Array  # how many elements count; the others have been made neutral
+    actual: Array
+    true: Array
+    tolerated: Array
+
+    def taken(self, chosen: Array) -> "Slices":
+        return Slices(*(np.take(x, chosen, axis=-1) for x in self))
+
+
+class Terms(NamedTuple):
+    values: Array  # in the accumulator's type
+    variance: Array  # of rounding to it
+
+
+class FloatJudge:
+    """Holds what all orders share for one batch of slices."""
+
+    def __init__(self, reduction: Reduction, slices: Slices) -> None:
+        self._reduction, self._slices, mode = reduction, slices, reduction.mode
+        self._is_product, self._actual = mode == ReduceMode.PROD, slices.actual.astype(F64)
+        exact = slices.elements.astype(F64)
+        self._exact = exact * exact if mode in SQUARING else abs(exact) if mode == ReduceMode.ASUM else exact
+        self._divisor = np.maximum(slices.present, 1) if mode == ReduceMode.MEAN else np.ones(len(slices.true))
+        self._true_total = slices.true**2 if mode == ReduceMode.L2NORM else slices.true * self._divisor
+        self._magnitude = abs(slices.true) if self._is_product else abs(self._exact).sum(axis=0)
+        info = float_info(reduction.accumulator)
+        self._eps, self._largest = float(info.eps), float(info.max)
+        self._unit = np.clip(np.nan_to_num(self._magnitude) * self._eps, float(info.tiny), self._largest)
+
+    def _rounded(self, scale: Array | int) -> Terms:
+        accumulator, exact = self._reduction.accumulator, self._exact * scale
+        values = exact.astype(accumulator)
+        errors = values.astype(F64) - exact
+        errors = np.where(exact == 0, 0, errors / exact) if self._is_product else errors / self._unit
+        variance = np.einsum("ij,ij->j", errors, errors)
+        if self._reduction.mode in SQUARING:  # an element may be rounded before it is squared too
+            narrowed = self._slices.elements.astype(accumulator).astype(F64) ** 2
+            errors, values = (narrowed - exact) / self._unit, narrowed.astype(accumulator)
+            variance += np.einsum("ij,ij->j", errors, errors)
+        return Terms(values, variance)
+
+    @cached_property
+    def _plain_terms(self) -> Terms:
+        return self._rounded(1)
+
+    @cached_property
+    def _divided_terms(self) -> Terms:
+        return self._rounded(1 / self._divisor)
+
+    def explains(self, order: Order) -> tuple[Array, Array]:
+        """Whether the order explains each result, and how far its noise alone reaches."""
+        reduction, true = self._reduction, self._true_total
+        terms, scale = (self._divided_terms, self._divisor) if order.scales_first else (self._plain_terms, 1)
+        run = Simulation(reduction.mode, reduction.output, self._unit)
+        total = run.total(terms.values, order, reduction.sizes) * scale
+        unit = 1 if self._is_product else self._unit * scale
+        noise, stall_noise = (np.sqrt(x + terms.variance) * unit for x in (run.variance, run.moving_variance))
+        error = total - true
+        is_biased = abs(error) > _CHANCE_DEVIATIONS * noise * (abs(true) if self._is_product else 1)
+        is_stalled = (is_biased & (abs(error) > LARGE_LOSS * self._magnitude)) | np.isinf(true)
+        drifted, spread = true + np.where(is_biased, _BIAS_MARGIN * error, 0), _STALL_MARGIN * abs(total)
+        low, high = self._results(
+            np.where(is_stalled, total - spread, np.minimum(true, drifted)),
+            np.where(is_stalled, total + spread, np.maximum(true, drifted)),
+            np.where(is_stalled, stall_noise, noise),
+        )
+        tolerated = self._slices.tolerated
+        explained = np.isfinite(total) & (low - tolerated <= self._actual) & (self._actual <= high + tolerated)
+        if not np.isfinite(self._actual).all():
+            explained |= self._overflows(order, terms, total)
+        return explained, np.where(is_stalled | ~np.isfinite(high - low), 0, (high - low) / 2)
+
+    def _results(self, low: Array, high: Array, noise: Array) -> tuple[Array, Array]:
+        """The stored results that a range of totals can become, with noise."""
+        mode, output, reach = self._reduction.mode, self._reduction.output, noise * self._reduction.deviations
+        if self._is_product:
+            low, high = low * np.exp(-np.sign(low) * reach), high * np.exp(np.sign(high) * reach)
+        else:
+            low, high = low - reach, high + reach
+        if mode in (*SQUARING, ReduceMode.ASUM):
+            low = np.maximum(low, 0)
+        if mode in (ReduceMode.MEAN, ReduceMode.L2NORM):
+            low, high = (np.sqrt(x) if mode == ReduceMode.L2NORM else x / self._divisor for x in (low, high))
+            low, high = low - abs(low) * self._last_step, high + abs(high) * self._last_step
+        if not is_float(output):  # a device may round or truncate
+            low, high = np.minimum(low, np.trunc(low)), np.maximum(high, np.trunc(high))
+        return stored_as(low, output), stored_as(high, output)
+
+    @cached_property
+    def _last_step(self) -> Array:
+        """The relative error of a root, a division, or a multiplication by the count's rounded reciprocal."""
+        reciprocal = (1 / self._divisor).astype(self._reduction.accumulator).astype(F64)
+        return np.asarray(self._eps + np.where(reciprocal > 0, abs(reciprocal * self._divisor - 1), 0))
+
+    def _overflows(self, order: Order, terms: Terms, total: Array) -> Array:
+        """Whether overflow on the way explains each infinity or NaN."""
+        actual, reduction = self._actual, self._reduction
+        same = ~np.isfinite(total) & ((actual == total) | (np.isnan(actual) & np.isnan(total)))
+        if not self._is_product:
+            # Where this order comes within half of the limit, a similar one may pass it, if the signs allow.
+            run = Simulation(reduction.mode, reduction.output, self._unit)
+            is_near = ~np.isfinite(run.total(terms.values + terms.values, order, reduction.sizes))
+            values = terms.values.astype(F64)
+            rises, falls = (np.maximum(x, 0).sum(axis=0) >= self._largest for x in (values, -values))
+            same |= is_near & np.select([actual == np.inf, actual == -np.inf], [rises, falls], rises & falls)
+        return np.asarray(same & ~np.isfinite(actual) & ~np.isnan(self._slices.true))

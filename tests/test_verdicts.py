@@ -1,0 +1,144 @@
+"""The three verdicts of `compare --accumulate`."""
+
+import json
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from reference import BF16
+from tilefold.cli import main
+from tilefold.testing import assert_close, assert_reduction
+
+EQUAL, DIFFERENT, INCONCLUSIVE = 0, 1, 3
+pytestmark = pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def running(x):
+    return np.cumsum(x, axis=-1, dtype=x.dtype)[..., -1]
+
+
+def cut(x, size):
+    padding = np.zeros((*x.shape[:-1], -x.shape[-1] % size), x.dtype)
+    return np.concatenate([x, padding], axis=-1).reshape(*x.shape[:-1], -1, size)
+
+
+def lanes(x, count):
+    return running(running(cut(x, count).swapaxes(-1, -2)))
+
+
+def verdict(dump, x, accumulator, *words, op="sum", axis="1"):
+    x.tofile("x.bin")
+    dump.tofile("y.bin")
+    files = ["y.bin", "--actual-dtype", str(dump.dtype), "--input", "x.bin", "--input-dtype", str(x.dtype)]
+    problem = ["--input-shape", str(x.shape), "--op", op, "--axis", axis, "--accumulate", accumulator]
+    return main(["compare", *files, *problem, *words])
+
+
+def test_one_dropped_tile_in_a_long_row_is_found(rng, capsys):
+    x = rng.random((3, 150_000), "f4")
+    dump = running(x)
+    dump[1] -= x[1, 640:768].sum()
+    assert verdict(dump, x, "fp32", "--json") == DIFFERENT
+    report = json.loads(capsys.readouterr().out)
+    assert (report["verdict"], report["different"], report["first"], report["orders"]) == ("different", 1, [1], [])
+
+
+@pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f2"), BF16], ids=str)
+def test_nested_orders_of_odd_sizes_are_never_different(rng, dtype):
+    normal = rng.standard_normal((200, 700))
+    for x in (normal, np.sort(normal), normal + 10, rng.standard_t(2, normal.shape), normal[:, :1] + 0 * normal):
+        x = x.astype(dtype)
+        for dump in (running(x[:, ::-1]), running(lanes(cut(x, 234), 7))):
+            assert verdict(dump, x, str(dtype)) != DIFFERENT
+
+
+def test_a_stall_explains_only_results_near_it(rng, capsys):
+    x = rng.random((4, 8192)).astype("f2")
+    assert verdict(running(x), x, "fp16", "--json") == INCONCLUSIVE
+    report = json.loads(capsys.readouterr().out)
+    assert (report["verdict"], report["equal"], report["inconclusive"]) == ("inconclusive", False, 4)
+    assert "running sum" in report["orders"] and "pairs" not in report["orders"]
+    assert [verdict(np.full(4, y, "f2"), x, "fp16") for y in (0, 1500, 3072, 5000)] == [DIFFERENT] * 4
+
+
+def test_the_worst_element_decides(rng):
+    x = rng.random((4, 8192)).astype("f2")
+    dump = lanes(x, 64)
+    assert verdict(dump, x, "fp16") == EQUAL
+    dump[2] = 2048
+    assert verdict(dump, x, "fp16") == INCONCLUSIVE
+    dump[3] = np.nan
+    assert verdict(dump, x, "fp16") == DIFFERENT
+
+
+def test_overflow_in_the_accumulator():
+    x, infinity = np.full((2, 64), 2000, "f2"), np.full(2, np.inf, "f2")
+    assert verdict(infinity, x, "fp16") == EQUAL
+    assert verdict(infinity, x, "fp16", op="mean") == verdict(infinity, x, "fp16", op="l2norm") == INCONCLUSIVE
+    assert verdict(-infinity, x, "fp16", op="mean") == verdict(infinity, x, "fp32", op="mean") == DIFFERENT
+
+
+def test_integer_accumulators():
+    x = np.full((2, 1000), 100, "i1")
+    total, wrapped = x.sum(1, dtype="i4"), x.sum(1, dtype="i2").astype("i4")
+    assert [verdict(y, x, "int32") for y in (total, total + 1, wrapped)] == [EQUAL, DIFFERENT, DIFFERENT]
+    assert verdict(wrapped, x, "int16") == INCONCLUSIVE
+    x[:, :700] += 1
+    assert [verdict(np.full(2, y, "i1"), x, "int32", op="mean") for y in (100, 101, 99)] == [EQUAL, EQUAL, DIFFERENT]
+    huge = np.array([[2**60, 5]])
+    assert verdict(huge.sum(1) + 1, huge, "int64") == DIFFERENT
+
+
+@pytest.mark.parametrize("op", ["sum", "mean", "l2norm", "prod"])
+def test_rounding_after_each_axis(rng, op):
+    x = (rng.standard_normal((6, 50, 20)) / (20 if op == "prod" else 1) + (op == "prod")).astype("f2")
+    step = {"sum": np.sum, "mean": np.mean, "l2norm": np.linalg.norm, "prod": np.prod}[op]
+    dump = step(step(x.astype("f4"), axis=0).astype("f2").astype("f4"), axis=1).astype("f2")
+    assert verdict(dump, x, "fp32", op=op, axis="0,2") == EQUAL
+    assert verdict(dump * np.float16(1.03), x, "fp32", op=op, axis="0,2") == DIFFERENT
+
+
+def test_skipped_and_masked_elements(rng):
+    x = rng.random((5, 3000)).astype("f2")
+    hidden = rng.random(x.shape) < 0.3
+    hidden[4] = True
+    dump = (lanes(np.where(hidden, 0, x), 4) / (~hidden).sum(1)).astype("f2")
+    assert verdict(dump, np.where(hidden, np.nan, x), "fp16", "--skipna", op="mean") == EQUAL
+    masked, dump = np.ma.array(x, mask=hidden), np.ma.masked_invalid(dump)
+    assert_reduction(dump, masked, "mean", 1, accumulate="f2")
+    with pytest.raises(AssertionError, match="different: 4 of 5"):
+        assert_reduction(dump / 9, masked, "mean", 1, accumulate="f2")
+    with pytest.raises(AssertionError, match="masks differ"):
+        assert_reduction(dump.data, masked, "mean", 1, accumulate="f2")
+
+
+def test_an_inconclusive_result_fails_a_test_unless_allowed():
+    x = np.ones(4096, "f2")
+    assert_reduction(running(x), x, "sum", accumulate="f2", allow_inconclusive=True)
+    with pytest.raises(AssertionError, match="inconclusive"):
+        assert_reduction(running(x), x, "sum", accumulate="f2")
+
+
+def test_the_plot_has_the_tile_grid():
+    np.save("a.npy", np.zeros((3, 20, 64)))
+    for name, words in (("plain.png", []), ("grid.png", ["--tile", "8x16"])):
+        assert main(["compare", "a.npy", "a.npy", "--plot", name, *words]) == EQUAL
+    drawn = (imread("plain.png") != imread("grid.png")).any(axis=2)
+    lines = [np.count_nonzero(np.diff((drawn.mean(axis) > 0.5).astype(int)) == 1) for axis in (0, 1)]
+    assert lines == [3, 8]
+
+
+def test_ties_in_an_empty_array_cost_nothing():
+    indices = np.empty((0, 10**15), "i8")
+    assert_close(indices, indices, indices_of=np.empty((0, 10**15, 2), "f4"))
