@@ -137,7 +137,7 @@ def test_a_dropped_tile_fails_in_a_long_row_and_lanes_pass():
     assert judge(sequential(x, "f4"), x, *words) == judge(sequential(np.sort(x), "f4"), np.sort(x), *words) == 0
     assert judge(sequential(x[:, 128:], "f4"), x, *words) == 1
     x[:, ::2], x[:, 1::2] = 287.3, -287.1
-    assert judge(sequential(x[:, ::2], "f4") + sequential(x[:, 1::2], "f4"), x, *words) == 0
+    assert judge(sequential(x[:, ::2], "f4") + sequential(x[:, 1::2], "f4"), x, *words) == 3  # it loses 57%
     assert judge(np.full(8, -5, "f4"), x, "--op", "asum", "--accumulate", "bf16") == 1
 
 

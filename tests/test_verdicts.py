@@ -8,7 +8,7 @@ from matplotlib.image import imread
 
 from reference import BF16
 from tilefold.cli import main
-from tilefold.testing import assert_close, assert_reduction
+from tilefold.testing import assert_close
 
 EQUAL, DIFFERENT, INCONCLUSIVE = 0, 1, 3
 pytestmark = pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
@@ -109,25 +109,12 @@ def test_rounding_after_each_axis(rng, op):
     assert verdict(dump * np.float16(1.03), x, "fp32", op=op, axis="0,2") == DIFFERENT
 
 
-def test_skipped_and_masked_elements(rng):
+def test_skipped_elements_do_not_count(rng):
     x = rng.random((5, 3000)).astype("f2")
     hidden = rng.random(x.shape) < 0.3
     hidden[4] = True
     dump = (lanes(np.where(hidden, 0, x), 4) / (~hidden).sum(1)).astype("f2")
     assert verdict(dump, np.where(hidden, np.nan, x), "fp16", "--skipna", op="mean") == EQUAL
-    masked, dump = np.ma.array(x, mask=hidden), np.ma.masked_invalid(dump)
-    assert_reduction(dump, masked, "mean", 1, accumulate="f2")
-    with pytest.raises(AssertionError, match="different: 4 of 5"):
-        assert_reduction(dump / 9, masked, "mean", 1, accumulate="f2")
-    with pytest.raises(AssertionError, match="masks differ"):
-        assert_reduction(dump.data, masked, "mean", 1, accumulate="f2")
-
-
-def test_an_inconclusive_result_fails_a_test_unless_allowed():
-    x = np.ones(4096, "f2")
-    assert_reduction(running(x), x, "sum", accumulate="f2", allow_inconclusive=True)
-    with pytest.raises(AssertionError, match="inconclusive"):
-        assert_reduction(running(x), x, "sum", accumulate="f2")
 
 
 def test_the_plot_has_the_tile_grid():

@@ -4,27 +4,13 @@ from collections.abc import Sequence as _Sequence
 
 import numpy as _np
 from numpy.typing import ArrayLike as _ArrayLike
-from numpy.typing import DTypeLike as _DTypeLike
 
-import tilefold as _tilefold
-from tilefold import dtypes as _dtypes
-from tilefold.modes import as_mode as _as_mode
-from tilefold.ops import arguments as _arguments
 from tilefold.ops.operands import operand_of as _operand_of
 from tilefold.testing import comparison as _comparison
 from tilefold.testing import report as _report
 from tilefold.testing import truth as _truth
-from tilefold.testing import verdicts as _verdicts
 
-__all__ = ["assert_close", "assert_reduction"]
-
-
-def _as_masked(x: _ArrayLike) -> _dtypes.Array:
-    operand = _operand_of(getattr(x, "detach", lambda: x)(), None, None)
-    data, *masks = (
-        part[(slice(None),)] if part.shape else part for part in (operand.data, *(m for m, _ in operand.masks))
-    )
-    return _np.ma.array(data, mask=masks[0] if masks else False)
+__all__ = ["assert_close"]
 
 
 def assert_close(
@@ -59,43 +45,4 @@ def assert_close(
         e = _truth.with_ties_resolved(a, e, source, axis, *masks)
     result = _comparison.compare(a, e, _comparison.Tolerance(ulps, rtol, atol, equal_nan), tile)
     if result.different:
-        raise AssertionError(_report.as_text(result))
-
-
-def assert_reduction(
-    actual: _ArrayLike,
-    x: _ArrayLike,
-    mode: _tilefold.ReduceMode | int | str,
-    axis: int | _Sequence[int] | None = None,
-    *,
-    accumulate: _DTypeLike,
-    chain: int | None = None,
-    skipna: bool = False,
-    allow_inconclusive: bool = False,
-) -> None:
-    """Raise AssertionError, with the report, unless a correct device with this accumulator may reduce `x` to `actual`.
-
-    Masked elements of `x` are left out, and a result with no element left must be masked.
-    """
-    __tracebackhide__ = True
-    if chain is not None and chain < 0:
-        raise ValueError(f"chain is {chain}; it must be 0 or more")
-    ours, source = _as_masked(actual), _as_masked(x)
-    output, accumulator = (
-        _dtypes.supported(ours.dtype, "actual"),
-        _dtypes.supported(_np.dtype(accumulate), "accumulate"),
-    )
-    given = source if _np.ma.is_masked(source) else _np.ma.getdata(source)
-    true, expected = (
-        _tilefold.reduce(given, mode, axis, dtype=dtype, skipna=skipna)
-        for dtype in (_dtypes.F64, _dtypes.F64 if _dtypes.is_float(output) else output)
-    )
-    hidden = _np.ma.getmaskarray(true)
-    assert_close(*(_np.ma.array(_np.zeros(m.shape), mask=m) for m in (_np.ma.getmaskarray(ours), hidden)))
-    a, e, exact = (_np.asarray(_np.ma.filled(values, 0)) for values in (ours, expected, true))
-    axes = _arguments.reduced_axes(_arguments.hashable_axis(axis), source.ndim)
-    problem = _verdicts.Problem(source.__getitem__, source.shape, axes, _as_mode(mode), skipna, accumulator, chain)
-    tolerance = _comparison.Tolerance()
-    result = _comparison.compare(a, e, tolerance, judgement=_verdicts.judge(problem, a, e, exact, tolerance))
-    if result.different or (result.inconclusive and not allow_inconclusive):
         raise AssertionError(_report.as_text(result))

@@ -25,11 +25,21 @@ class Order(NamedTuple):
     stores_each_axis: bool = False  # in the output's type
     scales_first: bool = False  # a mean that divides the elements, not the total
 
-    def longest_chain(self, sizes: tuple[int, ...]) -> int:
-        length = max(sizes) if self.axes else math.prod(sizes)
+    def chains(self, sizes: tuple[int, ...]) -> list[int]:
+        """The additions in each chain that an element passes through."""
+        if self.axes:
+            return [chain for size in sizes for chain in _chains_of_fold(size, self.inner_fan_in)]
+        length = math.prod(sizes)
         block = min(self.block, length)
         in_lane, folded = (-(-block // self.lanes), min(self.lanes, block)) if self.lanes > 1 else (1, block)
-        return max(in_lane, min(folded, self.inner_fan_in), min(-(-length // block), self.outer_fan_in)) - 1
+        inner, outer = _chains_of_fold(folded, self.inner_fan_in), _chains_of_fold(-(-length // block), self.outer_fan_in)
+        return [in_lane - 1, *inner, *outer]
+
+
+def _chains_of_fold(count: int, fan_in: int) -> Iterator[int]:
+    while count > 1:
+        yield min(count, fan_in) - 1
+        count = -(-count // fan_in)
 
 
 def _lanes(count: int) -> Order:
@@ -53,15 +63,15 @@ def _paired_blocks(size: int) -> Order:
     return Order(f"pairs in blocks of {size}", block=size, inner_fan_in=PAIRS)
 
 
-def _axis_by_axis(count: int, stores: bool) -> Iterator[Order]:
-    forward = tuple(range(count))
-    for axes in itertools.permutations(forward) if count <= 3 else (forward, forward[::-1]):
-        steps = "reduced axes " + " then ".join(map(str, axes)) + ", each rounded to the output" * stores
+def _axis_by_axis(numbers: tuple[int, ...], stores: bool) -> Iterator[Order]:
+    forward = tuple(range(len(numbers)))
+    for axes in itertools.permutations(forward) if len(forward) <= 3 else (forward, forward[::-1]):
+        steps = "axis " + " then ".join(str(numbers[axis]) for axis in axes) + ", each rounded to the output" * stores
         for name, fan_in in (("running sums", RUNNING), ("pairs", PAIRS)):
             yield Order(f"{name} over {steps}", inner_fan_in=fan_in, axes=axes, stores_each_axis=stores)
 
 
-def _usual(sizes: tuple[int, ...], chain: int | None) -> Iterator[Order]:
+def _usual(sizes: tuple[int, ...], numbers: tuple[int, ...], chain: int | None) -> Iterator[Order]:
     length = math.prod(sizes)
     yield Order("pairs", inner_fan_in=PAIRS)
     yield Order("running sum")
@@ -75,7 +85,7 @@ def _usual(sizes: tuple[int, ...], chain: int | None) -> Iterator[Order]:
         yield Order(f"nested blocks of {chain}", inner_fan_in=chain)
     if len(sizes) > 1:
         forward = tuple(range(len(sizes)))
-        yield from (order for order in _axis_by_axis(len(sizes), True) if order.axes in (forward, forward[::-1]))
+        yield from (order for order in _axis_by_axis(numbers, True) if order.axes in (forward, forward[::-1]))
 
 
 def _ladder(most: int, per_doubling: int) -> list[int]:
@@ -83,11 +93,11 @@ def _ladder(most: int, per_doubling: int) -> list[int]:
     return sorted({round(2 ** (step / per_doubling)) for step in steps})
 
 
-def _unusual(sizes: tuple[int, ...]) -> Iterator[Order]:
+def _unusual(sizes: tuple[int, ...], numbers: tuple[int, ...]) -> Iterator[Order]:
     """The likeliest come first, since a very long slice has time for only a few."""
     length = math.prod(sizes)
     if len(sizes) > 1:
-        yield from (*_axis_by_axis(len(sizes), True), *_axis_by_axis(len(sizes), False))
+        yield from (*_axis_by_axis(numbers, True), *_axis_by_axis(numbers, False))
     yield from map(_lanes, (2, 3, 4, 16, 32, 48, 128, 5, 6, 7, 256, 1024))
     yield from (_cores(count, length) for count in (2, 3, 8, 32))
     yield from map(_blocks, (2, 4, 16, 64, 1024, 4096, *_ladder(length, 1)))
@@ -105,14 +115,14 @@ def _unusual(sizes: tuple[int, ...]) -> Iterator[Order]:
             yield order._replace(name=f"{order.name}, backward", is_backward=True)
 
 
-def plausible(sizes: tuple[int, ...], chain: int | None, is_mean: bool) -> tuple[list[Order], list[Order]]:
-    """The usual orders for reduced axes of these sizes, and the others. Pairs stay under any limit on chains."""
+def plausible(sizes: tuple[int, ...], numbers: tuple[int, ...], chain: int | None, is_mean: bool) -> tuple[list[Order], list[Order]]:
+    """The usual orders for reduced axes of these sizes and numbers, and the others. Pairs stay under any limit on chains."""
     length, seen = math.prod(sizes), set()
 
     def kept(orders: Iterable[Order]) -> Iterator[Order]:
         for order in orders:
             form = order._replace(name="", block=min(order.block, length))
-            fits = chain is None or order.longest_chain(sizes) <= max(chain, 1)
+            fits = chain is None or max(order.chains(sizes)) <= max(chain, 1)
             if fits and form not in seen and order.lanes < max(form.block, 2):
                 seen.add(form)
                 yield order
@@ -120,7 +130,7 @@ def plausible(sizes: tuple[int, ...], chain: int | None, is_mean: bool) -> tuple
     def scaled(order: Order) -> Order:
         return order._replace(name=f"{order.name}, of divided elements", scales_first=True)
 
-    usual, others = list(kept(_usual(sizes, chain))), list(kept(_unusual(sizes)))
+    usual, others = list(kept(_usual(sizes, numbers, chain))), list(kept(_unusual(sizes, numbers)))
     if is_mean:
         others = [*map(scaled, usual), *(form for order in others for form in (order, scaled(order)))]
     return usual, others

@@ -19,9 +19,9 @@ _MOST_ONCE_DIFFERENT = 30_000_000
 class Search:
     """The usual orders run on every slice. The others are tried on a few unexplained slices at a time."""
 
-    def __init__(self, reduction: Reduction, chain: int | None) -> None:
+    def __init__(self, reduction: Reduction, axes: tuple[int, ...], chain: int | None) -> None:
         self._reduction, self._length = reduction, math.prod(reduction.sizes)
-        self._usual, others = orders.plausible(reduction.sizes, chain, reduction.mode == ReduceMode.MEAN)
+        self._usual, others = orders.plausible(reduction.sizes, axes, chain, reduction.mode == ReduceMode.MEAN)
         self._untried = others[: max(8, _MOST_FOR_ONE_SLICE // self._length)]
         self._useful: list[orders.Order] = []
         self._wasted = 0
@@ -53,6 +53,8 @@ class Search:
             if not pending.size:
                 break
             judge = judge or FloatJudge(self._reduction, slices.taken(pending))
+            if not judge.may_explain(order):
+                continue
             found, _ = judge.explains(order)
             if found.any():
                 self.explained_by[order.name] += int(found.sum())

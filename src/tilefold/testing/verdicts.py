@@ -18,7 +18,7 @@ _BATCH_ELEMENTS = 1 << 19
 
 
 class Problem(NamedTuple):
-    """What the device was asked. `read` gives a block of the input, and may mask elements that do not count."""
+    """What the device was asked. `read` gives a block of the input."""
 
     read: Callable[[Block], Array]
     shape: tuple[int, ...]
@@ -32,9 +32,8 @@ class Problem(NamedTuple):
 def _elements(problem: Problem, block: Block) -> tuple[Array, Array]:
     """One slice in each column, with neutral values for what is left out; and how many elements of each count."""
     given, length = problem.read(block), math.prod(problem.shape[axis] for axis in problem.axes)
-    values, hidden = np.asarray(np.ma.getdata(given), supported(given.dtype)), np.ma.getmaskarray(given)
-    if problem.skipna:
-        hidden = hidden | (values != values)
+    values = np.asarray(given, supported(given.dtype))
+    hidden = values != values if problem.skipna else np.zeros(values.shape, bool)
     if hidden.any():
         values = np.where(hidden, np.array(problem.mode == ReduceMode.PROD).astype(values.dtype), values)
     columns = np.moveaxis(values, problem.axes, range(len(problem.axes))).reshape(length, -1)
@@ -71,9 +70,10 @@ def judge(problem: Problem, actual: Array, expected: Array, true: Array, toleran
     if 0 in problem.shape or problem.mode in EXTREMES:
         return None
     problem, output = problem._replace(axes=tuple(sorted(problem.axes))), supported(actual.dtype)
-    sizes = tuple(problem.shape[axis] for axis in problem.axes if problem.shape[axis] > 1) or (1,)
+    long_axes = tuple(axis for axis in problem.axes if problem.shape[axis] > 1)
+    sizes = tuple(problem.shape[axis] for axis in long_axes) or (1,)
     kept = [axis for axis in range(len(problem.shape)) if axis not in problem.axes]
-    search = Search(Reduction(problem.mode, sizes, problem.accumulator, output, true.size), problem.chain)
+    search = Search(Reduction(problem.mode, sizes, problem.accumulator, output, true.size), long_axes, problem.chain)
     flat, tolerance = [x.reshape(-1) for x in (actual, expected, true)], tolerance.settled(output)
     explained, inconclusive, reach = np.zeros(true.size, bool), np.zeros(true.size, bool), np.zeros(true.size)
     typical, part = _root_mean_square(true), slice(0, 0)

@@ -16,6 +16,7 @@ LARGE_LOSS = 1 / 16
 _CHANCE_DEVIATIONS = 3  # an order that errs by more is biased
 _BIAS_MARGIN = 1.25  # for sizes between those that are run
 _STALL_MARGIN = 1 / 32  # likewise
+_ROUNDINGS_OF_A_TERM = 3  # narrowed, then squared or divided
 _FALSE_ALARM_CHANCE = 1e-4  # for a whole dump, if the noise is normal
 
 
@@ -85,6 +86,19 @@ class FloatJudge:
     def _divided_terms(self) -> Terms:
         return self._rounded(1 / self._divisor)
 
+    def may_explain(self, order: Order) -> bool:
+        """False if even the order's worst case reaches no result, which is known without running it."""
+        if self._is_product or order.axes or not np.isfinite(self._actual + self._magnitude).all():
+            return True
+        roundings, true = sum(order.chains(self._reduction.sizes)) + _ROUNDINGS_OF_A_TERM, self._true_total
+        underflow = len(self._exact) * self._divisor * float(float_info(self._reduction.accumulator).smallest_subnormal)
+        worst = math.expm1(min(roundings * self._eps, 40)) * self._magnitude + underflow
+        return bool(self._is_within(*self._results(true - worst, true + worst, np.zeros(len(true)))).any())
+
+    def _is_within(self, low: Array, high: Array) -> Array:
+        tolerated = self._slices.tolerated
+        return np.asarray((low - tolerated <= self._actual) & (self._actual <= high + tolerated))
+
     def explains(self, order: Order) -> tuple[Array, Array]:
         """Whether the order explains each result, and how far its noise alone reaches."""
         reduction, true = self._reduction, self._true_total
@@ -102,8 +116,7 @@ class FloatJudge:
             np.where(is_stalled, total + spread, np.maximum(true, drifted)),
             np.where(is_stalled, stall_noise, noise),
         )
-        tolerated = self._slices.tolerated
-        explained = np.isfinite(total) & (low - tolerated <= self._actual) & (self._actual <= high + tolerated)
+        explained = np.isfinite(total) & self._is_within(low, high)
         if not np.isfinite(self._actual).all():
             explained |= self._overflows(order, terms, total)
         return explained, np.where(is_stalled | ~np.isfinite(high - low), 0, (high - low) / 2)
