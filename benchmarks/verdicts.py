@@ -54,6 +54,8 @@ def random_device(rng, length, depth=2):
         device = (running, running, backward, pairs)[rng.integers(4)]
         return device.__name__, device
     size = int(2 ** rng.uniform(1, np.log2(min(length / 2, {"lanes": 256, "blocks": 8192, "cores": 48}[kind]))))
+    if kind == "blocks" and rng.random() < 0.15:
+        size = int(rng.integers(length // 2, length))
     width = -(-length // size) if kind == "cores" else size
     inner_name, inner = random_device(rng, length // size if kind == "lanes" else width, depth - 1)
     outer = (running, pairs)[rng.integers(2)]
@@ -114,7 +116,7 @@ def rates(folder, trials, seed):
     counts = {}
     for number in range(trials):
         accumulator = list(TYPES)[number % 3]
-        for kind, found in trial(folder, np.random.default_rng([seed, number]), accumulator, number % 4 == 0):
+        for kind, found in trial(folder, np.random.default_rng([seed, number]), accumulator, number % 2 == 0):
             counts.setdefault((kind, accumulator), Counter())[found] += 1
     print("| Dump | Accumulator | Equal | Inconclusive | Different |\n|---|---|---|---|---|")
     for (kind, accumulator), found in sorted(counts.items()):
@@ -133,7 +135,7 @@ def times(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=360)
+    parser.add_argument("--trials", type=int, default=600)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--times", action="store_true", help="measure the time in place of the rates")
     options = parser.parse_args()

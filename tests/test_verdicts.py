@@ -72,6 +72,25 @@ def test_a_stall_explains_only_results_near_it(rng, capsys):
     assert [verdict(np.full(4, y, "f2"), x, "fp16") for y in (0, 1500, 3072, 5000)] == [DIFFERENT] * 4
 
 
+def test_a_long_block_and_its_rest_are_told_from_a_dropped_core(rng, capsys):
+    x = rng.random((8, 2000)).astype(BF16)
+    dump = running(running(cut(x, 1777)))
+    assert verdict(dump, x, "bf16") == INCONCLUSIVE
+    assert "blocks of 1777" in capsys.readouterr().out
+    assert verdict(dump, x, "bf16", "--chain", "1500") == DIFFERENT
+    x = rng.random((8, 8192)).astype("f2")
+    assert verdict(running(running(cut(x, 6144))), x, "fp16") == INCONCLUSIVE
+    assert verdict(lanes(x[:, :6144], 64), x, "fp16") == DIFFERENT
+
+
+def test_results_that_are_all_rounding_noise_are_inconclusive(rng):
+    x = rng.standard_normal((50, 500))
+    x = (x - x.mean(1, keepdims=True)).astype("f4")
+    assert verdict(running(x), x, "fp32") == verdict(np.zeros(50, "f4"), x, "fp32") == INCONCLUSIVE
+    assert verdict(running(x), x, "fp32", "--atol", "1e-3") == EQUAL
+    assert verdict(running(x[:, 1:]), x, "fp32") == DIFFERENT
+
+
 def test_the_worst_element_decides(rng):
     x = rng.random((4, 8192)).astype("f2")
     dump = lanes(x, 64)

@@ -32,8 +32,8 @@ class Order(NamedTuple):
         length = math.prod(sizes)
         block = min(self.block, length)
         in_lane, folded = (-(-block // self.lanes), min(self.lanes, block)) if self.lanes > 1 else (1, block)
-        inner, outer = _chains_of_fold(folded, self.inner_fan_in), _chains_of_fold(-(-length // block), self.outer_fan_in)
-        return [in_lane - 1, *inner, *outer]
+        inner = _chains_of_fold(folded, self.inner_fan_in)
+        return [in_lane - 1, *inner, *_chains_of_fold(-(-length // block), self.outer_fan_in)]
 
 
 def _chains_of_fold(count: int, fan_in: int) -> Iterator[int]:
@@ -46,7 +46,7 @@ def _lanes(count: int) -> Order:
     return Order(f"{count} lanes", lanes=count)
 
 
-def _blocks(size: int) -> Order:
+def in_blocks(size: int) -> Order:
     return Order(f"blocks of {size}", block=size)
 
 
@@ -77,11 +77,13 @@ def _usual(sizes: tuple[int, ...], numbers: tuple[int, ...], chain: int | None) 
     yield Order("running sum")
     yield Order("running sum, backward", is_backward=True)
     yield from (_lanes(count) for count in (8, 64) if count < length)
-    yield from (_blocks(size) for size in (256,) if size < length)
-    yield from (_cores(count, length) for count in (4,) if count < length)
+    if length > 256:
+        yield in_blocks(256)
+    if length > 4:
+        yield _cores(4, length)
     if chain and 1 < chain < length:  # the noisiest orders that the limit leaves
         share = -(-length // chain)
-        yield from (_paired_blocks(share), _in_pairs(_lanes(share)), _in_pairs(_blocks(chain)))
+        yield from (_paired_blocks(share), _in_pairs(_lanes(share)), _in_pairs(in_blocks(chain)))
         yield Order(f"nested blocks of {chain}", inner_fan_in=chain)
     if len(sizes) > 1:
         forward = tuple(range(len(sizes)))
@@ -100,13 +102,13 @@ def _unusual(sizes: tuple[int, ...], numbers: tuple[int, ...]) -> Iterator[Order
         yield from (*_axis_by_axis(numbers, True), *_axis_by_axis(numbers, False))
     yield from map(_lanes, (2, 3, 4, 16, 32, 48, 128, 5, 6, 7, 256, 1024))
     yield from (_cores(count, length) for count in (2, 3, 8, 32))
-    yield from map(_blocks, (2, 4, 16, 64, 1024, 4096, *_ladder(length, 1)))
+    yield from map(in_blocks, (2, 4, 16, 64, 1024, 4096, *_ladder(length, 1)))
     counts = sorted({*range(2, 65), *_ladder(min(length // 2, 4096), 8), 96, 100, 192})
     for count in counts:
-        yield from (_lanes(count), _cores(count, length), _blocks(count))
-    yield from map(_blocks, _ladder(length // 2, 8))
+        yield from (_lanes(count), _cores(count, length), in_blocks(count))
+    yield from map(in_blocks, _ladder(length // 2, 8))
     for count in _ladder(length // 2, 2):
-        yield from (_in_pairs(_lanes(count)), _in_pairs(_blocks(count)), _paired_blocks(count))
+        yield from (_in_pairs(_lanes(count)), _in_pairs(in_blocks(count)), _paired_blocks(count))
         yield Order(f"nested blocks of {count}", inner_fan_in=count)
     for cores, lanes in itertools.product((2, 3, 4, 5, 6, 8, 12, 16, 24, 32), (2, 3, 4, 8, 16, 32, 64)):
         yield _cores(cores, length, lanes)
@@ -115,8 +117,10 @@ def _unusual(sizes: tuple[int, ...], numbers: tuple[int, ...]) -> Iterator[Order
             yield order._replace(name=f"{order.name}, backward", is_backward=True)
 
 
-def plausible(sizes: tuple[int, ...], numbers: tuple[int, ...], chain: int | None, is_mean: bool) -> tuple[list[Order], list[Order]]:
-    """The usual orders for reduced axes of these sizes and numbers, and the others. Pairs stay under any limit on chains."""
+def plausible(
+    sizes: tuple[int, ...], numbers: tuple[int, ...], chain: int | None, is_mean: bool
+) -> tuple[list[Order], list[Order]]:
+    """The usual orders for reduced axes of these sizes and numbers, and the others. No `chain` rules out pairs."""
     length, seen = math.prod(sizes), set()
 
     def kept(orders: Iterable[Order]) -> Iterator[Order]:

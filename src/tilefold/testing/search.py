@@ -7,7 +7,7 @@ import numpy as np
 
 from tilefold.dtypes import Array, is_float
 from tilefold.modes import ReduceMode
-from tilefold.testing import integers, orders
+from tilefold.testing import integers, orders, uneven
 from tilefold.testing.windows import FloatJudge, Reduction, Slices
 
 # All three count elements, once for each order that is run on them.
@@ -24,7 +24,7 @@ class Search:
         self._usual, others = orders.plausible(reduction.sizes, axes, chain, reduction.mode == ReduceMode.MEAN)
         self._untried = others[: max(8, _MOST_FOR_ONE_SLICE // self._length)]
         self._useful: list[orders.Order] = []
-        self._wasted = 0
+        self._chain, self._wasted, self._has_tried_long_blocks = chain, 0, False
         self.explained_by: Counter[str] = Counter()
         self.was_cut_short = False
 
@@ -43,6 +43,7 @@ class Search:
             self.explained_by[order.name] += int(found.sum())
             explained, reach = explained | found, np.maximum(reach, noise)
         pending = self._left_by(self._useful, slices, np.flatnonzero(~explained))
+        pending = self._left_by_a_long_block(slices, pending)
         explained[:] = True
         explained[self._left_by_all(slices, pending)] = False
         return explained, reach
@@ -60,6 +61,15 @@ class Search:
                 self.explained_by[order.name] += int(found.sum())
                 pending, judge = pending[~found], None
         return pending
+
+    def _left_by_a_long_block(self, slices: Slices, pending: Array) -> Array:
+        if not pending.size or self._has_tried_long_blocks:
+            return pending
+        self._has_tried_long_blocks = True
+        if (size := uneven.long_block(self._reduction, slices, pending, self._chain)) is None:
+            return pending
+        self._useful.append(orders.in_blocks(size))
+        return self._left_by(self._useful[-1:], slices, pending)
 
     def _left_by_all(self, slices: Slices, pending: Array) -> Array:
         count, hopeless = max(1, _PROBE // self._length), []

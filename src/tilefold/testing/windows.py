@@ -121,6 +121,14 @@ class FloatJudge:
             explained |= self._overflows(order, terms, total)
         return explained, np.where(is_stalled | ~np.isfinite(high - low), 0, (high - low) / 2)
 
+    def is_reproduced_by_cuts(self, cuts: Array) -> Array:
+        """For a single slice: whether two running sums that meet at each cut give exactly its result."""
+        combine, terms = np.multiply if self._is_product else np.add, self._plain_terms.values[:, 0]
+        rests = np.array([combine.accumulate(terms[cut:])[-1] for cut in cuts], terms.dtype)
+        totals = combine(combine.accumulate(terms)[cuts - 1], rests).astype(F64)
+        low, high = self._results(totals, totals, np.zeros(len(cuts)))
+        return np.asarray((low <= self._actual) & (self._actual <= high))
+
     def _results(self, low: Array, high: Array, noise: Array) -> tuple[Array, Array]:
         """The stored results that a range of totals can become, with noise."""
         mode, output, reach = self._reduction.mode, self._reduction.output, noise * self._reduction.deviations
