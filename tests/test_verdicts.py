@@ -9,6 +9,7 @@ from matplotlib.image import imread
 from reference import BF16
 from tilefold.cli import main
 from tilefold.testing import assert_close
+from tilefold.testing.truth import with_ties_resolved
 
 EQUAL, DIFFERENT, INCONCLUSIVE = 0, 1, 3
 pytestmark = pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
@@ -63,6 +64,7 @@ def test_nested_orders_of_odd_sizes_are_never_different(rng, dtype):
             assert verdict(dump, x, str(dtype)) != DIFFERENT
 
 
+@pytest.mark.slow
 def test_a_stall_explains_only_results_near_it(rng, capsys):
     x = rng.random((4, 8192)).astype("f2")
     assert verdict(running(x), x, "fp16", "--json") == INCONCLUSIVE
@@ -72,6 +74,7 @@ def test_a_stall_explains_only_results_near_it(rng, capsys):
     assert [verdict(np.full(4, y, "f2"), x, "fp16") for y in (0, 1500, 3072, 5000)] == [DIFFERENT] * 4
 
 
+@pytest.mark.slow
 def test_a_long_block_and_its_rest_are_told_from_a_dropped_core(rng, capsys):
     x = rng.random((8, 2000)).astype(BF16)
     dump = running(running(cut(x, 1777)))
@@ -128,6 +131,22 @@ def test_rounding_after_each_axis(rng, op):
     assert verdict(dump * np.float16(1.03), x, "fp32", op=op, axis="0,2") == DIFFERENT
 
 
+@pytest.mark.parametrize("accumulator", ["fp32", "int32"])
+def test_an_integer_output_may_be_truncated_after_each_axis(rng, accumulator):
+    dump = x = (rng.standard_normal((22, 6, 4, 16)) * 5).astype("i2")
+    for axis in (0, 3, 2):
+        dump = np.linalg.norm(dump, axis=axis, keepdims=True).astype("i2")
+    assert verdict(dump, x, accumulator, op="l2norm", axis="0,2,3") == EQUAL
+    assert verdict(dump - 20, x, accumulator, op="l2norm", axis="0,2,3") == DIFFERENT
+
+
+def test_a_search_that_stops_early_says_so(rng, capsys):
+    x = rng.random((3000, 100), "f4")
+    assert verdict(np.zeros(3000, "f4"), x, "fp32", "--json") == DIFFERENT
+    report = json.loads(capsys.readouterr().out)
+    assert (report["different"], report["search_was_cut_short"]) == (3000, True)
+
+
 def test_skipped_elements_do_not_count(rng):
     x = rng.random((5, 3000)).astype("f2")
     hidden = rng.random(x.shape) < 0.3
@@ -136,6 +155,7 @@ def test_skipped_elements_do_not_count(rng):
     assert verdict(dump, np.where(hidden, np.nan, x), "fp16", "--skipna", op="mean") == EQUAL
 
 
+@pytest.mark.slow
 def test_the_plot_has_the_tile_grid():
     np.save("a.npy", np.zeros((3, 20, 64)))
     for name, words in (("plain.png", []), ("grid.png", ["--tile", "8x16"])):
@@ -145,6 +165,15 @@ def test_the_plot_has_the_tile_grid():
     assert lines == [3, 8]
 
 
-def test_ties_in_an_empty_array_cost_nothing():
-    indices = np.empty((0, 10**15), "i8")
-    assert_close(indices, indices, indices_of=np.empty((0, 10**15, 2), "f4"))
+@pytest.mark.parametrize("shape", [(0, 3), (0, 0), (2, 0, 3), (0, 10**15, 2)])
+def test_ties_in_an_empty_array(shape):
+    indices, source = np.empty(shape[:-1], "i8"), np.empty(shape, "f4")
+    assert with_ties_resolved(indices, indices, source, -1).shape == indices.shape
+    assert_close(indices, indices, indices_of=source)
+
+
+def test_an_empty_slice_has_no_ties():
+    source = np.empty((2, 0), "f4")
+    assert_close([0, 0], [0, 0], indices_of=source)
+    with pytest.raises(AssertionError, match="1 of 2"):
+        assert_close([0, 1], [0, 0], indices_of=source)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tilefold.dtypes import BOOL, F64, I64, Array, DType, integer_range, is_float
 from tilefold.modes import ReduceMode
+from tilefold.testing.orders import axis_sequences
 from tilefold.testing.simulation import stored_as
 from tilefold.testing.windows import SQUARING, Reduction, Slices
 
@@ -41,7 +42,7 @@ def _is_among(candidates: list[Array], slices: Slices) -> Array:
     return np.asarray((abs(np.array(candidates) - actual) <= slices.tolerated).any(axis=0) & is_exact)
 
 
-def _axis_by_axis(terms: Array, reduction: Reduction, axes: list[int], to_whole: np.ufunc) -> Array:
+def _axis_by_axis(terms: Array, reduction: Reduction, axes: tuple[int, ...], to_whole: np.ufunc) -> Array:
     mode, parts = reduction.mode, terms.reshape(*reduction.sizes, -1).transpose(*axes, len(axes))
     for step in range(len(axes)):
         parts = parts * parts if step and mode == ReduceMode.L2NORM else parts
@@ -59,6 +60,7 @@ def explanations(reduction: Reduction, slices: Slices) -> Iterator[tuple[str, Ar
     yield "any order, wrapping on overflow", _matches(wrapped, reduction, slices)
     saturated = stored_as(_totals(terms, mode, F64), accumulator)
     yield "any order, with a saturated total", _matches(saturated, reduction, slices)
-    if len(forward := list(range(len(reduction.sizes)))) > 1:
-        results = [_axis_by_axis(terms, reduction, axes, how) for axes in (forward, forward[::-1]) for how in _TO_WHOLE]
+    if len(reduction.sizes) > 1:
+        sequences = axis_sequences(len(reduction.sizes))
+        results = [_axis_by_axis(terms, reduction, axes, how) for axes in sequences for how in _TO_WHOLE]
         yield "axis by axis, each rounded to the output", _is_among(results, slices)

@@ -23,6 +23,7 @@ class Order(NamedTuple):
     is_backward: bool = False
     axes: tuple[int, ...] = ()  # if given, these reduced axes are summed one after another
     stores_each_axis: bool = False  # in the output's type
+    truncates: bool = False  # when it stores an integer
     scales_first: bool = False  # a mean that divides the elements, not the total
 
     def chains(self, sizes: tuple[int, ...]) -> list[int]:
@@ -63,9 +64,14 @@ def _paired_blocks(size: int) -> Order:
     return Order(f"pairs in blocks of {size}", block=size, inner_fan_in=PAIRS)
 
 
+def axis_sequences(count: int) -> list[tuple[int, ...]]:
+    """Every sequence of a few axes; of many, only the two directions."""
+    forward = tuple(range(count))
+    return list(itertools.permutations(forward)) if count <= 3 else [forward, forward[::-1]]
+
+
 def _axis_by_axis(numbers: tuple[int, ...], stores: bool) -> Iterator[Order]:
-    forward = tuple(range(len(numbers)))
-    for axes in itertools.permutations(forward) if len(forward) <= 3 else (forward, forward[::-1]):
+    for axes in axis_sequences(len(numbers)):
         steps = "axis " + " then ".join(str(numbers[axis]) for axis in axes) + ", each rounded to the output" * stores
         for name, fan_in in (("running sums", RUNNING), ("pairs", PAIRS)):
             yield Order(f"{name} over {steps}", inner_fan_in=fan_in, axes=axes, stores_each_axis=stores)
@@ -118,7 +124,7 @@ def _unusual(sizes: tuple[int, ...], numbers: tuple[int, ...]) -> Iterator[Order
 
 
 def plausible(
-    sizes: tuple[int, ...], numbers: tuple[int, ...], chain: int | None, is_mean: bool
+    sizes: tuple[int, ...], numbers: tuple[int, ...], chain: int | None, is_mean: bool, has_integer_output: bool
 ) -> tuple[list[Order], list[Order]]:
     """The usual orders for reduced axes of these sizes and numbers, and the others. No `chain` rules out pairs."""
     length, seen = math.prod(sizes), set()
@@ -135,6 +141,9 @@ def plausible(
         return order._replace(name=f"{order.name}, of divided elements", scales_first=True)
 
     usual, others = list(kept(_usual(sizes, numbers, chain))), list(kept(_unusual(sizes, numbers)))
+    if has_integer_output:
+        storing = [order for order in (*usual, *others) if order.stores_each_axis]
+        others[:0] = [order._replace(name=f"{order.name} toward zero", truncates=True) for order in storing]
     if is_mean:
         others = [*map(scaled, usual), *(form for order in others for form in (order, scaled(order)))]
     return usual, others

@@ -83,7 +83,7 @@ class ErrorMap:
         axes.hlines(down - 0.5, -0.5, self._sizes[1] - 0.5, colors="#707070", linewidths=0.6)
         axes.vlines(across - 0.5, -0.5, self._sizes[0] - 0.5, colors="#707070", linewidths=0.6)
         axes.spines[:].set_position(("outward", 6))  # clear of the outermost cells
-        axes.set_title(headline(result))
+        axes.set_title(headline(result), pad=14)
         axes.set(xlabel="last axis", ylabel="other axes, in C order")
         for ruler in (axes.xaxis, axes.yaxis):
             ruler.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

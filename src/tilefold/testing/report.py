@@ -98,6 +98,7 @@ def as_data(result: Comparison) -> dict[str, Any]:
         "first_inconclusive": _first_inconclusive(result),
         "orders": _explaining_orders(result),
         "elements_explained": result.judgement.orders if result.judgement else {},
+        "search_was_cut_short": bool(result.judgement and result.judgement.was_cut_short),
         "unmatched_nan_or_infinity": result.unmatched,
         "ulp_type": str(result.unit),
         "tolerance": result.tolerance._asdict(),

@@ -21,7 +21,8 @@ class Search:
 
     def __init__(self, reduction: Reduction, axes: tuple[int, ...], chain: int | None) -> None:
         self._reduction, self._length = reduction, math.prod(reduction.sizes)
-        self._usual, others = orders.plausible(reduction.sizes, axes, chain, reduction.mode == ReduceMode.MEAN)
+        is_mean, has_integer_output = reduction.mode == ReduceMode.MEAN, not is_float(reduction.output)
+        self._usual, others = orders.plausible(reduction.sizes, axes, chain, is_mean, has_integer_output)
         self._untried = others[: max(8, _MOST_FOR_ONE_SLICE // self._length)]
         self._useful: list[orders.Order] = []
         self._chain, self._wasted, self._has_tried_long_blocks = chain, 0, False

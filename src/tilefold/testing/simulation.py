@@ -49,15 +49,16 @@ class Simulation:
             summed *= len(parts)
             parts = self._fold(parts[None], order.inner_fan_in)[0]
             if order.stores_each_axis and parts.ndim > 1:
-                parts = self._stored(parts, summed if self._mode == ReduceMode.MEAN and not order.scales_first else 1)
+                divisor = summed if self._mode == ReduceMode.MEAN and not order.scales_first else 1
+                parts = self._stored(parts, divisor, np.trunc if order.truncates else np.rint)
         return parts.astype(F64)
 
-    def _stored(self, parts: Array, divisor: int) -> Array:
+    def _stored(self, parts: Array, divisor: int, to_whole: np.ufunc) -> Array:
         exact = parts.astype(F64)
         if self._mode == ReduceMode.L2NORM:
-            stored = stored_as(np.sqrt(exact), self._output) ** 2
+            stored = stored_as(np.sqrt(exact), self._output, to_whole) ** 2
         else:
-            stored = stored_as(exact / divisor, self._output) * divisor
+            stored = stored_as(exact / divisor, self._output, to_whole) * divisor
         errors = (stored - exact) / (exact if self._is_product else self._unit)
         if not is_float(self._output):  # saturation is a loss, not noise
             errors[abs(stored / divisor) >= integer_range(self._output)[1]] = 0

@@ -15,8 +15,8 @@ def with_ties_resolved(actual: Array, expected: Array, source: Array, axis: int,
         raise TypeError(f"indices must be integers, not {actual.dtype} and {expected.dtype}")
     if [size for size in actual.shape if size != 1] != [size for size in kept if size != 1]:
         raise ValueError(f"indices of shape {actual.shape} do not fit axis {axis} of an input of shape {source.shape}")
-    if not actual.size:  # indexing would build a range for every other axis, however long
-        return np.empty(actual.shape, I64)
+    if not source.size:  # nothing can tie, and indexing would build a range for every other axis, however long
+        return expected.astype(I64)
     inside, expected_inside = ((x >= 0) & (x < source.shape[axis]) for x in (actual, expected))
     if not expected_inside.all():
         raise ValueError(f"an expected index is outside axis {axis}, which has length {source.shape[axis]}")
