@@ -24,7 +24,7 @@ import torch
 import conformance
 import tilefold
 from measuring import print_head, print_row
-from tilefold.interop.tensors.engines import ENGINES
+from tilefold.backends.tensors.engines import ENGINES
 
 IS_REHEARSAL = os.environ.get("TRITON_INTERPRET") == "1"
 DEVICE = "cpu" if IS_REHEARSAL else "cuda"

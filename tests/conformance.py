@@ -22,7 +22,7 @@ from reference import (
     check_partadd,
     check_reduce,
 )
-from tilefold.ops.foreign import view_of_tensor
+from tilefold.core.foreign import view_of_tensor
 
 LAYOUTS = ["C", "Fortran", "rotated", "sliced", "every other", "broadcast"]  # those that a tensor can have
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 
-from tilefold.cli import main, streaming
+from tilefold.cli import main, steps, streaming
 from tilefold.cli.inputs import FileOptions
 
 X = np.arange(20, dtype="f4").reshape(4, 5)
@@ -120,7 +120,7 @@ def test_a_file_that_shrinks_between_blocks_is_an_error():
 
 def test_a_large_result_is_mapped_without_posix_fallocate(monkeypatch):
     monkeypatch.delattr(os, "posix_fallocate", raising=False)
-    monkeypatch.setattr(streaming, "BLOCK_BYTES", 16)
+    monkeypatch.setattr(steps, "BLOCK_BYTES", 16)
     assert not streaming.new_result(X.shape, X.dtype).flags.owndata
     assert main(["partadd", "x.npy", "x.npy", "-o", "out.npy"]) == 0
     assert (np.load("out.npy") == 2 * X).all()

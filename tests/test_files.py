@@ -93,7 +93,7 @@ def test_bfloat16_survives_each_format():
 @pytest.mark.parametrize("block_bytes", [16, 100, 1 << 20])
 @pytest.mark.parametrize("files", ["c.npy", "f.npy", "0.npy 1.npy 2.fits 3.npy 4.npy 5.npy"])
 def test_blocks_change_no_result(files, block_bytes, monkeypatch):
-    monkeypatch.setattr("tilefold.cli.streaming.BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("tilefold.cli.steps.BLOCK_BYTES", block_bytes)
     x = np.round(X * 4) + 0
     for name, array in {"c": x, "f": np.asfortranarray(x), **{str(i): frame for i, frame in enumerate(x)}}.items():
         np.save(name, array)
@@ -109,7 +109,7 @@ def test_blocks_change_no_result(files, block_bytes, monkeypatch):
 
 
 def test_a_progress_bar_only_on_a_terminal(monkeypatch, capsys):
-    monkeypatch.setattr("tilefold.cli.streaming.BLOCK_BYTES", 64)
+    monkeypatch.setattr("tilefold.cli.steps.BLOCK_BYTES", 64)
     np.save("x.npy", X)
     result_of("nanmedian x.npy --axis 2")
     assert capsys.readouterr() == ("", "")

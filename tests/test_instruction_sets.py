@@ -45,7 +45,7 @@ def test_same_bits_as_this_processor(name, run_python):
 
 def test_avx512_code_uses_its_full_width(run_python):
     script = """
-        from tilefold.cpu.folds.sums import FloatSum
+        from tilefold.cpu.fold.sums import FloatSum
         from tilefold.cpu.compiler.build import build
         from tilefold.cpu.runtime import target
         from tilefold.dtypes import F16, F32

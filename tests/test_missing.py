@@ -11,8 +11,10 @@ from astropy.utils.masked import Masked
 import samples
 import tilefold
 from reference import assert_same_bits
-from tilefold.ops.operands import describe
-from tilefold.ops.reduce import Request, plan_call
+from tilefold.backends.array.plans import plan_for
+from tilefold.core.call import request_for
+from tilefold.core.operands import Operand
+from tilefold.stats import named
 
 MASKED = np.ma.masked_greater([1, 2, 3, 900, 901], 3)
 INTEGERS, FIRST_ROW = np.arange(6).reshape(2, 3), np.array([[True], [False]])
@@ -102,7 +104,7 @@ def test_a_masked_where_and_a_list_of_them():
 
 
 def test_frames_of_mixed_types_and_layouts(monkeypatch):
-    monkeypatch.setattr("tilefold.ops.mixed_frames._COPIED_BYTES", 400)
+    monkeypatch.setattr("tilefold.backends.array.mixed_frames._COPIED_BYTES", 400)
     x = samples.values("f4", (4, 20, 9), nan_share=0.1)
     frames = [x[0], np.asfortranarray(x[1]), x[2].astype(">f4"), np.ma.masked_less(x[3].astype("f8"), 0)]
     stacked = np.ma.stack(frames)
@@ -167,6 +169,6 @@ def test_frames_that_misstate_their_shape():
 
 @pytest.mark.parametrize("other", [np.ones((9, 4), "f4"), np.ones((3, 4), "f2"), np.ones((4, 3), "f4").T])
 def test_a_plan_runs_only_on_what_it_was_made_for(other):
-    call = plan_call(Request(tilefold.ReduceMode.SUM, 0), describe(np.ones((3, 4), "f4")))
+    plan = plan_for(request_for(named("sum"), 0), Operand(np.ones((3, 4), "f4")))
     with pytest.raises(ValueError, match="a plan for an array of"):
-        call.run(other, np.empty(4, "f4"))
+        plan.write(other, np.empty(4, "f4"))

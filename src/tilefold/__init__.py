@@ -1,10 +1,11 @@
 """Fast, accurate reductions, NaN-ignoring medians with indices, and partial tile addition."""
 
 from tilefold.api.addition import partadd
-from tilefold.api.medians import MedianResult, median, median_dim, nanmedian, nanmedian_dim, nanquantile, quantile
+from tilefold.api.medians import median, median_dim, nanmedian, nanmedian_dim, nanquantile, quantile
 from tilefold.api.reductions import asum, count, l2norm, max, mean, min, prod, reduce, sum, sumsquare
 from tilefold.cpu.runtime.threads import get_num_threads, set_num_threads
 from tilefold.modes import ReduceMode
+from tilefold.stats.medians import MedianResult
 
 __version__ = "0.1.0"
 

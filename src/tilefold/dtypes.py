@@ -11,6 +11,7 @@ import numpy as np
 
 DType: TypeAlias = np.dtype[Any]
 Array: TypeAlias = np.ndarray[Any, DType]
+Form: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType]  # an array's shape, strides and type
 
 BOOL: DType = np.dtype(np.bool_)
 I8: DType = np.dtype(np.int8)

@@ -1,10 +1,8 @@
-"""The eight reduction modes, the type of each one's result, and the quantile methods."""
+"""The DSP's numbering of eight statistics, and the quantile methods."""
 
 from enum import IntEnum
 
 import numpy as np
-
-from tilefold.dtypes import F64, I64, U64, DType, is_float
 
 
 class ReduceMode(IntEnum):
@@ -33,14 +31,6 @@ def as_mode(mode: object) -> ReduceMode:
         return _BY_NUMBER[int(mode)]
     allowed = ", ".join(f"{member.name.lower()} ({member.value})" for member in ReduceMode)
     raise ValueError(f"unknown mode {mode!r}; the modes are {allowed}")
-
-
-def default_result_type(mode: ReduceMode, dtype: DType) -> DType:
-    if is_float(dtype) or mode in EXTREMES:
-        return dtype
-    if mode in (ReduceMode.MEAN, ReduceMode.L2NORM):
-        return F64
-    return U64 if dtype.kind == "u" else I64
 
 
 class QuantileMethod(IntEnum):

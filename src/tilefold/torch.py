@@ -3,39 +3,19 @@
 The functions are the top-level ones, which take that path by themselves under autograd and `torch.compile`.
 """
 
+from typing import TYPE_CHECKING
+
 try:
-    import tilefold.interop.tensors.calls as _calls  # noqa: F401
+    import tilefold.backends.tensors.calls as _calls  # noqa: F401
 except ModuleNotFoundError as error:
     raise ImportError("tilefold.torch needs PyTorch; install tilefold's `torch` extra, or pip install torch") from error
 
-from tilefold import (
-    asum,
-    count,
-    l2norm,
-    max,
-    mean,
-    median_dim,
-    min,
-    nanmedian_dim,
-    partadd,
-    prod,
-    reduce,
-    sum,
-    sumsquare,
-)
+import tilefold as _tilefold
+from tilefold.stats import STATISTICS as _STATISTICS
 
-__all__ = [
-    "asum",
-    "count",
-    "l2norm",
-    "max",
-    "mean",
-    "median_dim",
-    "min",
-    "nanmedian_dim",
-    "partadd",
-    "prod",
-    "reduce",
-    "sum",
-    "sumsquare",
-]
+__all__ = ["partadd", "reduce", *(name for name, statistic in _STATISTICS.items() if statistic.gradient)]  # noqa: F405
+
+globals().update({name: getattr(_tilefold, name) for name in __all__})
+
+if TYPE_CHECKING:
+    from tilefold import *  # noqa: F403

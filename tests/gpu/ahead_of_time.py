@@ -5,8 +5,8 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 import tilefold
+from tilefold.backends.tensors.engines import ENGINES
 from tilefold.gpu import launching
-from tilefold.interop.tensors.engines import ENGINES
 
 
 class Hopper:

@@ -11,6 +11,6 @@ if DEVICE == "cuda" and not pytest.importorskip("torch").cuda.is_available():
 
 
 def use_gpu_engine(monkeypatch):
-    from tilefold.interop.tensors.engines import ENGINES
+    from tilefold.backends.tensors.engines import ENGINES
 
     monkeypatch.setitem(ENGINES, DEVICE, ENGINES["cuda"])

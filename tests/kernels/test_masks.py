@@ -7,7 +7,7 @@ import samples
 import strategies
 import tilefold
 from reference import FLOATS, assert_same_bits, check_indices, check_quantiles, check_reduce, slices
-from tilefold.cpu.median import LONGEST_MEDIUM
+from tilefold.cpu.select.plan import LONGEST_MEDIUM
 
 SIZES = ["u1", "i2", "f4", "f8"]  # masks meet a type only through its size
 

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 import samples
 import strategies
 from reference import TYPES, check_median, check_median_dim
-from tilefold.cpu.median import LONGEST_MEDIUM, long
-from tilefold.ops import median as median_ops
+from tilefold.backends.array.plans import kept_plan
+from tilefold.cpu.select import long_plan
+from tilefold.cpu.select.plan import LONGEST_MEDIUM
 
 LONG = LONGEST_MEDIUM + 1001
 
@@ -70,16 +71,16 @@ def test_more_long_slices_than_one_batch():
 @pytest.fixture
 def spread(monkeypatch):
     """Set how far a long slice's bracket reaches."""
-    median_ops._planned.cache_clear()
-    yield lambda value: monkeypatch.setattr(long, "SPREAD", value)
-    median_ops._planned.cache_clear()
+    kept_plan.cache_clear()
+    yield lambda value: monkeypatch.setattr(long_plan, "SPREAD", value)
+    kept_plan.cache_clear()
 
 
 @pytest.mark.parametrize("dtype", ["i2", "f4", "f8", "u8"])
 def test_a_misleading_sample_falls_back_to_bisection(dtype, spread, monkeypatch):
     spread(0)
-    bisect, calls = long.LongSelection._bisect, []
-    monkeypatch.setattr(long.LongSelection, "_bisect", lambda *arguments: calls.append(bisect(*arguments)))
+    bisect, calls = long_plan.LongSelection._bisect, []
+    monkeypatch.setattr(long_plan.LongSelection, "_bisect", lambda *arguments: calls.append(bisect(*arguments)))
     x = samples.values(dtype, (8, LONG + 1), nan_share=0.1)
     check_median_dim(x, 1)
     check_median(x, (1,))
@@ -87,5 +88,5 @@ def test_a_misleading_sample_falls_back_to_bisection(dtype, spread, monkeypatch)
 
 
 def test_too_many_candidates_fall_back_to_bisection(spread, monkeypatch):
-    monkeypatch.setattr(long, "_capacity", lambda length, sample_size: sample_size)
+    monkeypatch.setattr(long_plan, "_capacity", lambda length, sample_size: sample_size)
     check_median_dim(samples.values("f4", (3, LONG)), 1)

@@ -61,7 +61,7 @@ def test_out_may_overlap_an_operand_anywhere():
 
 @pytest.mark.parametrize("dtype", ["i1", "f2", "f8"])
 def test_results_that_are_written_past_the_cache(dtype, monkeypatch):
-    monkeypatch.setattr("tilefold.cpu.partadd.STREAMED_BYTES", 0)
+    monkeypatch.setattr("tilefold.cpu.elementwise.partadd_plan.STREAMED_BYTES", 0)
     a = samples.values(dtype, (67, 4099))
     for columns in (0, 1, 63, 64, 2000, 4090, 4099):
         b = samples.values(dtype, (65, columns), seed=1)

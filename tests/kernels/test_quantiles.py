@@ -7,7 +7,7 @@ import samples
 import strategies
 import tilefold
 from reference import BF16, assert_same_bits, check_median, check_quantiles
-from tilefold.cpu.median import LONGEST_MEDIUM
+from tilefold.cpu.select.plan import LONGEST_MEDIUM
 
 METHODS = ["linear", "lower", "higher", "nearest", "midpoint"]
 Q = st.sampled_from([0, 0.1, 0.25, 0.5, 1]) | st.floats(0, 1)

@@ -9,8 +9,9 @@ import numpy as np
 from tilefold.acl.medians import Described, Executor, current_product, tensor_names
 from tilefold.acl.status import SUCCESS, Cause, Refusal, explain
 from tilefold.acl.streams import Queue, check_ordered
+from tilefold.core.arguments import as_index
+from tilefold.core.arrays import is_masked
 from tilefold.dtypes import U8, Array
-from tilefold.ops.arguments import as_index, is_masked
 from tilefold.strictness import is_strict
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from tilefold import platforms
 from tilefold.acl.status import Cause, Refusal
 from tilefold.acl.streams import Use
-from tilefold.cpu.layout import round_up
+from tilefold.backends.array import prepare
+from tilefold.core.call import Request
+from tilefold.core.memory import overlaps, overlaps_itself
 from tilefold.dtypes import I64, Array, DType, is_bfloat16, is_float
-from tilefold.ops.arguments import overlaps, overlaps_itself
-from tilefold.ops.median import prepare_lower_middle
+from tilefold.sizes import round_up
+from tilefold.stats.medians import MEDIAN_DIM, NANMEDIAN_DIM
 
 _SUPPORTED = "A2, A3, Ascend910A or Ascend910B"
 
@@ -132,4 +135,7 @@ class Executor:
             uses.append(Use("workspace", workspace, True))
         if self._dim is None:
             outputs = [outputs[0].reshape(()), np.empty((), I64)]
-        return prepare_lower_middle(source, self._dim, self._keep, outputs, skipna="Nan" in self.operator), uses
+            if source.size == 0:
+                return partial(outputs[0].fill, math.nan), uses
+        statistic = NANMEDIAN_DIM if "Nan" in self.operator else MEDIAN_DIM
+        return prepare(Request(statistic, self._dim, self._keep), source, outputs), uses

@@ -16,8 +16,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tilefold.acl.status import Cause, Refusal
+from tilefold.core.memory import address_of, overlaps
 from tilefold.dtypes import Array
-from tilefold.ops.arguments import address_of, overlaps
 
 Clock: TypeAlias = dict[int, int]  # by a queue's number, how many of its tasks come before
 

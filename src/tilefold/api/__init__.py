@@ -1,1 +1,1 @@
-"""The public functions: their signatures, and the choice of who serves an input."""
+"""The public functions: their signatures, a few lines each."""

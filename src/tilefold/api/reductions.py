@@ -1,31 +1,15 @@
 """`reduce`, its eight named forms, and `count`."""
 
-from typing import Any, Protocol
-
 from numpy.typing import ArrayLike, DTypeLike
 
-from tilefold.api.dispatch import route
+from tilefold.api.dispatch import compute
+from tilefold.api.overloads import gives_array
+from tilefold.core.arguments import Axis
 from tilefold.modes import ReduceMode, as_mode
-from tilefold.ops.arguments import Axis, as_result_type, hashable_axis
-from tilefold.ops.reduce import Request
+from tilefold.stats import BY_MODE, reductions
 
 
-def _reduce(
-    x: Any,
-    mode: ReduceMode | None,
-    axis: Axis,
-    keepdims: bool,
-    dtype: Any,
-    out: Any,
-    where: Any,
-    skipna: bool,
-    initial: Any = None,
-) -> Any:
-    backend, x = route(x, where, initial)
-    request = Request(mode, hashable_axis(axis), bool(keepdims), as_result_type(dtype), bool(skipna), initial)
-    return backend.reduce(x, where, out, request)
-
-
+@gives_array
 def reduce(
     x: ArrayLike,
     mode: ReduceMode | int | str,
@@ -33,89 +17,142 @@ def reduce(
     *,
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
-    out: Any = None,
+    out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
-) -> Any:
+) -> object:
     """Reduce `x` over `axis`: one axis, several, or all by default.
 
     `mode` is a `ReduceMode`, its number or its name. `dtype` sets the result's type, never the accumulator's.
     Only elements where `where` is true are used, and `skipna` also ignores NaN.
     The result is `out` if given, else an array, or a NumPy scalar if no axis is left.
     """
-    return _reduce(x, as_mode(mode), axis, keepdims, dtype, out, where, skipna)
+    return compute(BY_MODE[as_mode(mode)], x, axis, keepdims, dtype, out, where, skipna=skipna)
 
 
-def count(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False, where: ArrayLike | None = None) -> Any:
+@gives_array
+def count(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False, where: ArrayLike | None = None) -> object:
     """How many elements over `axis` are not NaN, masked or left out by `where`."""
-    return _reduce(x, None, axis, keepdims, None, None, where, True)
+    return compute(reductions.COUNT, x, axis, keepdims, None, None, where)
 
 
-class _Total(Protocol):
-    def __call__(
-        self,
-        x: ArrayLike,
-        axis: Axis = None,
-        *,
-        keepdims: bool = False,
-        dtype: DTypeLike | None = None,
-        out: Any = None,
-        where: ArrayLike | None = None,
-        skipna: bool = False,
-    ) -> Any: ...
+@gives_array
+def mean(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+) -> object:
+    """The arithmetic mean over `axis`. The arguments are those of `tilefold.reduce`."""
+    return compute(reductions.MEAN, x, axis, keepdims, dtype, out, where, skipna=skipna)
 
 
-def _total(mode: ReduceMode, summary: str) -> _Total:
-    def total(
-        x: ArrayLike,
-        axis: Axis = None,
-        *,
-        keepdims: bool = False,
-        dtype: DTypeLike | None = None,
-        out: Any = None,
-        where: ArrayLike | None = None,
-        skipna: bool = False,
-    ) -> Any:
-        return _reduce(x, mode, axis, keepdims, dtype, out, where, skipna)
-
-    total.__name__ = total.__qualname__ = mode.name.lower()
-    total.__doc__ = f"{summary} over `axis`. The arguments are those of `tilefold.reduce`."
-    return total
+@gives_array
+def prod(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+) -> object:
+    """The product over `axis`. The arguments are those of `tilefold.reduce`."""
+    return compute(reductions.PROD, x, axis, keepdims, dtype, out, where, skipna=skipna)
 
 
-mean = _total(ReduceMode.MEAN, "The arithmetic mean")
-prod = _total(ReduceMode.PROD, "The product")
-sum = _total(ReduceMode.SUM, "The sum")
-sumsquare = _total(ReduceMode.SUMSQUARE, "The sum of squares")
-asum = _total(ReduceMode.ASUM, "The sum of absolute values")
-l2norm = _total(ReduceMode.L2NORM, "The square root of the sum of squares")
+@gives_array
+def sum(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+) -> object:
+    """The sum over `axis`. The arguments are those of `tilefold.reduce`."""
+    return compute(reductions.SUM, x, axis, keepdims, dtype, out, where, skipna=skipna)
 
 
+@gives_array
+def sumsquare(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+) -> object:
+    """The sum of squares over `axis`. The arguments are those of `tilefold.reduce`."""
+    return compute(reductions.SUMSQUARE, x, axis, keepdims, dtype, out, where, skipna=skipna)
+
+
+@gives_array
+def asum(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+) -> object:
+    """The sum of absolute values over `axis`. The arguments are those of `tilefold.reduce`."""
+    return compute(reductions.ASUM, x, axis, keepdims, dtype, out, where, skipna=skipna)
+
+
+@gives_array
+def l2norm(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+) -> object:
+    """The square root of the sum of squares over `axis`. The arguments are those of `tilefold.reduce`."""
+    return compute(reductions.L2NORM, x, axis, keepdims, dtype, out, where, skipna=skipna)
+
+
+@gives_array
 def max(
     x: ArrayLike,
     axis: Axis = None,
     *,
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
-    out: Any = None,
+    out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
-    initial: Any = None,
-) -> Any:
+    initial: ArrayLike | None = None,
+) -> object:
     """The largest element over `axis`. `initial` joins every slice; see `tilefold.reduce` for the rest."""
-    return _reduce(x, ReduceMode.MAX, axis, keepdims, dtype, out, where, skipna, initial)
+    return compute(reductions.MAX, x, axis, keepdims, dtype, out, where, skipna=skipna, initial=initial)
 
 
+@gives_array
 def min(
     x: ArrayLike,
     axis: Axis = None,
     *,
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
-    out: Any = None,
+    out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
-    initial: Any = None,
-) -> Any:
+    initial: ArrayLike | None = None,
+) -> object:
     """The smallest element over `axis`. `initial` joins every slice; see `tilefold.reduce` for the rest."""
-    return _reduce(x, ReduceMode.MIN, axis, keepdims, dtype, out, where, skipna, initial)
+    return compute(reductions.MIN, x, axis, keepdims, dtype, out, where, skipna=skipna, initial=initial)

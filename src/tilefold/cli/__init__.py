@@ -6,20 +6,18 @@ from collections.abc import Sequence
 import typer
 
 from tilefold import __version__
-from tilefold.cli import compare, demo, info, operators, run, sdk
+from tilefold.cli import compare, demo, info, partadd, run, sdk, statistics
+from tilefold.stats import STATISTICS
 
 app = typer.Typer(
-    help="Reductions, NaN-ignoring medians and partial addition on files, and accelerator programs without the chip.",
+    help="Statistics of arrays in files, and accelerator programs without the chip.",
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    operators.reduce,
-    operators.nanmedian,
-    operators.nanmedian_dim,
-    operators.nanquantile,
-    operators.partadd,
+    statistics.reduce,
+    partadd.partadd,
     compare.compare,
     sdk.sdk,
     info.info,
@@ -27,6 +25,8 @@ for _command in (
 ):
     app.command()(_command)
 app.command(cls=run.RunCommand)(run.run)
+for _name, _statistic in STATISTICS.items():
+    app.command(_name.replace("_", "-"), rich_help_panel="Statistics")(statistics.command_for(_statistic))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from tilefold.cli import files, formats, oracle, parsing, wildcards
+from tilefold.cli.arguments import one_axis
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import FileOptions, Source, with_file_options
-from tilefold.cli.operators import one_axis
 from tilefold.cli.scratch import Spool
 from tilefold.dtypes import is_float, supported
 from tilefold.testing import comparison, report

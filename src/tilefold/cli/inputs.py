@@ -13,8 +13,8 @@ import typer
 from tilefold.cli import formats, parsing
 from tilefold.cli.formats.stored import Choices, Stored
 from tilefold.cli.scratch import Spool
+from tilefold.core.blocks import Block
 from tilefold.dtypes import Array, supported
-from tilefold.ops.blocks import Block
 
 T = TypeVar("T")
 
@@ -80,7 +80,8 @@ def with_file_options(command: Callable[..., T]) -> Callable[..., T]:
         return command(FileOptions(*map(arguments.pop, FileOptions._fields)), **arguments)
 
     own = list(inspect.signature(command).parameters.values())[1:]
-    signature = inspect.Signature([*own, *inspect.signature(FileOptions).parameters.values()])
+    every = *own, *inspect.signature(FileOptions).parameters.values()
+    signature = inspect.Signature([parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in every])
     gathered.__signature__ = signature  # type: ignore[attr-defined]
     gathered.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
     return gathered

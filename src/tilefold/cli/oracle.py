@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import tilefold
 from tilefold.cli import parsing, streaming
+from tilefold.cli.arguments import one_axis
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import Source
-from tilefold.cli.operators import one_axis
+from tilefold.core.arguments import reduced_axes
+from tilefold.core.call import request_for
 from tilefold.dtypes import F64, Array, DType, is_float
-from tilefold.modes import QuantileMethod, ReduceMode
-from tilefold.ops import median, reduce
-from tilefold.ops.arguments import reduced_axes
+from tilefold.modes import ReduceMode
+from tilefold.stats import BY_MODE, named
 from tilefold.testing import verdicts
 from tilefold.testing.comparison import Judgement, Tolerance
 
@@ -41,17 +42,17 @@ class Operation(NamedTuple):
 
     def true_results(self, inputs: Sequence[Stored], actual: DType) -> list[Array]:
         """The values, as exact as `actual` can be judged by; then any indices."""
-        mode, dtype, skipna = self._mode(), F64 if is_float(actual) else actual, self.name.startswith("nan")
+        mode, dtype = self._mode(), F64 if is_float(actual) else actual
         if self.name == "partadd":
             if len(inputs) != 2:
                 raise ValueError("--op partadd needs --input twice")
             return [tilefold.partadd(inputs[0][()], inputs[1][()])]
         source = Source(inputs)
         if self.has_indices:
-            return streaming.compute(source, median.Request(one_axis(self.axes), False, skipna, QuantileMethod.LOWER))
+            return streaming.compute(source, request_for(named(self.name.replace("-", "_")), one_axis(self.axes)))
         if mode is None:
-            return streaming.compute(source, median.Request(self.axes, False, skipna, QuantileMethod.MIDPOINT, dtype))
-        return streaming.compute(source, reduce.Request(mode, self.axes, False, dtype, self.skipna))
+            return streaming.compute(source, request_for(named(self.name), self.axes, dtype=dtype))
+        return streaming.compute(source, request_for(BY_MODE[mode], self.axes, dtype=dtype, skipna=self.skipna))
 
     def judgement(
         self, inputs: Sequence[Stored], actual: Array, expected: Array, tolerance: Tolerance

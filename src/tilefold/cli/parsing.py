@@ -102,5 +102,13 @@ def parse_quantiles(texts: Sequence[str]) -> float | list[float]:
     return numbers if len(numbers) > 1 else numbers[0]
 
 
+def parse_number(text: str, option: str) -> float:
+    """A whole number stays exact."""
+    try:
+        return int(text) if _whole_numbers([text.strip()]) else float(text)
+    except ValueError:
+        raise ValueError(f"{option} takes a number, not {text!r}") from None
+
+
 def parse_mode(text: str) -> ReduceMode:
     return as_mode(int(text) if re.fullmatch(r"[0-9]{1,9}", text) else text)

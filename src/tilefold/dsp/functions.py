@@ -8,11 +8,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from tilefold import platforms
+from tilefold.core.arguments import as_index
+from tilefold.core.arrays import is_masked
 from tilefold.dsp import rules
 from tilefold.dsp.parameter import ReduceParameter
 from tilefold.dsp.rules import Call, DspError, DspWarning
 from tilefold.dtypes import U8, Array, DType
-from tilefold.ops.arguments import as_index, is_masked
 from tilefold.strictness import is_strict
 
 

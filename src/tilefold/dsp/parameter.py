@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from tilefold.core.arguments import Axis, as_index, hashable_axis, reduced_axes
 from tilefold.dtypes import Array
 from tilefold.modes import ReduceMode, as_mode
-from tilefold.ops.arguments import Axis, as_index, hashable_axis, reduced_axes
 
 
 @dataclass(slots=True)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
+from tilefold.core.arguments import as_index
+from tilefold.core.memory import overlaps
 from tilefold.dsp.steps import Step, reduction_of
 from tilefold.dtypes import F16, F32, F64, I8, I16, I32, U8, Array, DType
 from tilefold.modes import ReduceMode, as_mode
-from tilefold.ops.arguments import as_index, overlaps
 from tilefold.platforms import Dsp
 
 MOST_CORES = 8

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from tilefold.backends import array
+from tilefold.backends.array.plans import PLANS_KEPT
+from tilefold.core.call import request_for
 from tilefold.dtypes import Array
 from tilefold.modes import ReduceMode
-from tilefold.ops.arguments import PLANS_KEPT
-from tilefold.ops.reduce import Request, reduce
+from tilefold.stats import BY_MODE
 
 
 class Step(NamedTuple):
@@ -45,7 +47,7 @@ def _gather_and_reduce(steps: tuple[Step, ...], mode: ReduceMode, source: Array,
     """Copies each result's elements into a row."""
     for step in steps:
         source = source.reshape(*step, -1).swapaxes(1, 2).reshape(step.results, -1)
-    reduce(source, None, out, Request(mode, 1, dtype=out.dtype))
+    array.run(request_for(BY_MODE[mode], 1, dtype=out.dtype), source, None, [out])
 
 
 def reduction_of(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> Callable[[], object]:
@@ -55,4 +57,5 @@ def reduction_of(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: 
         return partial(_gather_and_reduce, steps, mode, source, out)
     shape, axes = found
     kept = [length for axis, length in enumerate(shape) if axis not in axes]
-    return partial(reduce, source.reshape(shape), None, out.reshape(kept), Request(mode, axes, dtype=out.dtype))
+    request = request_for(BY_MODE[mode], axes, dtype=out.dtype)
+    return partial(array.run, request, source.reshape(shape), None, [out.reshape(kept)])

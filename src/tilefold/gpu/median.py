@@ -5,11 +5,11 @@ from functools import partial
 
 import torch
 
-from tilefold.cpu.layout import ceil_div, round_up
 from tilefold.dtypes import DType
 from tilefold.gpu import launching
 from tilefold.gpu.kernels import radix, selecting
 from tilefold.gpu.launching import bits_of, kind_of, power_of_two
+from tilefold.sizes import ceil_div, round_up
 
 LONGEST_SHORT = 16
 REGISTER_BYTES = 64 << 10  # of keys that one program holds

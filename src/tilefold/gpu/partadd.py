@@ -4,11 +4,11 @@ import math
 
 import torch
 
-from tilefold.cpu.layout import ceil_div
 from tilefold.dtypes import DType
 from tilefold.gpu import launching
 from tilefold.gpu.kernels import adding
 from tilefold.gpu.launching import power_of_two
+from tilefold.sizes import ceil_div
 
 _TILE = 2048
 

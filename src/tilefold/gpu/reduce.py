@@ -5,12 +5,12 @@ import math
 import torch
 import triton.language as tl
 
-from tilefold.cpu.layout import ceil_div
+from tilefold.core.methods import GpuFold
 from tilefold.dtypes import F64, DType, is_float
 from tilefold.gpu import launching
 from tilefold.gpu.kernels import folds, reducing
 from tilefold.gpu.launching import as_group, bits_of, kind_of, power_of_two
-from tilefold.modes import EXTREMES, ReduceMode
+from tilefold.sizes import ceil_div
 
 TILE = 4096  # elements that a program reads in one step
 _ENOUGH_PROGRAMS = 2048
@@ -18,28 +18,32 @@ _FEWEST_STEPS, _MOST_STEPS = 4, 256  # 256 additions and the trees that follow l
 _MOST_JOINED = 512  # see `folds.collapse`
 _SHORTEST_RUN = 64
 
-_TERMS = {ReduceMode.ASUM: folds.MAGNITUDE, ReduceMode.SUMSQUARE: folds.SQUARE, ReduceMode.L2NORM: folds.SQUARE}
-_ENDINGS = {ReduceMode.MEAN: folds.DIVIDE, ReduceMode.L2NORM: folds.ROOT}
+_TERMS = {"plain": folds.PLAIN, "magnitude": folds.MAGNITUDE, "square": folds.SQUARE}
+_ENDINGS = {"convert": folds.CONVERT, "mean": folds.DIVIDE, "root": folds.ROOT}
+_EXTREMES = {"largest": folds.LARGEST, "smallest": folds.SMALLEST}
 
 
-def _recipe(mode: ReduceMode | None, source: DType, result: DType, wraps: bool) -> dict[str, int]:
-    term, ending = (
-        (folds.PLAIN, folds.CONVERT)
-        if mode is None
-        else (_TERMS.get(mode, folds.PLAIN), _ENDINGS.get(mode, folds.CONVERT))
-    )
-    has_wide_squares = term is folds.SQUARE and source.itemsize == 8 and (is_float(result) or ending is folds.ROOT)
-    if mode is None:
-        fold, parts = folds.COUNT, 0
-    elif mode in EXTREMES:
-        fold, parts = folds.LARGEST if mode == ReduceMode.MAX else folds.SMALLEST, 1
-    elif mode == ReduceMode.PROD:
-        fold, parts = folds.PRODUCT, 2 if is_float(source) else 3
-    elif source == F64:
-        fold, parts = folds.CAREFUL_SUM, 3 if term is folds.SQUARE else 2
-    else:
-        fold, parts = (folds.FLOAT_SUM, 1) if is_float(source) or has_wide_squares else (folds.INTEGER_SUM, 3)
-    names = {"FOLD": fold.value, "TERM": term.value, "ENDING": (folds.WRAP if wraps else ending).value, "PARTS": parts}
+def _fold_and_parts(wanted: GpuFold, source: DType, result: DType) -> tuple[tl.constexpr, int]:
+    is_square = wanted.term == "square"
+    match wanted.fold:
+        case "count":
+            return folds.COUNT, 0
+        case "largest" | "smallest":
+            return _EXTREMES[wanted.fold], 1
+        case "product":
+            return folds.PRODUCT, 2 if is_float(source) else 3
+        case "sum" if source == F64:
+            return folds.CAREFUL_SUM, 3 if is_square else 2
+        case "sum":
+            has_wide_squares = is_square and source.itemsize == 8 and (is_float(result) or wanted.ending == "root")
+            return (folds.FLOAT_SUM, 1) if is_float(source) or has_wide_squares else (folds.INTEGER_SUM, 3)
+    raise ValueError(f"the GPU engine has no fold named {wanted.fold!r}")
+
+
+def _recipe(wanted: GpuFold, source: DType, result: DType, wraps: bool) -> dict[str, int]:
+    fold, parts = _fold_and_parts(wanted, source, result)
+    ending = folds.WRAP if wraps and wanted.fold not in _EXTREMES else _ENDINGS[wanted.ending]
+    names = {"FOLD": fold.value, "TERM": _TERMS[wanted.term].value, "ENDING": ending.value, "PARTS": parts}
     return names | {"SOURCE": kind_of(source), "KIND": kind_of(result)}
 
 
@@ -55,7 +59,7 @@ def reduce(
     where: torch.Tensor | None,
     out: torch.Tensor,
     axes: tuple[int, ...],
-    mode: ReduceMode | None,
+    wanted: GpuFold,
     types: tuple[DType, DType],
     wraps: bool,
     skips_nan: bool,
@@ -71,10 +75,10 @@ def reduce(
         (i + 1 for i in range(len(reduced)) if math.prod(a[0] for a in reduced[: i + 1]) >= _SHORTEST_RUN), len(reduced)
     )
     results, run, runs = (math.prod(axis[0] for axis in group) for group in (kept, reduced[:cut], reduced[cut:]))
-    recipe, kept_group = _recipe(mode, *types, wraps), as_group(kept, 3)
+    recipe, kept_group = _recipe(wanted, *types, wraps), as_group(kept, 3)
     across = bool(kept and reduced and 0 < kept[0][1] < (reduced[0][1] or math.inf))
-    elements = TILE // 2 if x.element_size() == 8 or mode == ReduceMode.PROD else TILE
-    rows, columns = _tile(results, run, across, elements, _MOST_JOINED if mode == ReduceMode.PROD else TILE)
+    elements = TILE // 2 if x.element_size() == 8 or wanted.fold == "product" else TILE
+    rows, columns = _tile(results, run, across, elements, _MOST_JOINED if wanted.fold == "product" else TILE)
     tiles, steps = ceil_div(results, rows), ceil_div(run, columns) * runs
     # Each split's states must be much less to write than its elements are to read.
     fewest = max(_FEWEST_STEPS, 256 // columns)
@@ -86,7 +90,8 @@ def reduce(
         return None if count == 1 else x.new_empty((recipe["PARTS"] + 1, count, results), dtype=torch.int64)
 
     states = new_states(splits)
-    is_counted = mode is None or ((skips_nan or where is not None) and mode in (ReduceMode.MEAN, *EXTREMES))
+    needs_counts = wanted.ending == "mean" or wanted.fold in _EXTREMES
+    is_counted = wanted.fold == "count" or (needs_counts and (skips_nan or where is not None))
     launching.launch(
         reducing.fold_elements,
         tiles * splits,

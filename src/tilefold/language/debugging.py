@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tilefold.core.memory import address_of
 from tilefold.dtypes import Array
 from tilefold.language.lowering import Lowering
 from tilefold.language.machine import BUFFER_BYTES
 from tilefold.language.tensors import private_copies
 from tilefold.language.trace import Access, Operation
-from tilefold.ops.arguments import address_of
 
 
 class Stepper:

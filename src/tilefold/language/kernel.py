@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from tilefold.cpu.program import Program
+from tilefold.core.foreign import note_written
+from tilefold.core.memory import address_of
+from tilefold.cpu.elementwise.program import Program
 from tilefold.dtypes import Array
 from tilefold.language.checks.tensors import check_tensors
 from tilefold.language.debugging import Stepper
@@ -26,8 +28,6 @@ from tilefold.language.suspicions import voice_suspicions
 from tilefold.language.tensors import aliased_groups
 from tilefold.language.tiles import KernelTensor, Tile
 from tilefold.language.trace import Trace
-from tilefold.ops.arguments import address_of
-from tilefold.ops.foreign import note_written
 
 MAX_OPERATIONS = 1_000_000
 

@@ -3,17 +3,27 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from tilefold.cpu.layout import Layout
-from tilefold.cpu.program import IMMEDIATE, LOCAL, Place, Program, ProgramBuilder
-from tilefold.dtypes import Array
+from tilefold.core.call import request_for, resolve
+from tilefold.core.methods import Folding, method_of
+from tilefold.cpu.access.layout import Layout
+from tilefold.cpu.elementwise.instructions import IMMEDIATE, LOCAL, Place
+from tilefold.cpu.elementwise.program import Program, ProgramBuilder
+from tilefold.cpu.fold.endings import Recipe
+from tilefold.dtypes import Array, DType
 from tilefold.language.trace import REDUCTIONS, Access, Operation
-from tilefold.ops.reduce import neutral_bits
+from tilefold.modes import ReduceMode
+from tilefold.stats import BY_MODE
 
 _TASK_BYTES = 256 << 10
 # The forms that can write their result straight into a tensor.
 _WRITES_ANYWHERE = ("part", "binary", "unary", "fill", "arange", "compare", "select", "copy", "transpose")
 
-_neutral_bits = cache(neutral_bits)
+
+@cache
+def _recipe_and_parameter(mode: ReduceMode, source: DType, result: DType, skipna: bool) -> tuple[Recipe, int]:
+    call = resolve(request_for(BY_MODE[mode], None, dtype=result, skipna=skipna), (1,), source)
+    method = method_of(call, Folding)
+    return method.recipe_for(call), method.parameter(call)
 
 
 def _immediate(bits: int) -> Place:
@@ -124,8 +134,9 @@ class Lowering:
                 outs = [(self._place(access, None), access.buffer.dtype) for access in operation.outs]
                 self.builder.nanmedian(axis, outs, source, layout)
             case "reduce", (axis, mode, skipna):
-                initial = _neutral_bits(mode, buffer.dtype, skipna)
-                self.builder.reduce(mode, axis, initial, skipna, result, out, source, layout)
+                self.builder.reduce(
+                    *_recipe_and_parameter(mode, buffer.dtype, result, skipna), axis, out, source, layout
+                )
             case "extreme", (axis, skipna):
                 self.builder.find_extreme(operation.name == "argmax", axis, skipna, result, out, source, layout)
             case _:

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from tilefold.core.arguments import as_number
+from tilefold.core.elements import element_bits
 from tilefold.dtypes import is_float
 from tilefold.language.errors import ArgumentError, ConstraintError
 from tilefold.language.recorder import Core, vector_core
 from tilefold.language.tiles import Tile, own_tile
 from tilefold.language.trace import Access
-from tilefold.ops.reduce import element_bits
 
 
 def begin(name: str, **tiles: object) -> Core:
@@ -47,7 +48,7 @@ def shaped(name: str, role: str, tile: Tile, *allowed: tuple[int, ...]) -> Acces
 
 def scalar_bits(value: Any, tile: Tile) -> int:
     try:
-        return element_bits(value, tile.dtype.numpy, "the scalar")
+        return element_bits(as_number(value, "the scalar"), tile.dtype.numpy, "the scalar")
     except (TypeError, ValueError) as error:
         raise ArgumentError(str(error), f"pass a number that a {tile.dtype} tile can hold") from None
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from tilefold.core.arrays import as_array
+from tilefold.core.foreign import is_tensor, view_of_tensor
+from tilefold.core.memory import address_of, overlaps
 from tilefold.dtypes import Array
-from tilefold.ops.arguments import address_of, as_array, overlaps
-from tilefold.ops.foreign import is_tensor, view_of_tensor
 
 
 def view_of(value: Any) -> Array | None:

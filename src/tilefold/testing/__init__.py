@@ -5,7 +5,7 @@ from collections.abc import Sequence as _Sequence
 import numpy as _np
 from numpy.typing import ArrayLike as _ArrayLike
 
-from tilefold.ops.operands import operand_of as _operand_of
+from tilefold.core.operands import operand_of as _operand_of
 from tilefold.testing import comparison as _comparison
 from tilefold.testing import report as _report
 from tilefold.testing import truth as _truth

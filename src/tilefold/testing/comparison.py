@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tilefold.core.blocks import Block, blocks
 from tilefold.dtypes import F64, Array, DType, is_float, supported
-from tilefold.ops.blocks import Block, blocks
 from tilefold.testing.errors import Errors, measure, unit_type
 
 WORST_SHOWN = 5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tilefold.core.arguments import reduced_axes
 from tilefold.dtypes import I64, Array
-from tilefold.ops.arguments import reduced_axes
 
 
 def with_ties_resolved(actual: Array, expected: Array, source: Array, axis: int, hidden: Array | None = None) -> Array:

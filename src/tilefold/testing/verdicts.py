@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tilefold.core.blocks import Block, blocks
 from tilefold.dtypes import F64, Array, DType, float_info, is_float, supported
 from tilefold.modes import EXTREMES, ReduceMode
-from tilefold.ops.blocks import Block, blocks
 from tilefold.testing.comparison import Judgement, Tolerance, excess_of
 from tilefold.testing.errors import measure
 from tilefold.testing.search import Search

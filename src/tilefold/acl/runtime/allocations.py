@@ -11,9 +11,9 @@ from tilefold.acl.runtime import pointers
 from tilefold.acl.runtime.written_bytes import WrittenBytes
 from tilefold.acl.status import Cause, Refusal
 from tilefold.acl.streams import Use, check_ordered, owner_id
-from tilefold.cpu.layout import round_up
+from tilefold.core.memory import address_of
 from tilefold.dtypes import U8, Array
-from tilefold.ops.arguments import address_of
+from tilefold.sizes import round_up
 
 _ALIGNMENT = 512
 _FREED_REMEMBERED = 1024

@@ -9,7 +9,7 @@ from tilefold.acl.runtime.call_sites import CallSite
 from tilefold.acl.runtime.warnings import warn
 from tilefold.acl.status import Refusal
 from tilefold.acl.streams import Mark, Queue, Use, check_ordered
-from tilefold.ops.arguments import address_of
+from tilefold.core.memory import address_of
 
 
 class Task(NamedTuple):

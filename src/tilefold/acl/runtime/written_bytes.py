@@ -8,8 +8,8 @@ import threading
 
 import numpy as np
 
+from tilefold.core.memory import address_of
 from tilefold.dtypes import U8, Array
-from tilefold.ops.arguments import address_of
 
 _lock = threading.Lock()
 

@@ -10,8 +10,8 @@ from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from tilefold.cli.scratch import CHUNK_BYTES, Spool
+from tilefold.core.blocks import Block, blocks
 from tilefold.dtypes import Array, DType, supported
-from tilefold.ops.blocks import Block, blocks
 
 if TYPE_CHECKING:
     from tilefold.cli.formats.fits.headers import ImageHeader

@@ -1,6 +1,5 @@
 """Turn a kernel's Python function into an optimised, self-contained LLVM module."""
 
-import importlib
 from types import FunctionType
 from typing import Any
 
@@ -23,9 +22,3 @@ def optimised(function: FunctionType, symbol: str) -> Any:
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)
     return module
-
-
-def build(symbol: str, name: str, parameters: tuple[object, ...]) -> Any:
-    module_name, function_name = name.split(".")
-    function = getattr(importlib.import_module(f"tilefold.cpu.kernels.{module_name}"), function_name)
-    return optimised(function(*parameters) if parameters else function, symbol)

@@ -13,15 +13,12 @@ from pathlib import Path
 import llvmlite
 
 from tilefold.cpu.runtime import target
+from tilefold.cpu.runtime.sources import SOURCES_HASH
 
-_PACKAGE = Path(__file__).resolve().parents[2]
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _UNUSED_SECONDS = 30 * 24 * 3600
 # The folder may hold other files. Those of the first release name no version.
 _FILE_NAME = re.compile(r"tilefold_(?:(?P<version>[0-9a-f]{16})_)?[0-9a-f]{32}\.(?:kernel|[0-9a-f]{16}\.draft)")
-_SOURCES = _PACKAGE / "dtypes.py", _PACKAGE / "modes.py", *sorted(_PACKAGE.glob("cpu/**/*.py"))
-# Read at import, so that an upgrade under a running process cannot file its old kernels as new ones.
-_SOURCES_HASH = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).digest()
 
 
 def folder() -> Path | None:
@@ -55,7 +52,7 @@ def usable_folder() -> Path | None:
 def version() -> str:
     """A hash of all that shapes machine code, apart from a kernel's own name and parameters."""
     digest = hashlib.sha256(repr((llvmlite.__version__, sys.version, target.current())).encode())
-    digest.update(_SOURCES_HASH)
+    digest.update(SOURCES_HASH)
     return digest.hexdigest()[:16]
 
 

@@ -5,13 +5,15 @@ import os
 import threading
 from collections.abc import Callable
 from functools import cache, partial
+from types import FunctionType
 from typing import Any
 
 from tilefold.cpu.runtime import cache as disk
 from tilefold.cpu.runtime import target
+from tilefold.cpu.runtime.sources import SOURCES
 
 _lock = threading.RLock()
-_addresses: dict[str, int] = {}
+_addresses: dict[tuple[object, ...], int] = {}
 
 if hasattr(os, "register_at_fork"):
     # A child must not inherit a compiler that another thread was halfway through.
@@ -31,15 +33,24 @@ def _engine() -> Any:
     return engine
 
 
-def kernel(name: str, *parameters: object) -> int:
-    """The address of `module.function` in `tilefold.cpu.kernels`, specialised for `parameters`.
+def kernel(function: Callable[..., Any], *parameters: object) -> int:
+    """The address of a kernel: `function` itself, or what it returns for `parameters`.
 
-    The parameters' `repr` is part of the cache key, so it must tell them apart.
+    The parameters' `repr` is part of the disk cache's key, so it must tell them apart.
     """
-    description = f"{name}{parameters!r}"
-    if description not in _addresses:
-        _away_from_signals(partial(_load_once, description, name, parameters))
-    return _addresses[description]
+    key = function, *parameters
+    if key not in _addresses:
+        _away_from_signals(partial(_load_once, key))
+    return _addresses[key]
+
+
+def _describe(value: object) -> str:
+    """The same in every process."""
+    if isinstance(value, FunctionType):
+        if value.__closure__ or value.__code__.co_filename not in SOURCES:
+            raise ValueError(f"{value.__qualname__} shapes a kernel, so it must be a top-level function under cpu/")
+        return f"{value.__module__}.{value.__qualname__}"
+    return f"({', '.join(map(_describe, value))})" if isinstance(value, tuple) else repr(value)
 
 
 def _away_from_signals(work: Callable[[], None]) -> None:
@@ -54,18 +65,19 @@ def _away_from_signals(work: Callable[[], None]) -> None:
         return outcome.result()
 
 
-def _load_once(description: str, name: str, parameters: tuple[object, ...]) -> None:
+def _load_once(key: tuple[Any, ...]) -> None:
     with _lock:
-        if description not in _addresses:
-            _addresses[description] = _load(disk.key(description), name, parameters)
+        if key not in _addresses:
+            _addresses[key] = _load(disk.key(_describe(key)), *key)
 
 
-def _load(symbol: str, name: str, parameters: tuple[object, ...]) -> int:
+def _load(symbol: str, function: Any, *parameters: object) -> int:
     code = disk.read(symbol)
     if code is None:
-        from tilefold.cpu.compiler.build import build  # a warm start does without
+        from tilefold.cpu.compiler.build import optimised  # a warm start does without
 
-        code = bytes(target.current().machine().emit_object(build(symbol, name, parameters)))
+        module = optimised(function(*parameters) if parameters else function, symbol)
+        code = bytes(target.current().machine().emit_object(module))
         disk.write(symbol, code)
     return link(symbol, code)
 

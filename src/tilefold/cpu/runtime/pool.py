@@ -6,35 +6,20 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from tilefold.cpu.runtime import workers
 from tilefold.cpu.runtime.loader import keep_forever, kernel
 from tilefold.cpu.runtime.records import Packed
+from tilefold.cpu.runtime.scratch import SCRATCH_BYTES
 from tilefold.cpu.runtime.threads import MAX_THREADS, get_num_threads, threads_allowed
-from tilefold.dtypes import Array, DType
-
-SCRATCH_BYTES = 8 << 20  # each thread's working memory; only the part that a kernel touches becomes resident
-HEADER_BYTES = 256  # before the scratch: see kernels/pool.py
-LOCK, POOL = 0, 1  # the header's words that Python fills in
-MOST_ARGUMENTS = 7  # of a kernel that `call` runs
+from tilefold.cpu.runtime.workers import HEADER_BYTES, LOCK, MOST_ARGUMENTS, POOL, Launch, Pool
+from tilefold.dtypes import Array, Form
 
 _WORK_PER_THREAD = 256 << 10  # a thread is worth waking for about the time it takes to read this many bytes
 _WORK_PER_LAUNCH = 512 << 20  # per thread; Python gets to see Ctrl-C between launches
-
-Form: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType]  # an array's shape, strides and type
-
-
-class Pool(NamedTuple):
-    workers: int  # a table of the workers' headers, ending at the first 0
-    acquire: int  # CPython's portable locks, which work without the GIL
-    release: int
-
-
-class Launch(NamedTuple):
-    kernel: int  # (plan, array addresses, task, scratch) -> nonzero to abandon the job
-    plan: int
 
 
 def _c_api(name: str, result: Any, *arguments: Any) -> Any:
@@ -74,7 +59,7 @@ def _new_workspace() -> Array:
 
 def _hire(count: int) -> None:
     """If the system has no thread or memory to spare, jobs run on fewer."""
-    serve = kernel("pool.serve")
+    serve = kernel(workers.serve)
     with _hiring:
         while len(_workers) < count:
             try:
@@ -109,7 +94,7 @@ _caller = _Caller()
 @cache
 def _launcher() -> Callable[..., int]:
     word = ctypes.c_void_p  # the type that ctypes converts fastest
-    return ctypes.CFUNCTYPE(ctypes.c_int64, word, ctypes.py_object, word, word, word)(kernel("pool.launch"))
+    return ctypes.CFUNCTYPE(ctypes.c_int64, word, ctypes.py_object, word, word, word)(kernel(workers.launch))
 
 
 def call(address: int, *arguments: int | Array) -> int:
@@ -121,7 +106,7 @@ def call(address: int, *arguments: int | Array) -> int:
 
 @cache
 def _single_caller() -> Callable[..., int]:
-    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)(kernel("pool.call_once"))
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)(kernel(workers.call_once))
 
 
 class Job:
@@ -143,7 +128,7 @@ class Job:
         self._useful_threads = min(tasks, work // _WORK_PER_THREAD)
         self._tasks_per_launch = max(1, tasks * _WORK_PER_LAUNCH // max(work, 1))
         if self._useful_threads > 1:
-            kernel("pool.serve")  # so that running a planned job never compiles
+            kernel(workers.serve)  # so that running a planned job never compiles
 
     def run(self, *arrays: Array) -> bool:
         """Run every task, giving the kernel the arrays' addresses. False if a task abandoned the job."""

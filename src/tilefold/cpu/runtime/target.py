@@ -4,6 +4,8 @@ import os
 from functools import cache
 from typing import Any, NamedTuple
 
+from tilefold.cpu.runtime import sources  # noqa: F401 - read now, along with the first of them to be imported
+
 
 def binding() -> Any:
     """LLVM, loaded on first use, since that takes longer than importing all of tilefold."""

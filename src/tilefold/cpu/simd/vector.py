@@ -219,3 +219,9 @@ def across(operation: str, x: Vec) -> Vec:
 def bitmask(mask: Vec) -> int:
     """A mask of 8, 16, 32 or 64 lanes as an integer, lane 0 in bit 0."""
     return Vec(BUILDER.get().bitcast(mask.value, ir.IntType(mask.lanes)), unsigned(mask.lanes // 8), 0).as_int()
+
+
+def mask_of(bits: int, lanes: int) -> Vec:
+    """Undoes `bitmask`, for any number of lanes."""
+    low = BUILDER.get().trunc(full(bits, I64, 0).value, ir.IntType(lanes))
+    return Vec(BUILDER.get().bitcast(low, llvm_type(BOOL, lanes)), BOOL, lanes)

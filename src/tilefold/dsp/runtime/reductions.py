@@ -6,13 +6,13 @@ from functools import lru_cache, partial
 from typing import TypeAlias
 
 from tilefold import processes
+from tilefold.backends.array.plans import PLANS_KEPT
 from tilefold.dsp import rules
 from tilefold.dsp.rules import Call, DspError
 from tilefold.dsp.runtime import slips
 from tilefold.dsp.runtime.core import Core, Request, Stop
 from tilefold.dsp.runtime.memory import ChipMemory, CoreMemory
 from tilefold.dsp.runtime.races import Races, Read
-from tilefold.ops.arguments import PLANS_KEPT
 from tilefold.platforms import Dsp
 from tilefold.strictness import is_strict
 

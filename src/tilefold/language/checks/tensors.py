@@ -9,12 +9,12 @@ from itertools import product
 
 import numpy as np
 
+from tilefold.core.memory import address_of, overlaps_itself
 from tilefold.dtypes import Array
 from tilefold.language.checks.ordering import is_ordered, unordered
 from tilefold.language.errors import ArgumentError, RaceError
 from tilefold.language.tensors import aliased_groups
 from tilefold.language.trace import Operation, Trace, Window, conflict
-from tilefold.ops.arguments import address_of, overlaps_itself
 
 
 def _numbering(edges: Iterable[int]) -> dict[int, int]:

@@ -1,0 +1,59 @@
+"""Tell editors and type checkers that a result is of the input's kind. At run time the decorators change nothing.
+
+Each function writes its parameters out once, and takes its overloads from here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAlias, cast, overload
+
+from tilefold.dtypes import Array
+
+if TYPE_CHECKING:
+    import dask.array as da
+    from numpy.typing import ArrayLike
+    from torch import Tensor
+
+    from tilefold.stats.medians import MedianResult
+
+P = ParamSpec("P")
+
+# They come first, since a type from a package that is not installed would match anything.
+Arrays: TypeAlias = Array | Sequence[Array] | Sequence[float]
+
+
+class GivesArray(Protocol[P]):
+    __name__: str
+
+    @overload
+    def __call__(self, x: Arrays, *args: P.args, **kwargs: P.kwargs) -> Array: ...
+    @overload
+    def __call__(self, x: Tensor | Sequence[Tensor], *args: P.args, **kwargs: P.kwargs) -> Tensor: ...
+    @overload
+    def __call__(self, x: da.Array | Sequence[da.Array], *args: P.args, **kwargs: P.kwargs) -> da.Array: ...
+    @overload
+    def __call__(self, x: ArrayLike, *args: P.args, **kwargs: P.kwargs) -> Array: ...
+
+
+class GivesMedianResult(Protocol[P]):
+    __name__: str
+
+    @overload
+    def __call__(self, x: Arrays, *args: P.args, **kwargs: P.kwargs) -> MedianResult[Array]: ...
+    @overload
+    def __call__(self, x: Tensor | Sequence[Tensor], *args: P.args, **kwargs: P.kwargs) -> MedianResult[Tensor]: ...
+    @overload
+    def __call__(
+        self, x: da.Array | Sequence[da.Array], *args: P.args, **kwargs: P.kwargs
+    ) -> MedianResult[da.Array]: ...
+    @overload
+    def __call__(self, x: ArrayLike, *args: P.args, **kwargs: P.kwargs) -> MedianResult[Array]: ...
+
+
+def gives_array(function: Callable[Concatenate[Any, P], object]) -> GivesArray[P]:
+    return cast(GivesArray[P], function)
+
+
+def gives_median_result(function: Callable[Concatenate[Any, P], object]) -> GivesMedianResult[P]:
+    return cast(GivesMedianResult[P], function)

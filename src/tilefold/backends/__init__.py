@@ -1,0 +1,67 @@
+"""Send each kind of array to the backend that serves it. No optional package is imported unless the caller has."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tilefold.core import labels
+from tilefold.core.call import Request
+from tilefold.core.foreign import is_list_of_arrays
+from tilefold.core.results import Outs
+
+Backend: TypeAlias = Callable[[Request, Any, Any, Outs], Sequence[Any]]  # (request, x, where, outs) -> results
+
+
+@cache
+def _for_arrays() -> Backend:
+    """Imported on first use, with all the kernels, so that importing tilefold stays quick."""
+    from tilefold.backends import array
+
+    return array.run
+
+
+def _holds(x: Any, module: str, *names: str) -> bool:
+    """Whether `x` is of one of a module's classes, or a list of arrays that has one."""
+    if module not in sys.modules:
+        return False
+    if is_list_of_arrays(x):
+        return any(_holds(item, module, *names) for item in x)
+    return isinstance(x, tuple(getattr(sys.modules[module], name) for name in names))
+
+
+def holds_tensor(x: object) -> bool:
+    return _holds(x, "torch", "Tensor")
+
+
+def _unlabelled(x: Any) -> object:
+    if isinstance(x, list | tuple):
+        return [_unlabelled(item) for item in x]
+    return x.data if _holds(x, "xarray", "DataArray", "Variable") else x
+
+
+def route(x: object, where: object, initial: object) -> tuple[Backend, object]:
+    """The backend, and `x` as it takes it."""
+    if type(x) is np.ndarray and where is None:
+        return _for_arrays(), x
+    if where is not None and _holds(where, "xarray", "DataArray", "Variable", "Dataset"):
+        raise TypeError(
+            "where is or holds an xarray object, which this call would align by position and not by name;"
+            " use tilefold.xarray, or pass its .data"
+        )
+    if holds_tensor(x):
+        from tilefold.backends.tensors import calls as on_tensors
+
+        return on_tensors.run, x
+    if where is not None or initial is not None or isinstance(x, Sequence):
+        labels.check_labels(x=x, where=where)
+        labels.check_units(x=x, initial=initial)
+    if _holds(x, "xarray", "DataArray", "Variable"):
+        x = _unlabelled(x)
+    if _holds(x, "dask.array", "Array") or _holds(where, "dask.array", "Array"):
+        from tilefold.backends.dask import calls as on_dask
+
+        return on_dask.run, x
+    return _for_arrays(), x

@@ -1,0 +1,149 @@
+"""Statistics of Dask arrays, as lazy Dask arrays."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.array.utils import meta_from_array
+from dask.utils import parse_bytes
+
+from tilefold.backends import array, chunks
+from tilefold.backends.chunks.passes import Passes
+from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of
+from tilefold.core.call import Call, Request, resolve
+from tilefold.core.operands import operand_of
+from tilefold.core.results import Outs
+from tilefold.core.statistic import Scale
+from tilefold.cpu.runtime.threads import on_this_thread_only
+from tilefold.dtypes import Array
+
+_SLICES_SEARCHED_TOGETHER = 8  # each needs half a megabyte of counts for every element sought
+
+
+def _known_shape(x: Lazy) -> tuple[int, ...]:
+    return tuple(1 if math.isnan(size) else size for size in x.shape)
+
+
+def _each_chunk(function: Callable[..., object], arrays: list[Lazy], axes: tuple[int, ...], name: str) -> Lazy:
+    """An array of whatever `function` returns for each chunk, with one position for each chunk along `axes`."""
+    index = tuple(range(arrays[0].ndim))
+    operands = [part for lazy in arrays for part in (lazy, index)]
+    options = {"adjust_chunks": dict.fromkeys(axes, 1), "meta": np.empty((0,) * len(index), object)}
+    return da.blockwise(function, index, *operands, token=f"tilefold-{name}", align_arrays=False, **options)
+
+
+def _without(result: Lazy, axes: Sequence[int], keepdims: bool) -> Lazy:
+    return result if keepdims else result[tuple(0 if axis in axes else slice(None) for axis in range(result.ndim))]
+
+
+def _scan(state: Passes, start: Sequence[int], x: Array, where: Array | None = None) -> object:
+    with on_this_thread_only():  # Dask runs the chunks in parallel already
+        return state.scan(operand_of(x, where, None), start)
+
+
+def _flatten(nested: object) -> list[object]:
+    return [item for part in nested for item in _flatten(part)] if isinstance(nested, list) else [nested]
+
+
+def _unchanged(finding: object, **options: object) -> object:
+    return finding
+
+
+def _merge(state: Passes, findings: object, computing_meta: bool = False, **options: object) -> object:
+    return findings if computing_meta else state.combine(*_flatten(findings))
+
+
+def _finish(state: Passes, findings: object, **options: object) -> list[Array]:
+    return state.advance(_merge(state, findings)).finish()
+
+
+def _by_merging(arrays: list[Lazy], axes: tuple[int, ...], state: Passes) -> Lazy:
+    merged = _each_chunk(partial(_scan, state, ()), arrays, axes, "partial")
+    meta = meta_from_array(merged)
+    if axes:
+        options = {"keepdims": True, "dtype": object, "concatenate": False, "meta": meta}
+        merged = da.reduction(merged, _unchanged, partial(_merge, state), axes, name="tilefold-merge", **options)
+    return merged.map_blocks(partial(_finish, state), meta=meta)
+
+
+def _on_whole_slices(request: Request, x: Array, where: Array | None = None) -> list[Array]:
+    with on_this_thread_only():
+        return array.run(request, x, where)
+
+
+def _with_whole_slices(arrays: list[Lazy], axes: tuple[int, ...], request: Request) -> Lazy:
+    """Bring each slice into one chunk, and compute there."""
+    x = arrays[0]
+    if any(x.numblocks[axis] > 1 for axis in axes):
+        free = "auto" if x.size > 0 else None
+        # A peer-to-peer rechunk is the default on a cluster, but query planning has none.
+        method = "tasks" if dask.config.get("array.query-planning", None) else None
+        x = x.rechunk({axis: -1 if axis in axes else free for axis in range(x.ndim)}, method=method)
+    return _each_chunk(partial(_on_whole_slices, request), chunked_alike(x, *arrays[1:]), axes, "select")
+
+
+def _by_searching(arrays: list[Lazy], axes: tuple[int, ...], request: Request, searcher: chunks.Starter) -> Lazy:
+    from tilefold.backends.dask.search import searched
+
+    sought = len(request.leading.flat) if request.leading else 1
+    x, room, narrow = arrays[0], max(1, _SLICES_SEARCHED_TOGETHER // sought), {}
+    for axis in reversed([axis for axis in range(x.ndim) if axis not in axes]):
+        narrow[axis] = min(max(x.chunks[axis]), room)
+        room //= narrow[axis]
+    arrays = chunked_alike(x.rechunk(narrow, method="tasks"), *arrays[1:])
+    cuts = tuple((1,) if axis in axes else cut for axis, cut in enumerate(arrays[0].chunks))
+    first = {
+        group: searcher(request, [cut[number] for cut, number in zip(cuts, group, strict=True)], x.dtype)
+        for group in np.ndindex(*map(len, cuts))
+    }
+    name = f"tilefold-search-{dask.base.tokenize([lazy.name for lazy in arrays], request)}"
+    return searched(_scan, arrays, axes, first, da.empty(tuple(map(sum, cuts)), chunks=cuts, dtype=object, name=name))
+
+
+def _results(found: Lazy, x: Lazy, call: Call) -> list[Lazy]:
+    """Each chunk of `found` is a list of results."""
+    index = tuple(range(x.ndim))
+    leading = {x.ndim + axis: size for axis, size in enumerate(call.leading_shape)}
+    results = []
+    for number, (output, dtype) in enumerate(zip(call.statistic.outputs, call.dtypes, strict=True)):
+        meta = meta_of(x, len(leading) + x.ndim, dtype, output.scale is not Scale.COUNT)
+        result = da.blockwise(
+            operator.itemgetter(number), (*leading, *index), found, index, new_axes=leading, meta=meta
+        )
+        results.append(_without(result, [len(leading) + axis for axis in call.axes], call.keepdims))
+    return results
+
+
+def _is_worth_searching(x: Lazy, call: Call) -> bool:
+    if call.is_empty or all(x.numblocks[axis] == 1 for axis in call.axes):
+        return False
+    slice_bytes = math.prod(x.shape[axis] for axis in call.axes) * x.dtype.itemsize
+    return not slice_bytes <= parse_bytes(dask.config.get("array.chunk-size"))  # so too if its size is unknown
+
+
+def _check_sizes_are_known(x: Lazy, call: Call, is_searched: bool) -> None:
+    """Only a search for values can do without the sizes, and only of the reduced axes."""
+    unknown = {axis for axis, size in enumerate(x.shape) if math.isnan(size)}
+    has_index = any(output.scale is Scale.INDEX for output in call.statistic.outputs)
+    spared = set(call.axes) if is_searched and not has_index else set()
+    if unknown - spared and any(x.numblocks[axis] > 1 for axis in call.axes):
+        raise ValueError(f"the input's chunk sizes are unknown (shape {x.shape}); call its compute_chunk_sizes() first")
+
+
+def run(request: Request, x: object, where: object, outs: Outs) -> list[Lazy]:
+    if outs is not None:
+        raise TypeError("out= cannot take a lazy result; compute it, or use dask.array.store")
+    arrays = lazy_inputs(x, where, request.options["skipna"])
+    data, whole = arrays[0], request._replace(keepdims=True)
+    call = resolve(request, _known_shape(data), data.dtype)
+    if merger := chunks.merger_of(call.statistic):
+        return _results(_by_merging(arrays, call.axes, merger(whole, call.input_shape, data.dtype)), data, call)
+    searcher = chunks.searcher_of(call.statistic)
+    _check_sizes_are_known(data, call, searcher is not None)
+    if searcher and _is_worth_searching(data, call):
+        return _results(_by_searching(arrays, call.axes, whole, searcher), data, call)
+    return _results(_with_whole_slices(arrays, call.axes, whole), data, call)

@@ -1,0 +1,78 @@
+"""A call's data and mask as Dask arrays, whose chunks are what they are declared to be."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from statistics import mode
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import dask.array as da
+import numpy as np
+from dask.array.utils import meta_from_array
+
+from tilefold.backends.array.missing_integers import with_nan
+from tilefold.core.arrays import is_masked
+from tilefold.core.foreign import as_numpy, is_list_of_arrays
+from tilefold.core.operands import check_where
+from tilefold.dtypes import DType
+
+Lazy: TypeAlias = da.Array
+
+
+class _Sizes(NamedTuple):
+    """The chunks' sizes along one axis. Every task carries them, so the commonest is listed only once."""
+
+    usual: float
+    others: dict[int, float]
+
+    @classmethod
+    def of(cls, sizes: Sequence[float]) -> Self:
+        known = [-1 if math.isnan(size) else size for size in sizes]
+        usual = mode(known)
+        return cls(usual, {number: size for number, size in enumerate(known) if size != usual})
+
+
+def _as_declared(dtype: DType, sizes: Sequence[_Sizes], chunk: object, block_id: Sequence[int] = ()) -> Any:
+    """Dask takes a type and a shape on trust, from `from_delayed` or `map_blocks`."""
+    array = as_numpy(chunk, "a chunk")
+    shape = tuple(axis.others.get(number, axis.usual) for axis, number in zip(sizes, block_id, strict=True))
+    if array.ndim != len(shape) or any(size not in (-1, found) for size, found in zip(shape, array.shape, strict=True)):
+        raise ValueError(f"chunk {tuple(block_id)} has shape {array.shape}, but its Dask array declares {shape}")
+    if is_masked(array) and not np.ma.isMaskedArray(array):
+        array = np.ma.MaskedArray(np.asarray(array), np.broadcast_to(array.mask, array.shape))
+    return array if array.dtype.newbyteorder("=") == dtype.newbyteorder("=") else array.astype(dtype)
+
+
+def _stacked(x: Any) -> Lazy:
+    if is_list_of_arrays(x):
+        return da.stack([_stacked(item) for item in x])
+    return x if isinstance(x, da.Array) else da.from_array(as_numpy(x), asarray=False)
+
+
+def _lazy(given: object) -> Lazy:
+    """Checked before any rechunking, which would cast chunks to each other's types."""
+    x = _stacked(given)
+    check = partial(_as_declared, x.dtype, [_Sizes.of(sizes) for sizes in x.chunks])
+    return x.map_blocks(check, meta=meta_of(x, x.ndim, x.dtype))
+
+
+def meta_of(x: Lazy, ndim: int, dtype: DType, can_be_masked: bool = True) -> Any:
+    """An empty array that tells Dask what a result's chunks are."""
+    is_masked = can_be_masked and np.ma.isMaskedArray(meta_from_array(x))
+    return (np.ma.empty if is_masked else np.empty)((0,) * ndim, dtype)
+
+
+def lazy_inputs(data: object, mask: object, skipna: bool) -> list[Lazy]:
+    """The data, then any `where` with as many axes."""
+    x = _lazy(data if skipna else with_nan(data))  # a mask over pandas's NA would hide it
+    if mask is None:
+        return [x]
+    where = _lazy(mask)
+    check_where(where.dtype, where.shape, x.shape)
+    return chunked_alike(x, where[(None,) * (x.ndim - where.ndim)])
+
+
+def chunked_alike(x: Lazy, *masks: Lazy) -> list[Lazy]:
+    """An axis of length 1 in a mask stays so, and is broadcast within each chunk."""
+    cuts = [tuple((1,) if size == 1 else cut for size, cut in zip(mask.shape, x.chunks, strict=True)) for mask in masks]
+    return [x, *(mask.rechunk(chunks, method="tasks") for mask, chunks in zip(masks, cuts, strict=True))]

@@ -1,0 +1,1 @@
+"""PyTorch tensors: the two engines behind them, and the custom operators."""

@@ -1,0 +1,115 @@
+"""A command for each statistic, made from its declaration, and `tilefold reduce`."""
+
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tilefold.cli import parsing, streaming
+from tilefold.cli.arguments import Axes, Files, KeepDims, OneAxis, Output, ResultType, one_axis
+from tilefold.cli.formats.fits.headers import Lineage
+from tilefold.cli.inputs import FileOptions, Source, with_file_options
+from tilefold.cli.results import Result, check_outputs, deliver
+from tilefold.core.call import Request, request_for
+from tilefold.core.statistic import Numbers, Option, Scale, Statistic
+from tilefold.stats import BY_MODE
+
+
+def _parsed(option: Option, given: Any) -> object:
+    if option.kind is Numbers:
+        return parsing.parse_quantiles(given)
+    if option.kind in (int, float):
+        return parsing.parse_number(given, f"--{option.name}") if isinstance(given, str) else given
+    return given
+
+
+def _options(statistic: Statistic) -> list[Option]:
+    return [*([statistic.leading] if statistic.leading else []), *statistic.options]
+
+
+def _request(
+    statistic: Statistic, is_stack: bool, axis: list[str] | None, keepdims: bool, given: dict[str, Any]
+) -> Request:
+    axes = parsing.parse_axes(axis) or ((0,) if is_stack else None)
+    dtype = None if given.get("dtype") is None else parsing.parse_type(given["dtype"], "--dtype")
+    values = {option.name: _parsed(option, given.get(option.name, option.default)) for option in _options(statistic)}
+    return request_for(statistic, one_axis(axes) if statistic.takes_dim else axes, keepdims, dtype, **values)
+
+
+def _run(
+    statistic: Statistic,
+    options: FileOptions,
+    file: list[Path],
+    axis: list[str] | None,
+    output: Path | None,
+    keepdims: bool,
+    **given: Any,
+) -> None:
+    """`given` has the statistic's own options, and the paths of its further results."""
+    request = _request(statistic, len(file) > 1, axis, keepdims, given)
+    paths = [output, *(given[other.name] for other in statistic.outputs[1:])]
+    check_outputs(*paths)
+    source = Source(options.read(file))
+    arrays = streaming.compute(source, request)
+    leading = [None] * len(request.leading.shape if request.leading else ())
+    axes = [*leading, *source.file_axes_after(request.axes(len(source.shape)), keepdims)]
+    results = []
+    for declared, array, path in zip(statistic.outputs, arrays, paths, strict=True):
+        lineage = Lineage(source.headers, axes, keeps_unit=declared.scale in (Scale.SAME_RANGE, Scale.SAME_UNIT))
+        results.append(Result(array, lineage, path, f"{declared.name}:\n" if len(paths) > 1 else ""))
+    deliver(*results)
+
+
+def _parameter(name: str, annotation: object, default: object = Parameter.empty) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+
+
+def _parameter_for(option: Option) -> Parameter:
+    name, flag, summary = option.name, f"--{option.name.replace('_', '-')}", option.summary
+    if option.kind is Numbers:
+        return _parameter(
+            name, Annotated[list[str], typer.Option(f"-{name}", flag, metavar=name.upper(), help=summary)]
+        )
+    if option.kind is bool:
+        return _parameter(name, Annotated[bool, typer.Option(flag, help=summary)], option.default)
+    metavar = {int: "N", float: "NUMBER", str: "NAME"}[option.kind]
+    return _parameter(name, Annotated[str | None, typer.Option(flag, metavar=metavar, help=summary)], option.default)
+
+
+def command_for(statistic: Statistic) -> Callable[..., None]:
+    def command(options: FileOptions, **arguments: Any) -> None:
+        _run(statistic, options, **arguments)
+
+    parameters = [
+        _parameter("options", FileOptions),
+        _parameter("file", Files),
+        _parameter("axis", OneAxis if statistic.takes_dim else Axes, None),
+        *map(_parameter_for, _options(statistic)),
+        _parameter("output", Output, None),
+    ]
+    for other in statistic.outputs[1:]:
+        path = typer.Option(help=f"Save the {other.name} to this file.")
+        parameters.append(_parameter(other.name, Annotated[Path | None, path], None))
+    parameters += [
+        _parameter("keepdims", KeepDims, False),
+        *[_parameter("dtype", ResultType, None)] * statistic.takes_dtype,
+    ]
+    command.__signature__, command.__doc__ = Signature(parameters), f"{statistic.summary}."  # type: ignore[attr-defined]
+    return with_file_options(command)
+
+
+@with_file_options
+def reduce(
+    options: FileOptions,
+    mode: Annotated[str, typer.Argument(help="mean, max, min, prod, sum, sumsquare, asum or l2norm, or 0 to 7.")],
+    file: Files,
+    axis: Axes = None,
+    output: Output = None,
+    keepdims: KeepDims = False,
+    dtype: ResultType = None,
+    skipna: Annotated[bool, typer.Option("--skipna", help="Ignore NaN.")] = False,
+) -> None:
+    """Reduce an array in one of the DSP's eight modes, by name or number."""
+    _run(BY_MODE[parsing.parse_mode(mode)], options, file, axis, output, keepdims, dtype=dtype, skipna=skipna)

@@ -1,0 +1,69 @@
+"""Check and normalise what callers pass in."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.exceptions import AxisError
+
+from tilefold.core.arrays import is_masked
+from tilefold.core.foreign import numpy_type
+from tilefold.dtypes import DType, bfloat16, supported
+
+Axis: TypeAlias = int | Sequence[int] | None
+
+
+class _NegativeZero(float):
+    """Unlike -0.0 itself, it does not find the plans that were kept for +0.0."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _NegativeZero)
+
+    def __hash__(self) -> int:
+        return 1
+
+
+def as_index(axis: Any, name: str = "axis") -> int:
+    if isinstance(axis, bool | np.bool_) or not hasattr(axis, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {axis!r}")
+    return operator.index(axis)
+
+
+def as_number(number: Any, name: str) -> int | float:
+    number = getattr(number, "magnitude", number)  # of a pint Quantity
+    value = np.asarray(number).item() if isinstance(number, np.generic | np.ndarray) and number.ndim == 0 else number
+    if not isinstance(value, int | float) or is_masked(number):
+        raise TypeError(f"{name} must be a real number, not {'a masked array' if is_masked(number) else repr(number)}")
+    return _NegativeZero(value) if value == 0 and math.copysign(1, value) < 0 else value
+
+
+def hashable_axis(axis: Any) -> int | tuple[int, ...] | None:
+    if axis is None or type(axis) is int:
+        return axis
+    if isinstance(axis, tuple | list | range) or (isinstance(axis, np.ndarray) and axis.ndim == 1):
+        return tuple(map(as_index, axis))
+    return as_index(axis)
+
+
+def reduced_axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(ndim))
+    given = axis if isinstance(axis, tuple) else (axis,)
+    for one in given:
+        if not -ndim <= one < ndim:
+            allowed = f"from {-ndim} to {ndim - 1}" if ndim else "None or ()"
+            raise AxisError(one, ndim, f"expected {allowed}")
+    axes = sorted(one % ndim for one in given)
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"axis {axis} repeats an axis; each may appear once")
+    return tuple(axes)
+
+
+def as_result_type(dtype: Any) -> DType | None:
+    if type(dtype).__module__ == "torch":
+        return numpy_type(dtype, "dtype=")
+    if isinstance(dtype, str) and dtype == "bfloat16":  # NumPy knows the name only once the type is loaded
+        return bfloat16()
+    return None if dtype is None else supported(np.dtype(dtype), "dtype=")

@@ -1,0 +1,118 @@
+"""Other libraries' arrays in this process's memory, seen as NumPy arrays with no copy."""
+
+import ctypes
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from tilefold.core import nullable
+from tilefold.dtypes import NAMES, Array, DType, bfloat16, is_bfloat16, named, unsupported
+
+_HOST_DEVICES = 1, 3, 11  # DLPack's plain and page-locked memory
+_DLPACK_UINT, _DLPACK_BFLOAT = 1, 4
+_TORCH_NAMES = {f"torch.{name}": name for name in NAMES}
+
+
+def is_tensor(x: object) -> bool:
+    return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
+
+
+def is_list_of_arrays(x: Any) -> bool:
+    """At any depth. The first item decides, so that a long list of numbers is not searched."""
+    if not isinstance(x, list | tuple) or len(x) == 0:
+        return False
+    return is_list_of_arrays(x[0]) if isinstance(x[0], list | tuple) else not isinstance(x[0], int | float | np.generic)
+
+
+def numpy_type(dtype: Any, role: str = "the input") -> DType:
+    """Of a PyTorch type."""
+    if str(dtype) not in _TORCH_NAMES:
+        raise unsupported(dtype, role)
+    return named(_TORCH_NAMES[str(dtype)])
+
+
+def view_of_tensor(tensor: Any, name: str) -> Array:
+    """It is up to the caller not to lose a gradient."""
+    torch = sys.modules["torch"]
+    if tensor.device.type != "cpu" or tensor.layout != torch.strided or tensor.is_nested:
+        raise TypeError(f"{name} is a {tensor.layout} tensor on {tensor.device}, not a dense one on the CPU")
+    dtype, data = numpy_type(tensor.dtype, name), tensor.detach()
+    if tensor.is_neg():
+        raise TypeError(f"{name} is a lazily negated view; pass its resolve_neg()")
+    view: Array = data.view(torch.int16).numpy().view(bfloat16()) if is_bfloat16(dtype) else data.numpy()
+    return view
+
+
+def note_written(value: Any) -> None:
+    """Tell autograd, so that a gradient that needs a tensor's old contents fails rather than being wrong."""
+    if is_tensor(value):
+        sys.modules["torch"].autograd.graph.increment_version(value)
+
+
+class _Relabelled:
+    """Offers bfloat16 data as uint16, which NumPy's importer takes."""
+
+    def __init__(self, source: Any) -> None:
+        self._source = source
+
+    def __dlpack_device__(self) -> Any:
+        return self._source.__dlpack_device__()
+
+    def __dlpack__(self, **options: object) -> Any:
+        capsule = self._source.__dlpack__(**options)
+        name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
+        pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)
+        if name == b"dltensor_versioned":
+            if ctypes.c_uint32.from_address(tensor).value != 1:
+                raise BufferError("an unknown major version of DLPack")
+            tensor += 16 + 2 * ctypes.sizeof(ctypes.c_void_p)  # after the version, owner, deleter and flags
+        code = ctypes.c_uint8.from_address(tensor + ctypes.sizeof(ctypes.c_void_p) + 12)  # after the device and rank
+        if code.value != _DLPACK_BFLOAT:
+            raise BufferError("not bfloat16")
+        code.value = _DLPACK_UINT
+        return capsule
+
+
+def _through_dlpack(x: Any, name: str) -> Any:
+    refusals = BufferError, RuntimeError, TypeError, ValueError
+    try:
+        device = x.__dlpack_device__()[0]
+    except refusals:  # such as a JAX array that is spread over devices, which it lists
+        device = 1 if all(one.platform == "cpu" for one in getattr(x, "devices", tuple)()) else "several"
+    if device not in _HOST_DEVICES:
+        raise TypeError(f"{name} is on a device that tilefold cannot serve ({device!r}); move it to the CPU yourself")
+    for read in (np.from_dlpack, lambda x: np.from_dlpack(_Relabelled(x)).view(bfloat16())):
+        with suppress(*refusals):
+            return read(x)
+    return np.asanyarray(x)
+
+
+def check_stackable(items: Sequence[Any], name: str) -> None:
+    for number, item in enumerate(items):
+        if item.shape != items[0].shape:
+            raise ValueError(f"cannot stack {name}: item {number} has shape {item.shape}, and item 0 {items[0].shape}")
+
+
+def as_numpy(x: Any, name: str = "x") -> Any:
+    """An ndarray or a subclass of it."""
+    if isinstance(x, np.ndarray):
+        return x
+    if is_tensor(x):
+        if x.requires_grad and sys.modules["torch"].is_grad_enabled():
+            raise TypeError(f"{name} holds a tensor that needs a gradient, which would be lost here; detach it")
+        return view_of_tensor(x, name)
+    if hasattr(x, "__dask_graph__") and x.__dask_graph__() is not None:  # its conversion to an array drops masks
+        return as_numpy(x.compute(), name)
+    if nullable.is_nullable(x):
+        return nullable.as_exact_array(x)
+    if hasattr(x, "__dlpack_device__") and not hasattr(x, "mask"):
+        return _through_dlpack(x, name)
+    if is_list_of_arrays(x):
+        items = [as_numpy(item, name) for item in x]
+        check_stackable(items, name)
+        return np.asarray([np.asarray(item) for item in items])
+    return np.asanyarray(x)

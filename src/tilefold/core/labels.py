@@ -1,0 +1,87 @@
+"""Refuse to combine by position and raw value what carries other labels or another unit."""
+
+import sys
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+from tilefold.core.arrays import foreign_parts
+
+
+class _Axis(NamedTuple):
+    size: int
+    name: Hashable | None  # of an xarray dimension
+    index: Any  # pandas's, or None
+
+
+def _is_from(x: object, module: str, *names: str) -> bool:
+    return module in sys.modules and isinstance(x, tuple(getattr(sys.modules[module], name) for name in names))
+
+
+def _axes(x: Any) -> list[_Axis]:
+    if _is_from(x, "pandas", "Series", "DataFrame"):
+        return [_Axis(len(index), None, index) for index in x.axes]
+    if _is_from(x, "xarray", "DataArray", "Variable"):
+        indexes = getattr(x, "indexes", {})
+        return [_Axis(size, name, indexes.get(name)) for name, size in zip(x.dims, x.shape, strict=True)]
+    return []
+
+
+def _unit(x: Any) -> Any:
+    """astropy calls it `unit`; pint, unyt and the CF conventions call it `units`."""
+    if _is_from(x, "xarray", "DataArray", "Variable"):
+        return x.attrs["units"] if "units" in x.attrs else _unit(x.data)
+    if _is_from(x, "pandas", "Series", "DataFrame"):  # whose attributes may be its columns
+        return None
+    x = getattr(x, "_meta", x) if _is_from(x, "dask.array", "Array") else x
+    return getattr(x, "unit", getattr(x, "units", None))
+
+
+def _parts(operands: dict[str, object]) -> Iterator[tuple[str, Any]]:
+    for name, operand in operands.items():
+        for part in foreign_parts(operand):
+            yield name if part is operand else f"an item of {name}", part
+
+
+def _other(name: str, earlier: str) -> str:
+    return "an earlier one" if name == earlier else earlier
+
+
+def check_units(**operands: object) -> None:
+    """What has no unit agrees with any."""
+    units = [(name, unit) for name, part in _parts(operands) if (unit := _unit(part)) is not None]
+    for name, unit in units[1:]:
+        earlier, first = units[0]
+        if unit is not first and str(unit) != str(first) and unit != first:
+            raise ValueError(
+                f"{name} has the unit '{unit}', but {_other(name, earlier)} has '{first}'; convert them to one"
+            )
+
+
+def _are_equal(a: Any, b: Any) -> bool:
+    """Equal labels may have other types or time zones."""
+    return bool(a.equals(b) or a.astype(object).equals(b.astype(object)))
+
+
+def check_labels(corners: bool = False, **operands: object) -> None:
+    """Axes are matched from the last, as in broadcasting. With `corners`, the shorter meets the longer's start."""
+    names: dict[int, tuple[str, Hashable]] = {}
+    indexes: dict[tuple[int, int], tuple[str, Any]] = {}
+    for name, part in _parts(operands):
+        for place, axis in enumerate(reversed(_axes(part))):
+            if axis.name is not None:
+                earlier, dimension = names.setdefault(place, (name, axis.name))
+                if axis.name != dimension:
+                    raise ValueError(
+                        f"{name} has the dimension {axis.name!r} where {_other(name, earlier)} has {dimension!r};"
+                        " transpose or rename it, since elements are combined by position"
+                    )
+            if axis.index is not None:  # an axis of another size is broadcast, or refused for its shape
+                earlier, index = indexes.setdefault((place, 0 if corners else axis.size), (name, axis.index))
+                shared = min(len(index), axis.size)
+                if not _are_equal(index[:shared], axis.index[:shared]):
+                    remedy = "squeeze that axis" if axis.size == 1 else "align them"
+                    along = axis.name or f"axis {-1 - place}"
+                    raise ValueError(
+                        f"{name} has other labels than {_other(name, earlier)} along {along};"
+                        f" {remedy} first, since elements are combined by position"
+                    )

@@ -1,0 +1,43 @@
+"""Read `q`."""
+
+import itertools
+from decimal import ROUND_HALF_EVEN, ROUND_UP, Context
+
+import numpy as np
+
+from tilefold.core.arrays import as_array
+from tilefold.core.statistic import Numbers
+from tilefold.dtypes import F16, F32, Array, bfloat16, is_bfloat16, is_supported, supported
+
+
+def as_quantiles(q: object) -> Numbers:
+    given = as_array(q, "q")
+    if (given.dtype.kind not in "iuf" and not is_bfloat16(given.dtype)) or str(getattr(q, "unit", "")):
+        raise TypeError(f"q must be a number from 0 to 1, or several, not {q!r}")
+    numbers = tuple(_numbers(q, given))
+    for number in numbers:
+        if not 0 <= number <= 1:
+            raise ValueError(f"q is {number}; a quantile must be from 0 to 1")
+    return Numbers(given.shape, numbers)
+
+
+def _numbers(q: object, array: Array) -> list[float]:
+    """A float narrower than float64 stands for the shortest decimal that rounds to it: float32 0.7 is 0.7."""
+    if isinstance(q, list | tuple) and not set(map(type, q)) <= {int, float}:  # `array` may have widened some
+        return [number for item in q for number in _numbers(item, as_array(item, "q"))]
+    dtype = supported(array.dtype) if is_supported(array.dtype) else array.dtype
+    if dtype in (F16, F32):
+        return [float(np.format_float_scientific(number, unique=True)) for number in array.flat]
+    numbers: list[float] = array.astype(np.float64).ravel().tolist()
+    return (
+        [_shortest_for_bfloat16(number) if 0 < number < 1 else number for number in numbers]
+        if is_bfloat16(dtype)
+        else numbers
+    )
+
+
+def _shortest_for_bfloat16(number: float) -> float:
+    # At a power of two, more numbers above round to it than below, so the nearest decimal may not be the only one.
+    contexts = (Context(digits, way) for digits in itertools.count(1) for way in (ROUND_HALF_EVEN, ROUND_UP))
+    decimals = (float(context.create_decimal_from_float(number)) for context in contexts)
+    return next(decimal for decimal in decimals if float(bfloat16().type(decimal)) == number)

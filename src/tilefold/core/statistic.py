@@ -1,0 +1,79 @@
+"""The record that declares a statistic. Every backend and front works from it, and never from a name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from tilefold.dtypes import DType
+
+if TYPE_CHECKING:
+    from tilefold.core.call import Call
+    from tilefold.core.gradient import Gradient
+    from tilefold.core.methods import Method
+
+Options: TypeAlias = Mapping[str, Any]
+TypeRule: TypeAlias = Callable[[DType, Options], DType | None]  # None: the result is one of the input's elements
+
+
+class Scale(Enum):
+    """How a result relates to the input's values. It decides which attributes and header cards stay true."""
+
+    SAME_RANGE = auto()
+    SAME_UNIT = auto()
+    OTHER_UNIT = auto()
+    INDEX = auto()
+    COUNT = auto()
+
+
+class Output(NamedTuple):
+    dtype: TypeRule
+    of_nothing: float  # an integer type takes NaN as 0
+    scale: Scale
+    name: str = "values"
+
+
+class Option(NamedTuple):
+    name: str
+    kind: type  # what the command and PyTorch's schemas ask for
+    default: object
+    parse: Callable[[Any], object]  # gives a hashable value, or raises
+    summary: str
+    check: Callable[[Any, Call], object] | None = None  # raises if the value does not suit the input
+
+
+class Numbers(NamedTuple):
+    """An array of numbers, as an option's value."""
+
+    shape: tuple[int, ...]
+    flat: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    name: str
+    summary: str
+    method: Method
+    outputs: tuple[Output, ...]
+    options: tuple[Option, ...] = ()
+    fixed: Options = field(default_factory=dict)  # what other statistics of this method take as options
+    leading: Option | None = None  # gives `Numbers`, whose axes come first in the result
+    takes_dim: bool = False  # one `dim` and `keepdim`, as in PyTorch, in place of any `axis` and `keepdims`
+    takes_dtype: bool = True
+    needs_elements: bool = False  # whether an axis of length 0 is an error
+    result_tuple: Callable[..., tuple[Any, ...]] | None = None  # holds several outputs
+    gradient: Gradient | None = None
+
+    def takes(self, option: str) -> bool:
+        return any(own.name == option for own in self.options)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Callable[[str], Statistic], tuple[str]]:
+        """By name, for Dask's workers."""
+        from tilefold.stats import named
+
+        return named, (self.name,)

@@ -1,0 +1,1 @@
+"""How kernels read and write arrays of any layout, and their masks."""

@@ -1,0 +1,165 @@
+"""Move elements of one size between strided and contiguous memory, bit for bit."""
+
+from collections.abc import Callable
+from functools import cache
+
+from tilefold.cpu.access.layout import Walk
+from tilefold.cpu.access.offsets import locate
+from tilefold.cpu.access.panels import FETCH_AHEAD
+from tilefold.cpu.compiler.markers import inline
+from tilefold.cpu.simd.memory import load, load_word, prefetch, store
+from tilefold.cpu.simd.scalars import copy_bytes, get
+from tilefold.cpu.simd.shuffles import GROUP_BYTES, concatenate, transpose_groups
+from tilefold.cpu.simd.vector import full, shuffle, swap_bytes
+from tilefold.dtypes import unsigned
+
+
+@cache
+def element_mover(itemsize: int) -> Callable[[int, int], None]:
+    @inline
+    def move(target: int, origin: int) -> None:
+        store(target, load(origin, unsigned(itemsize), 0))
+
+    return move
+
+
+def copier(itemsize: int) -> Callable[[int, int, int, int], None]:
+    bits, lanes = unsigned(itemsize), 32 // itemsize
+    move = element_mover(itemsize)
+
+    @inline
+    def backwards(target: int, origin: int) -> None:
+        store(target, shuffle(load(origin - (lanes - 1) * itemsize, bits, lanes), range(lanes)[::-1]))
+
+    @inline
+    def alternate(target: int, origin: int) -> None:
+        store(target, shuffle(load(origin, bits, 2 * lanes), range(0, 2 * lanes, 2)))
+
+    @inline
+    def repeated(target: int, origin: int) -> None:
+        store(target, full(load(origin, bits, 0), bits, lanes))
+
+    def copy(target: int, origin: int, step: int, count: int) -> None:
+        done = 0
+        if step == itemsize:
+            copy_bytes(target, origin, count * itemsize)
+            return
+        if step == -itemsize:
+            while done + lanes <= count:
+                backwards(target + done * itemsize, origin - done * itemsize)
+                done += lanes
+        elif step == 0:
+            while done + lanes <= count:
+                repeated(target + done * itemsize, origin)
+                done += lanes
+        elif step == 2 * itemsize:
+            while done + lanes < count:  # a load takes in the gap after its last element, so another must follow
+                alternate(target + done * itemsize, origin + 2 * done * itemsize)
+                done += lanes
+        while done < count:
+            move(target + done * itemsize, origin + done * step)
+            done += 1
+
+    return copy
+
+
+def mover(itemsize: int) -> Callable[[int, int, int, int, int], None]:
+    move = element_mover(itemsize)
+
+    def move_run(target: int, target_step: int, origin: int, step: int, count: int) -> None:
+        for i in range(count):
+            move(target + i * target_step, origin + i * step)
+
+    return move_run
+
+
+def gatherer(itemsize: int) -> Callable[[int, int, int, int], None]:
+    move = element_mover(itemsize)
+
+    def gather(target: int, origin: int, offsets: int, count: int) -> None:
+        for i in range(count):
+            move(target + i * itemsize, origin + get(offsets, i))
+
+    return gather
+
+
+def run_gatherer(size: int) -> Callable[[int, int, int, int, int, int], None]:
+    @inline
+    def move(target: int, origin: int) -> None:
+        store(target, load(origin, unsigned(1), size))
+
+    def gather(target: int, origin: int, offsets: int, count: int, run_bytes: int, end: int) -> None:
+        """Moves `size` bytes for each run, which the next run partly overwrites, except near the array's `end`."""
+        for i in range(count):
+            start = origin + get(offsets, i)
+            if start + size <= end:
+                move(target + i * run_bytes, start)
+            else:
+                copy_bytes(target + i * run_bytes, start, run_bytes)
+
+    return gather
+
+
+def transposer(itemsize: int, height: int) -> Callable[[int, int, int, int, int, int, bool], None]:
+    side = GROUP_BYTES // itemsize
+    width = 2 * side
+
+    @inline
+    def transpose_block(target: int, pitch: int, origin: int, offsets: int) -> None:
+        parts = [load(origin + load_word(offsets, i), unsigned(itemsize), side) for i in range(width)]
+        rows = transpose_groups([concatenate(parts[i::side]) for i in range(side)])
+        for line in range(height):
+            store(target + line * pitch, rows[line])
+
+    @inline
+    def fetch_ahead(origin: int, offsets: int) -> None:
+        for i in range(width):
+            prefetch(origin + load_word(offsets, FETCH_AHEAD + i))
+
+    def transpose(target: int, pitch: int, origin: int, offsets: int, count: int, lines: int, far_apart: bool) -> None:
+        """Each offset has at least `height` neighbouring lines. 16 bytes are loaded even where those are fewer."""
+        if lines == height and not far_apart:
+            for i in range(0, count, width):
+                transpose_block(target + i * itemsize, pitch, origin, offsets + 8 * i)
+            return
+        for i in range(0, count, width):
+            if far_apart:
+                fetch_ahead(origin + lines * itemsize - 1, offsets + 8 * i)
+            for block in range(0, lines, height):
+                if far_apart and not block * itemsize & 63:
+                    fetch_ahead(origin + block * itemsize, offsets + 8 * i)
+                top = min(block, lines - height)
+                transpose_block(target + top * pitch + i * itemsize, pitch, origin + top * itemsize, offsets + 8 * i)
+
+    return transpose
+
+
+def swapper(itemsize: int) -> Callable[[int, int], None]:
+    @inline
+    def swap_some(address: int) -> None:
+        store(address, swap_bytes(load(address, unsigned(itemsize), 64 // itemsize)))
+
+    def swap(staged: int, size: int) -> None:
+        for done in range(0, size, 64):
+            swap_some(staged + done)
+
+    return swap
+
+
+def scatterer(itemsize: int) -> Callable[[Walk, int, int, int, int], None]:
+    move = element_mover(itemsize)
+
+    def write(walk: Walk, data: int, first: int, count: int, values: int) -> None:
+        step = walk.step
+        done = 0
+        while done < count:
+            length = min(count - done, walk.run - (first + done) % walk.run)
+            target = data + locate(walk, first + done)
+            if step == itemsize:
+                copy_bytes(target, values + done * itemsize, length * itemsize)
+            else:
+                for i in range(length):
+                    move(target + i * step, values + (done + i) * itemsize)
+            done += length
+
+    return write

@@ -1,0 +1,1 @@
+"""Element-by-element work: `partadd`, and the programs that tile kernels become."""

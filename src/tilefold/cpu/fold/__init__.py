@@ -1,0 +1,1 @@
+"""Statistics that accumulate in one pass, such as sums and extremes."""

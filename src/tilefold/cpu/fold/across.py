@@ -1,0 +1,96 @@
+"""Fold across the lines of a panel, to one total per position."""
+
+from tilefold.cpu.access.masks import line_of_bits
+from tilefold.cpu.access.panels import TO_NEXT_PANEL
+from tilefold.cpu.compiler.markers import inline
+from tilefold.cpu.fold.base import STEPS_PER_RELAX, Fold, State
+from tilefold.cpu.fold.totals import (
+    Accumulator,
+    fetch_vector,
+    load_totals,
+    only_lanes,
+    starter,
+    store_totals,
+    take_step,
+)
+from tilefold.cpu.simd.memory import load, load_word, store
+from tilefold.cpu.simd.scalars import get
+
+
+def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
+    """Takes at most `fold.block` lines. It sweeps a few lines at a time, to read in order."""
+    lanes, itemsize = fold.lanes, fold.dtype.itemsize
+    sweep = 2 * STEPS_PER_RELAX
+    start = starter(fold)
+    partial_bytes = sum(part.dtype.itemsize for part in fold.start())
+
+    @inline
+    def step(partial: State, rows: tuple[int, ...], line: int, at: int) -> State:
+        panel, bits, bits_pitch, ahead = rows
+        address = load_word(panel, line)
+        fetch_vector(fold, address + at * itemsize + ahead)
+        return take_step(fold, partial, [(address, bits + line * bits_pitch)], at, reads_bits)
+
+    @inline
+    def step_group(partial: State, rows: tuple[int, ...], line: int, at: int) -> State:
+        for i in range(STEPS_PER_RELAX):
+            partial = step(partial, rows, line + i, at)
+        return fold.relax(partial)
+
+    @inline
+    def relax(partial: State) -> State:
+        return fold.relax(partial)
+
+    @inline
+    def resume(address: int) -> State:
+        parts = []
+        for part in fold.start():
+            parts.append(load(address, part.dtype, lanes))
+            address += lanes * part.dtype.itemsize
+        return tuple(parts)
+
+    @inline
+    def suspend(address: int, partial: State) -> None:
+        for part in partial:
+            store(address, part)
+            address += lanes * part.dtype.itemsize
+
+    @inline
+    def set_totals(totals: int, pitch: int, at: int, partial: State) -> None:
+        store_totals(totals, pitch, at, fold.widen(partial))
+
+    @inline
+    def add_to_totals(totals: int, pitch: int, at: int, partial: State, first: int, stop: int) -> None:
+        before = load_totals(fold, totals, pitch, at, lanes)
+        store_totals(totals, pitch, at, only_lanes(first, stop, fold.merge(before, fold.widen(partial)), before))
+
+    def accumulate(
+        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int
+    ) -> None:
+        last = max(0, count - lanes)
+        # Lines that share pages confuse the processor's own fetching, so ask for the next sweep's.
+        spacing = get(panel, 1) - get(panel, 0) if lines > 1 else 0
+        ahead = get(panel, TO_NEXT_PANEL) or (sweep * spacing if 0 < spacing <= 4096 else 256)
+        rows = panel, bits, line_of_bits(0, 1, count), ahead
+        for top in range(0, lines, sweep):
+            bottom = min(lines, top + sweep)
+            for column in range(0, count, lanes):
+                at = min(column, last)  # the last vector overlaps the one before it
+                partial = resume(scratch + column * partial_bytes) if top else start()
+                line = top
+                while line + STEPS_PER_RELAX <= bottom:
+                    partial = step_group(partial, rows, line, at)
+                    line += STEPS_PER_RELAX
+                if line < bottom:
+                    while line < bottom:
+                        partial = step(partial, rows, line, at)
+                        line += 1
+                    partial = relax(partial)
+                if bottom < lines:
+                    suspend(scratch + column * partial_bytes, partial)
+                elif fresh:
+                    set_totals(totals, pitch, at, partial)
+                else:
+                    add_to_totals(totals, pitch, at, partial, column - at, count - at)
+
+    return accumulate

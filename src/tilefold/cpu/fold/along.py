@@ -1,0 +1,154 @@
+"""Fold along the lines of a panel, to one total per line."""
+
+from collections.abc import Callable
+
+from tilefold.cpu.access.masks import line_of_bits
+from tilefold.cpu.compiler.markers import helper, inline
+from tilefold.cpu.fold.base import STEPS_PER_RELAX, Fold, State
+from tilefold.cpu.fold.totals import (
+    Accumulator,
+    Line,
+    blend,
+    fetch_vector,
+    load_totals,
+    only_lanes,
+    starter,
+    store_totals,
+    take_step,
+)
+from tilefold.cpu.simd.memory import prefetch
+from tilefold.cpu.simd.scalars import get
+from tilefold.cpu.simd.vector import constant, shuffle
+from tilefold.dtypes import I32
+
+
+@helper
+def line_at(panel: int, bits: int, line: int, count: int) -> Line:
+    return get(panel, line), line_of_bits(bits, line, count)
+
+
+def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
+    """A line shorter than a vector must be staged, so that a whole one can be loaded."""
+    lanes, itemsize = fold.lanes, fold.dtype.itemsize
+    group, groups_per_block = STEPS_PER_RELAX * lanes, fold.block // STEPS_PER_RELAX
+    start = starter(fold)
+
+    @inline
+    def step(partial: State, line: Line, at: int) -> State:
+        return take_step(fold, partial, [line], at, reads_bits)
+
+    @inline
+    def step_group(partial: State, line: Line, at: int, gap: int) -> State:
+        for i in range(STEPS_PER_RELAX):
+            fetch_vector(fold, line[0] + (at + i * gap) * itemsize + 768)
+            partial = step(partial, line, at + i * gap)
+        return fold.relax(partial)
+
+    @inline
+    def step_some(partial: State, line: Line, at: int, first: int, stop: int) -> State:
+        return only_lanes(first, stop, step(partial, line, at), partial)
+
+    @inline
+    def total_of(partial: State) -> State:
+        return fold.total_of_lanes(fold.relax(partial))
+
+    @inline
+    def merged(total: State, totals: int, pitch: int, line: int) -> State:
+        return fold.merge(load_totals(fold, totals, pitch, line, 1), total)
+
+    def accumulate(
+        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int
+    ) -> None:
+        groups, last = count // group, max(0, count - lanes)
+        # Memory serves several distant streams faster than one: here, a long line's quarters.
+        gap, advance = (groups * lanes, lanes) if count * itemsize >= 32 << 10 else (lanes, group)
+        for line in range(lines):
+            base = line_at(panel, bits, line, count)
+            for first in range(0, groups + 1, groups_per_block):
+                partial = start()
+                for i in range(first, min(groups, first + groups_per_block)):
+                    partial = step_group(partial, base, i * advance, gap)
+                if first + groups_per_block > groups:
+                    done = groups * group
+                    while done + lanes <= count:
+                        partial = step(partial, base, done)
+                        done += lanes
+                    if done < count:  # the last vector overlaps the one before it, rather than the line's end
+                        partial = step_some(partial, base, last, done - last, count - last)
+                total = total_of(partial)
+                if first or not fresh:
+                    total = merged(total, totals, pitch, line)
+                store_totals(totals, pitch, line, total)
+
+    return accumulate
+
+
+def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
+    """Gives a quarter of the vector to each of four distant lines, so that they stream together."""
+    lanes, itemsize = fold.lanes // 4, fold.dtype.itemsize
+    group, block = STEPS_PER_RELAX * lanes, fold.block * lanes
+    start = starter(fold)
+
+    @inline
+    def step(partial: State, bases: tuple[Line, ...], at: int) -> State:
+        return take_step(fold, partial, bases, at, reads_bits)
+
+    @inline
+    def step_group(partial: State, bases: tuple[Line, ...], at: int) -> State:
+        for base, _ in bases:
+            for byte in range(0, group * itemsize, 64):
+                prefetch(base + at * itemsize + byte + 512)
+        for i in range(STEPS_PER_RELAX):
+            partial = step(partial, bases, at + i * lanes)
+        return fold.relax(partial)
+
+    @inline
+    def step_from(partial: State, bases: tuple[Line, ...], at: int, first: int) -> State:
+        return blend(constant([*range(lanes)] * 4, I32) >= first, step(partial, bases, at), partial)
+
+    def storer(merging: bool) -> Callable[[int, int, tuple[int, ...], State], None]:
+        @inline
+        def store_four(totals: int, pitch: int, places: tuple[int, ...], partial: State) -> None:
+            """A repeated line is loaded before any is stored, so it is merged only once."""
+            partial, results = fold.relax(partial), []
+            for i, line in enumerate(places):
+                total = fold.total_of_lanes(tuple(shuffle(x, range(i * lanes, (i + 1) * lanes)) for x in partial))
+                results.append(fold.merge(load_totals(fold, totals, pitch, line, 1), total) if merging else total)
+            for line, total in zip(places, results, strict=True):
+                store_totals(totals, pitch, line, total)
+
+        return store_four
+
+    set_four, add_to_four = storer(False), storer(True)
+
+    def accumulate(
+        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int
+    ) -> None:
+        quarter = (lines + 3) // 4
+        for top in range(quarter):
+            second = top + quarter if top + quarter < lines else top
+            third = top + 2 * quarter if top + 2 * quarter < lines else top
+            fourth = top + 3 * quarter if top + 3 * quarter < lines else top
+            bases = (
+                line_at(panel, bits, top, count),
+                line_at(panel, bits, second, count),
+                line_at(panel, bits, third, count),
+                line_at(panel, bits, fourth, count),
+            )
+            for first in range(0, count, block):
+                done, stop = first, min(count, first + block)
+                partial = start()
+                while done + group <= stop:
+                    partial = step_group(partial, bases, done)
+                    done += group
+                while done + lanes <= stop:
+                    partial = step(partial, bases, done)
+                    done += lanes
+                if done < stop:  # the last vector overlaps the one before it, rather than the line's end
+                    partial = step_from(partial, bases, count - lanes, done + lanes - count)
+                if first or not fresh:
+                    add_to_four(totals, pitch, (top, second, third, fourth), partial)
+                else:
+                    set_four(totals, pitch, (top, second, third, fourth), partial)
+
+    return accumulate

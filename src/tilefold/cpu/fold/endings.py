@@ -1,0 +1,57 @@
+"""Endings turn a fold's totals into the elements of a result, rounding once."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from tilefold.cpu.fold.base import Fold, State
+from tilefold.cpu.fold.extremes import Extreme
+from tilefold.cpu.simd.floats import storage
+from tilefold.cpu.simd.vector import Vec, full, maximum
+from tilefold.dtypes import DType, is_float, unsigned
+
+
+class Totals(NamedTuple):
+    """A vector of slices, each in a lane."""
+
+    fold: Fold
+    state: State
+    counts: Vec  # of the elements in each, as float64
+    parameter: int  # a word that is known only when the kernel runs
+
+
+Ending: TypeAlias = Callable[[Totals, DType], Vec]
+
+
+class Recipe(NamedTuple):
+    """All the arithmetic of one statistic, from one type to another."""
+
+    fold: Fold
+    ending: Ending
+    result: DType
+
+
+def convert(totals: Totals, result: DType) -> Vec:
+    return totals.fold.value(totals.state).convert(result)
+
+
+def wrap(totals: Totals, result: DType) -> Vec:
+    """The low 64 bits of an integer."""
+    return totals.state[0]
+
+
+def mean(totals: Totals, result: DType) -> Vec:
+    counts = totals.counts if is_float(result) else maximum(totals.counts, 1)
+    return totals.fold.value(totals.state).divide(counts, result).convert(result)
+
+
+def root(totals: Totals, result: DType) -> Vec:
+    return totals.fold.value(totals.state).root().convert(result)
+
+
+def extreme(totals: Totals, result: DType) -> Vec:
+    """The parameter has the bits of one more element for every slice."""
+    fold = totals.fold
+    assert isinstance(fold, Extreme)
+    initial = full(totals.parameter, unsigned(fold.dtype.itemsize), totals.counts.lanes).view(storage(fold.dtype))
+    state = fold.step(totals.state, initial)
+    return fold.element(state) if result == fold.dtype else fold.value(state).convert(result)

@@ -1,0 +1,53 @@
+"""Which fold and ending compute a statistic, given the types that it goes from and to."""
+
+from typing import NamedTuple
+
+from tilefold.cpu.fold import endings
+from tilefold.cpu.fold.counting import ValidCount
+from tilefold.cpu.fold.endings import Ending, Recipe
+from tilefold.cpu.fold.extremes import Extreme
+from tilefold.cpu.fold.products import FloatProduct, ModerateProduct, WrappingProduct
+from tilefold.cpu.fold.saturating import Saturating
+from tilefold.cpu.fold.sums import CarefulSum, FloatSum, IntegerSum, Term
+from tilefold.dtypes import BOOL, F64, I64, DType, is_float
+
+
+class Need(NamedTuple):
+    source: DType
+    result: DType
+    wraps: bool  # whether an integer result is only wanted in its low 64 bits
+    skips_nan: bool
+    careful: bool  # whether the usual recipe gave a doubtful result: see `Fold.doubtful`
+
+
+def count(need: Need) -> Recipe:
+    return Recipe(ValidCount(need.source), endings.wrap, I64)
+
+
+def extreme(largest: bool, need: Need) -> Recipe:
+    return Recipe(Extreme(need.source, largest, need.skips_nan), endings.extreme, need.result)
+
+
+def product(need: Need) -> Recipe:
+    source, result = need.source, need.result
+    if need.wraps:
+        return Recipe(WrappingProduct(source), endings.wrap, result)
+    if source == F64 and not need.careful:
+        return Recipe(ModerateProduct(source, need.skips_nan), endings.convert, result)
+    if is_float(source) or is_float(result):
+        return Recipe(FloatProduct(source, need.skips_nan), endings.convert, result)
+    return Recipe(Saturating(source, WrappingProduct(source), FloatProduct(source)), endings.convert, result)
+
+
+def sum_of(term: Term, ending: Ending, need: Need) -> Recipe:
+    source, result = need.source, need.result
+    if is_float(source):
+        kind = CarefulSum if need.careful else FloatSum
+        return Recipe(kind(source, term, need.skips_nan, need.skips_nan and ending is endings.mean), ending, result)
+    if source == BOOL or (source.kind == "u" and term == "magnitude"):  # the same sum, so the same kernels
+        term = "plain"
+    if need.wraps or term != "square" or source.itemsize < 8:
+        return Recipe(IntegerSum(source, term), endings.wrap if need.wraps else ending, result)
+    if is_float(result) or ending is endings.root:
+        return Recipe(FloatSum(source, term), ending, result)
+    return Recipe(Saturating(source, IntegerSum(source, term), FloatSum(source, term)), ending, result)

@@ -1,0 +1,101 @@
+"""A fold's totals in memory: one array per part, `pitch` bytes apart. Merging and finishing them."""
+
+from collections.abc import Callable, Sequence
+
+from tilefold.cpu.access.masks import bits_from
+from tilefold.cpu.compiler.markers import inline
+from tilefold.cpu.fold.base import Fold, State
+from tilefold.cpu.fold.endings import Recipe, Totals
+from tilefold.cpu.simd.floats import load_elements
+from tilefold.cpu.simd.memory import load, prefetch, store
+from tilefold.cpu.simd.numbers import small_to_float
+from tilefold.cpu.simd.shuffles import concatenate
+from tilefold.cpu.simd.vector import Vec, bitmask, lanes_between, mask_of, where
+from tilefold.dtypes import I64
+
+# (panel, lines, positions, totals, pitch, whether the totals are still unwritten, scratch, the bits of any masks)
+Accumulator = Callable[[int, int, int, int, int, bool, int, int], None]
+Line = tuple[int, int]  # the address of its elements, and that of their bits
+
+PADDING = 64  # spare totals after the last, since kernels read and write whole vectors
+TOTAL_LANES = 8
+
+
+def load_totals(fold: Fold, totals: int, pitch: int, first: int, lanes: int) -> State:
+    return tuple(load(totals + i * pitch + first * t.itemsize, t, lanes) for i, t in enumerate(fold.total_types))
+
+
+@inline
+def store_totals(totals: int, pitch: int, first: int, state: State) -> None:
+    for i, part in enumerate(state):
+        store(totals + i * pitch + first * part.dtype.itemsize, part)
+
+
+def blend(mask: Vec, changed: State, unchanged: State) -> State:
+    return tuple(where(mask, new, old) for new, old in zip(changed, unchanged, strict=True))
+
+
+def only_lanes(start: int, stop: int, changed: State, unchanged: State) -> State:
+    return blend(lanes_between(start, stop, changed[0].lanes), changed, unchanged)
+
+
+def take_step(fold: Fold, partial: State, lines: Sequence[Line], at: int, reads_bits: bool) -> State:
+    """Fold in the elements from position `at` on. The lines share the lanes evenly."""
+    lanes = fold.lanes // len(lines)
+    parts = [load_elements(address + at * fold.dtype.itemsize, fold.dtype, lanes) for address, _ in lines]
+    stepped = fold.step(partial, concatenate(parts))
+    if not reads_bits:
+        return stepped
+    visible = sum(bits_from(bits, at, lanes) << number * lanes for number, (_, bits) in enumerate(lines))
+    return blend(mask_of(visible, fold.lanes), stepped, partial)
+
+
+def starter(fold: Fold) -> Callable[[], State]:
+    return inline(lambda: fold.start())  # a bound method cannot be marked
+
+
+def fetch_vector(fold: Fold, address: int) -> None:
+    for byte in range(0, fold.lanes * fold.dtype.itemsize, 64):
+        prefetch(address + byte)
+
+
+def merger(fold: Fold) -> Callable[[int, int, int, int, int], None]:
+    @inline
+    def merge_some(totals: int, others: int, pitch: int, at: int, others_at: int) -> None:
+        mine = load_totals(fold, totals, pitch, at, TOTAL_LANES)
+        store_totals(totals, pitch, at, fold.merge(mine, load_totals(fold, others, pitch, others_at, TOTAL_LANES)))
+
+    def merge(totals: int, others: int, others_first: int, count: int, pitch: int) -> None:
+        """Spoils up to a vector of totals past `count`."""
+        for at in range(0, count, TOTAL_LANES):
+            merge_some(totals, others, pitch, at, others_first + at)
+
+    return merge
+
+
+def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int, int], int]:
+    fold, ending, result = recipe
+    lanes = max(TOTAL_LANES, 32 // max(part.itemsize for part in fold.total_types))
+
+    @inline
+    def finish_some(totals: int, pitch: int, at: int, count: int, lengths: int, parameter: int, values: int) -> int:
+        total = load_totals(fold, totals, pitch, at, lanes)
+        counts = fold.counted(total)
+        if counts is None:
+            counts = small_to_float(load(lengths, I64, lanes))
+        store(values + at * result.itemsize, ending(Totals(fold, total, counts, parameter), result))
+        doubtful = fold.doubtful(total)
+        return 0 if doubtful is None else bitmask(doubtful & lanes_between(0, count - at, lanes))
+
+    def finish(totals: int, pitch: int, count: int, lengths: int, step: int, parameter: int, values: int) -> int:
+        """Turn totals into contiguous results. Nonzero if one of them is doubtful.
+
+        `lengths` has the counts, for a fold that keeps none: a word for each total if `step` is 8, and one vector for
+        all if it is 0.
+        """
+        doubts = 0
+        for at in range(0, count, lanes):
+            doubts |= finish_some(totals, pitch, at, count, lengths + at * step, parameter, values)
+        return doubts
+
+    return finish

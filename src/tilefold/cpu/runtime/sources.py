@@ -1,0 +1,14 @@
+"""The source files that shape machine code, as they were when tilefold was imported.
+
+Reading them only once means that an upgrade under a running process cannot mix two versions in a kernel, or file an old
+kernel as a new one.
+"""
+
+import hashlib
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[2]
+_FILES = *(_PACKAGE / name for name in ("dtypes.py", "modes.py", "sizes.py")), *sorted(_PACKAGE.glob("cpu/**/*.py"))
+
+SOURCES = {str(path): path.read_bytes() for path in _FILES}
+SOURCES_HASH = hashlib.sha256(b"".join(SOURCES.values())).digest()

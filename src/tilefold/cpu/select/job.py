@@ -1,0 +1,52 @@
+"""What the selection kernels are told, and where they keep things."""
+
+from typing import NamedTuple
+
+from tilefold.cpu.access.layout import Cuts
+from tilefold.cpu.access.masks import BITS_BYTES, Masks
+from tilefold.cpu.access.panels import PANEL_BYTES, Destination, Source
+from tilefold.cpu.runtime.scratch import job_regions
+
+CELL_LANES = 64
+CELLS_BYTES = 3 << 20
+_SLOTS = 2048 + 128  # the most slices in a tile, and room for whole vectors
+
+_scratch = job_regions()
+LOWER, UPPER, INDICES, MIDPOINTS, WEIGHTS = (_scratch.take(8 * _SLOTS) for _ in range(5))  # a word for each slice
+VALID, FALLBACKS, EMPTY = (_scratch.take(_SLOTS) for _ in range(3))  # a byte for each
+RANKS = _scratch.take(2 * CELL_LANES)
+PICKS = _scratch.take(1024)  # a selector's answers, and other small tables
+CELLS = _scratch.take(CELLS_BYTES)
+PANEL = _scratch.take(PANEL_BYTES)
+BITS = _scratch.take(BITS_BYTES)
+
+
+def cells_bytes(count: int, itemsize: int) -> int:
+    """Room for `count` keys as cells, and for the two working planes of a selection among them."""
+    return (count // CELL_LANES + 1) * CELL_LANES * (itemsize + 3)
+
+
+class SelectPlan(NamedTuple):
+    source: Source
+    masks: Masks
+    values: Destination
+    indices: Destination  # its `write` is 0 if they are not wanted
+    empty: Destination  # with masks, whether nothing was left of each slice
+    split: int
+    hide: int
+    select: int
+    follow: int
+    place: int  # 0 for the median
+    swap: int
+    interpolate: int  # 0 to give the lower element as it is
+    method: int
+    sides: int
+    quantiles: int
+    quantile_stride: int
+    blank: int  # the bits of an empty slice's result
+    length: int
+    itemsize: int
+    result_size: int
+    skipna: bool
+    tiles: Cuts  # of the slices
+    tiles_per_task: int

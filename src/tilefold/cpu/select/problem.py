@@ -1,0 +1,83 @@
+"""A selection as the planners see it, and the kernels that all of them need."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from tilefold.cpu.access import copy
+from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal
+from tilefold.cpu.access.panels import Destination, Source
+from tilefold.cpu.access.plan import plan_destination, plan_masks
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.cpu.select import bisect_lanes, bisect_line, key_planes, next_rank, ranks
+from tilefold.cpu.select.job import SelectPlan
+from tilefold.dtypes import BOOL, I64, Array, DType, Form, is_float, quiet_nan_bits
+from tilefold.modes import QuantileMethod
+
+
+class Wanted(NamedTuple):
+    """Quantiles, or with none the median: its lower middle for LOWER, and the mean of both for MIDPOINT."""
+
+    method: QuantileMethod
+    skipna: bool
+    dtype: DType
+    strides: tuple[int, ...]  # of one quantile's values
+    index_strides: tuple[int, ...] | None = None
+    quantiles: int = 0
+    quantile_stride: int = 0
+
+
+class Selection(Protocol):
+    def run(self, *arrays: Array) -> object:
+        """The input, values and indices; then for quantiles or masks, the float64 q, the empty flags and two masks."""
+
+
+class Problem(NamedTuple):
+    layout: Layout
+    masks: Sequence[Mask]
+    order: Traversal  # of the reduced axes
+    result: Result
+    wanted: Wanted
+
+    @property
+    def forms(self) -> list[Form | None]:
+        """Of the arrays that `Selection.run` takes."""
+        shape, wanted = self.result.shape, self.wanted
+        values: Form = shape, wanted.strides, wanted.dtype
+        if wanted.quantiles:
+            values = (wanted.quantiles, *shape), (wanted.quantile_stride, *wanted.strides), wanted.dtype
+        indices = None if wanted.index_strides is None else (shape, wanted.index_strides, I64)
+        return [self.layout.form, values, indices, None, None, *(mask.layout.form for mask in self.masks)]
+
+    def plan(self, source: Source, tiles: Cuts, tiles_per_task: int, in_lanes: bool = False) -> SelectPlan:
+        layout, masks, order, result, wanted = self
+        dtype, sides = layout.dtype, 1 + wanted.method.interpolates
+        values, converts = result.walk(wanted.strides), sides == 2 or wanted.dtype != dtype
+        unwanted, weighted = Destination(0, values), bool(wanted.quantiles)
+        successor = next_rank.in_lanes if in_lanes else next_rank.in_line
+        return SelectPlan(
+            source=source,
+            masks=plan_masks(masks, order, result.kept) if in_lanes else plan_masks(masks, result.kept, order),
+            values=plan_destination(values, wanted.dtype.itemsize),
+            indices=unwanted
+            if wanted.index_strides is None
+            else plan_destination(result.walk(wanted.index_strides), 8),
+            empty=plan_destination(result.walk(result.natural_strides(BOOL)), 1) if masks else unwanted,
+            split=kernel(key_planes.splitter, dtype, layout.swapped),
+            hide=kernel(key_planes.hide) if masks and not in_lanes else 0,
+            select=kernel(bisect_lanes.select if in_lanes else bisect_line.select),
+            follow=kernel(successor, dtype, layout.swapped) if sides == 2 else 0,
+            place=kernel(ranks.place_lanes if in_lanes else ranks.place) if weighted else 0,
+            swap=kernel(copy.swapper, dtype.itemsize) if layout.swapped else 0,
+            interpolate=kernel(ranks.interpolator, dtype, wanted.dtype, weighted) if converts else 0,
+            method=wanted.method,
+            sides=sides,
+            quantiles=max(wanted.quantiles, 1),
+            quantile_stride=wanted.quantile_stride,
+            blank=quiet_nan_bits(wanted.dtype) if is_float(wanted.dtype) else 0,
+            length=(source.lines if in_lanes else source.positions).size,
+            itemsize=dtype.itemsize,
+            result_size=wanted.dtype.itemsize,
+            skipna=wanted.skipna,
+            tiles=tiles,
+            tiles_per_task=tiles_per_task,
+        )

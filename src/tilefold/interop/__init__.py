@@ -1,1 +1,0 @@
-"""Other libraries' arrays. Each module is imported only once its library is in use."""

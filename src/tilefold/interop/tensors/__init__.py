@@ -1,1 +1,0 @@
-"""PyTorch tensors: the two engines behind them, and the custom operators with their gradients."""

@@ -1,1 +1,0 @@
-"""The array API: check the arguments, plan, and call the engine."""
