@@ -45,20 +45,23 @@ def test_same_bits_as_this_processor(name, run_python):
 
 def test_avx512_code_uses_its_full_width(run_python):
     script = """
+        from tilefold.cpu.compiler.build import optimised
+        from tilefold.cpu.elementwise import lines
+        from tilefold.cpu.fold import across, along
         from tilefold.cpu.fold.sums import FloatSum
-        from tilefold.cpu.compiler.build import build
         from tilefold.cpu.runtime import target
+        from tilefold.cpu.select import bisect_lanes, bisect_line, bracket_scan, key_planes
         from tilefold.dtypes import F16, F32
-        for name, *parameters in [
-            ("fold_along.four_lines", FloatSum(F16, "square")),
-            ("fold_across.accumulator", FloatSum(F32, "plain")),
-            ("keys.splitter", F32),
-            ("sifting.sieve", F32, False),
-            ("select_lanes.select",),
-            ("select_line.select",),
-            ("elementwise.binary", "add", F32),
+        for function in [
+            along.four_lines(FloatSum(F16, "square"), False),
+            across.across_lines(FloatSum(F32, "plain"), False),
+            key_planes.splitter(F32),
+            bracket_scan.scanner(F32, False),
+            bisect_lanes.select,
+            bisect_line.select,
+            lines.binary("add", F32),
         ]:
-            print("KERNEL", target.current().machine().emit_assembly(build("k", name, tuple(parameters))))
+            print("KERNEL", target.current().machine().emit_assembly(optimised(function, "k")))
     """
     kernels = run_python(script, **compiled_for("AVX-512")).split("KERNEL")[1:]
     assert len(kernels) == 7

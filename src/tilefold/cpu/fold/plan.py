@@ -62,8 +62,8 @@ def _across(layout: Layout, fold: Fold, kept: Walk, reduced: Walk, masked: bool)
     itemsize = layout.dtype.itemsize
     in_place = has_runs(layout, kept, max(fold.lanes, 256 // reduced.size))
     source = plan_source(layout, reduced, kept, in_place)
-    lines = (32 if masked else min(fold.block, 256)) if in_place else 64 if is_inner(kept, reduced) else 128
-    parts = Cuts.of(reduced.size, reduced.size, lines)
+    lines = (32 if masked else 256) if in_place else 64 if is_inner(kept, reduced) else 128
+    parts = Cuts.of(reduced.size, reduced.size, min(lines, fold.block))
     if in_place and masked:  # the blanked copy stays in the second-level cache
         width = min(1024, 4096 // itemsize)
     elif in_place:
