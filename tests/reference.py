@@ -14,6 +14,7 @@ FLOATS = [np.dtype("f2"), BF16, np.dtype("f4"), np.dtype("f8")]
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 TYPES = [np.dtype(bool), *INTEGERS, *FLOATS]
 MODES = ["mean", "max", "min", "prod", "sum", "sumsquare", "asum", "l2norm"]
+SPREADS = ["var", "std"]
 
 
 def native(x):
@@ -101,10 +102,18 @@ def exact(mode, values):
     return total, size / 2**44
 
 
+def exact_spread(mode, values, ddof):
+    if len(values) <= max(ddof, 0) or not all(map(math.isfinite, values)):
+        return math.nan, 0
+    variance = (_exact_sum(values, 2) - _exact_sum(values) ** 2 / len(values)) / (len(values) - Fraction(ddof))
+    true = {"var": variance, "std": _root(variance)}[mode]
+    return true, true / 2**40
+
+
 def result_type(mode, dtype):
     if dtype in FLOATS or mode in ("max", "min"):
         return dtype
-    return np.dtype("f8" if mode in ("mean", "l2norm") else "u8" if dtype.kind == "u" else "i8")
+    return np.dtype("f8" if mode in ("mean", "l2norm", *SPREADS) else "u8" if dtype.kind == "u" else "i8")
 
 
 def same(a, b):
@@ -119,10 +128,10 @@ def spot_checks(count, most):
     return np.unique([*every[: most // 4], *every[:: 2 * count // most], *every[-most // 4 :]])
 
 
-def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=None):
+def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=None, **options):
     """`result` is for one that came about in another way than the plain call."""
     if result is None:
-        result = tilefold.reduce(x, mode, axes, skipna=skipna, dtype=dtype, where=where)
+        result = getattr(tilefold, mode)(x, axes, skipna=skipna, dtype=dtype, where=where, **options)
     result, visible = np.asarray(result), slices(np.broadcast_to(True if where is None else where, x.shape), axes)
     source = native(x).dtype
     assert result.dtype == (dtype or result_type(mode, source))
@@ -130,8 +139,8 @@ def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=Non
     chosen = spot_checks(result.size, 80)
     rows = zip(as_python(result.ravel()[chosen]), as_python(slices(x, axes)[chosen]), visible[chosen], strict=True)
     for got, everything, shown in rows:
-        values = list(itertools.compress(everything, shown))
-        true, slack = exact(mode, [v for v in values if v == v] if skipna else values)
+        values = [v for v in itertools.compress(everything, shown) if v == v or not skipna]
+        true, slack = exact_spread(mode, values, options.get("ddof", 0)) if mode in SPREADS else exact(mode, values)
         if dtype is None and result.dtype not in FLOATS and true == true:
             assert (got - true) % 2**64 == 0, (got, true)
         elif mode in ("max", "min") or isinstance(true, float):
@@ -144,7 +153,7 @@ def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=Non
             else:
                 assert got == got and abs(Fraction(got) - true) <= reach, (got, convert(true, result.dtype))
         else:
-            slack = slack if source in FLOATS or mode == "l2norm" else 0
+            slack = slack if source in FLOATS or mode in ("l2norm", *SPREADS) else 0
             assert convert(true - slack, result.dtype) <= got <= convert(true + slack, result.dtype), (got, true)
 
 

@@ -3,6 +3,7 @@
 from tilefold.api.addition import partadd
 from tilefold.api.medians import median, median_dim, nanmedian, nanmedian_dim, nanquantile, quantile
 from tilefold.api.reductions import asum, count, l2norm, max, mean, min, prod, reduce, sum, sumsquare
+from tilefold.api.spreads import std, var
 from tilefold.cpu.runtime.threads import get_num_threads, set_num_threads
 from tilefold.modes import ReduceMode
 from tilefold.stats.medians import MedianResult
@@ -29,8 +30,10 @@ __all__ = [
     "quantile",
     "reduce",
     "set_num_threads",
+    "std",
     "sum",
     "sumsquare",
+    "var",
 ]
 
 for _name in __all__:

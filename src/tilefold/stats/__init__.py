@@ -2,11 +2,11 @@
 
 from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode
-from tilefold.stats import medians, reductions
+from tilefold.stats import medians, reductions, spreads
 
 STATISTICS = {
     declared.name: declared
-    for module in (reductions, medians)
+    for module in (reductions, spreads, medians)
     for declared in vars(module).values()
     if isinstance(declared, Statistic)
 }

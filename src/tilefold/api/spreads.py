@@ -1,0 +1,43 @@
+"""How far the elements lie apart."""
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from tilefold.api.dispatch import compute
+from tilefold.api.overloads import gives_array
+from tilefold.core.arguments import Axis
+from tilefold.stats import spreads
+
+
+@gives_array
+def var(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+) -> object:
+    """The sum of squared deviations from the mean, over the number of elements less `ddof`.
+
+    It is NaN if that divisor is not positive. The other arguments are those of `tilefold.reduce`.
+    """
+    return compute(spreads.VAR, x, axis, keepdims, dtype, out, where, ddof=ddof, skipna=skipna)
+
+
+@gives_array
+def std(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+) -> object:
+    """The square root of `tilefold.var`, taken before any rounding or overflow."""
+    return compute(spreads.STD, x, axis, keepdims, dtype, out, where, ddof=ddof, skipna=skipna)
