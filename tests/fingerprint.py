@@ -23,4 +23,5 @@ def fingerprint():
             for view in (x, x[..., ::2]):
                 for mode in ("sum", "l2norm", "prod"):
                     digest.update(tilefold.reduce(view, mode, axes, dtype="f8").tobytes())
+                digest.update(tilefold.var(view, axes, dtype="f8").tobytes())
     return digest.hexdigest()

@@ -1,5 +1,6 @@
 """Exact answers, in Python's integers and fractions, and checks of tilefold against them."""
 
+import functools
 import itertools
 import math
 from fractions import Fraction
@@ -255,3 +256,31 @@ def check_partadd(a, b, out=None):
         np.testing.assert_array_equal(result[corner] != result[corner], computed_nan)
     result[corner][computed_nan] = expected[corner][computed_nan] = 0
     assert_same_bits(result, expected)
+
+
+def _reduction_rule(name):
+    return lambda found, x, axis, where, **options: check_reduce(x, name, (axis,), where=where, result=found, **options)
+
+
+def _count_rule(found, x, axis, where):
+    assert_same_bits(found, ((x == x) & (True if where is None else where)).sum(axis).astype("i8"))
+
+
+def _quantile_rule(skipna, **fixed):
+    def check(found, x, axis, where, **options):
+        check_quantiles(found, x, axes=(axis,), where=where, skipna=skipna, **fixed, **options)
+
+    return check
+
+
+# How to judge each statistic's result along one axis: (result, x, axis, where, **options).
+RULES = {
+    **{name: _reduction_rule(name) for name in MODES + SPREADS},
+    "count": _count_rule,
+    "nanmedian": _quantile_rule(True, q=0.5, method="midpoint"),
+    "median": _quantile_rule(False, q=0.5, method="midpoint"),
+    "nanquantile": _quantile_rule(True),
+    "quantile": _quantile_rule(False),
+    "nanmedian_dim": check_indices,
+    "median_dim": functools.partial(check_indices, skipna=False),
+}

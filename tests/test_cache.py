@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sys
 import time
@@ -8,6 +9,7 @@ import pytest
 
 import tilefold
 from tilefold.cpu.runtime import cache
+from tilefold.cpu.runtime.sources import SOURCES
 
 # Prints the answer, and whether anything was compiled.
 SUM = "import sys, tilefold; print(tilefold.sum([1, 2, 3]), 'tilefold.cpu.compiler.build' in sys.modules)"
@@ -105,3 +107,11 @@ def test_ordinary_calls_import_nothing_slow(run_python):
         print(sorted({"ml_dtypes", "numba"} & sys.modules.keys()), tilefold.sum([1.5], dtype="bfloat16").dtype)
     """
     assert run_python(script) == "[] bfloat16"
+
+
+def test_the_key_covers_every_module_that_the_engine_imports():
+    package = Path(tilefold.__file__).parent
+    imported = {name for text in SOURCES.values() for name in re.findall(r"from tilefold\.(\w+)", text.decode())}
+    assert not any(re.search(r"from tilefold import|import tilefold", text.decode()) for text in SOURCES.values())
+    assert "dtypes" in imported
+    assert {str(package / f"{name}.py") for name in imported - {"cpu"}} <= SOURCES.keys()

@@ -138,3 +138,10 @@ def test_demo_checks_its_results(capsys, monkeypatch):
     monkeypatch.setattr(tilefold, "partadd", lambda a, b: a)
     assert main(["demo"]) == 1
     assert "DIFFERS" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", [[], ["reduce"], ["var"], ["compare"], ["run"], ["sdk"], ["info"]], ids=str)
+def test_help_shows_no_type_beside_a_flag(command, capsys):
+    assert main([*command, "--help"]) == 0
+    page = capsys.readouterr().out
+    assert "--help" in page and "<bool>" not in page

@@ -7,7 +7,8 @@ import gpu_tools
 import samples
 import tilefold
 from gpu_tools import DEVICE
-from reference import check_median_dim, check_reduce
+from reference import RULES, check_median_dim, check_reduce
+from tilefold.stats import STATISTICS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter computes with NumPy
 
@@ -85,3 +86,15 @@ def test_what_a_gpu_refuses():
         with pytest.raises(ValueError, match="nothing is left"):
             call(x, 1, where=x < 0)
     assert np.isnan(tilefold.mean(x[:0]).item())
+
+
+@pytest.mark.parametrize("statistic", STATISTICS.values(), ids=str)
+def test_a_statistic_is_right_or_refused(statistic):
+    x, options = samples.values("f4", (3, 7)), {"q": 0.3} if statistic.leading else {}
+    try:
+        found = getattr(tilefold, statistic.name)(torch.from_numpy(x).to(DEVICE), *options.values(), 1)
+    except TypeError as refusal:
+        assert not statistic.method.on_gpu and statistic.name in str(refusal)
+    else:
+        arrays = [part.cpu().numpy() for part in found] if statistic.result_tuple else found.cpu().numpy()
+        RULES[statistic.name](arrays, x, 1, None, **options)

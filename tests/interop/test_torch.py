@@ -179,3 +179,12 @@ def test_importing_tilefold_imports_neither(run_python):
     script = "import sys, tilefold; tilefold.sum([1]); print({'torch', 'triton', 'dask', 'xarray'} & set(sys.modules))"
     assert run_python(script) == "set()"
     assert pickle.loads(pickle.dumps(tilefold.torch.sum)) is tilefold.sum
+
+
+@pytest.mark.parametrize("name", ["var", "std"])
+def test_gradient_of_a_spread_beside_a_large_mean_and_empty_slices(name):
+    rows = [[1, 2, 4, torch.nan], [0, 0, 0, 0], [torch.nan] * 4]
+    x = (2.0**52 + torch.tensor(rows, dtype=torch.float64)).requires_grad_()
+    getattr(tilefold, name)(x, 1, ddof=1, skipna=True).sum().backward()
+    slopes = torch.tensor([-4 / 3, -1 / 3, 5 / 3, 0], dtype=torch.float64) / {"var": 1, "std": 2 * (7 / 3) ** 0.5}[name]
+    torch.testing.assert_close(x.grad, torch.stack([slopes, slopes * 0, slopes * 0]))

@@ -48,7 +48,7 @@ def test_an_upgrade_never_runs_old_kernels(run_python, tmp_path):
     shutil.copytree(Path(tilefold.__file__).parent, tmp_path / "tilefold")
     script, cache = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {WORK}", tmp_path / "cache"
     assert run_python(script, TILEFOLD_CACHE_DIR=cache) == "6 4.0 True"
-    source = tmp_path / "tilefold/cpu/kernels/ranks.py"
+    source = tmp_path / "tilefold/cpu/select/ranks.py"
     source.write_text(source.read_text().replace("is_finite, rounded * 0.5", "is_finite, rounded * 2.0"))
     assert run_python(script, TILEFOLD_CACHE_DIR=cache) == "6 16.0 True"
 
@@ -56,7 +56,7 @@ def test_an_upgrade_never_runs_old_kernels(run_python, tmp_path):
 def test_every_kernel_is_emitted_for_aarch64_with_no_helper(run_python):
     script = """
         import llvmlite.binding as llvm, numpy as np, tilefold
-        from tilefold.cpu.compiler.build import build
+        from tilefold.cpu.compiler.build import optimised
         from tilefold.cpu.runtime import loader, target
         import samples
         from reference import BF16, MODES
@@ -70,21 +70,20 @@ def test_every_kernel_is_emitted_for_aarch64_with_no_helper(run_python):
                 tilefold.nanmedian_dim(view, 0), tilefold.mean(view, where=np.ones(view.shape, bool))
             for mode in MODES:
                 tilefold.reduce(x, mode, 0), tilefold.reduce(x, mode, 1, dtype="f2")
-            tilefold.partadd(x, x[:5]), tilefold.count(x)
+            tilefold.partadd(x, x[:5]), tilefold.count(x), tilefold.var(x, 0), tilefold.std(x, 1)
         import runpy
         runpy.run_path(EXAMPLE)
 
         arm = target.Target("aarch64-unknown-linux-gnu", "generic", "+neon")
         llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
         target.current = lambda: arm
-        for name, parameters in sorted(wanted, key=repr):
-            print("KERNEL", name, arm.machine().emit_assembly(build("k", name, parameters)))
+        for function, *parameters in wanted:
+            module = optimised(function(*parameters) if parameters else function, "k")
+            print("KERNEL", function.__module__, arm.machine().emit_assembly(module))
     """
     example = Path(__file__).parents[2] / "examples/rms_norm.py"
     kernels = run_python(script.replace("EXAMPLE", repr(str(example)))).split("KERNEL ")[1:]
-    modules = {path.stem for path in Path(tilefold.__file__).with_name("cpu").glob("kernels/*.py")}
-    inlined_or_rare = {"__init__", "planes", "slices", "walking", "tallying"}
-    assert {text.split(".")[0] for text in kernels} == modules - inlined_or_rare
+    assert {text.split(".")[2] for text in kernels} == {"access", "elementwise", "fold", "runtime", "select"}
     for text in kernels:
         defined = set(re.findall(r"^([\w.$]+):", text, re.MULTILINE))
         named = set(re.findall(r"(?:\bbl?\s+|:abs_g\d(?:_nc)?:|:got:)([A-Za-z_][\w.$]*)", text))

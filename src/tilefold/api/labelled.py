@@ -31,7 +31,7 @@ def _dims_of(x: Labelled, dim: Dims) -> tuple[Hashable, ...]:
     return dims
 
 
-def _aligned(where: Any, x: Any) -> Any:
+def _aligned(where: Any, x: Any) -> object:
     """The mask's data, with its dimensions and labels in the order of `x`."""
     for name, size in where.sizes.items():
         ours, theirs = x.indexes.get(name), where.indexes.get(name)

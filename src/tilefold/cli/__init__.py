@@ -7,9 +7,11 @@ import typer
 
 from tilefold import __version__
 from tilefold.cli import compare, demo, info, partadd, run, sdk, statistics
+from tilefold.cli.help import Command, Group
 from tilefold.stats import STATISTICS
 
 app = typer.Typer(
+    cls=Group,
     help="Statistics of arrays in files, and accelerator programs without the chip.",
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -23,10 +25,10 @@ for _command in (
     info.info,
     demo.demo,
 ):
-    app.command()(_command)
+    app.command(cls=Command)(_command)
 app.command(cls=run.RunCommand)(run.run)
 for _name, _statistic in STATISTICS.items():
-    app.command(_name.replace("_", "-"), rich_help_panel="Statistics")(statistics.command_for(_statistic))
+    app.command(_name.replace("_", "-"), cls=Command, rich_help_panel="Statistics")(statistics.command_for(_statistic))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -10,12 +10,16 @@ from tilefold.cli import wildcards
 _FORMATS = ".npy, .npz, .safetensors, FITS or raw"
 Files = Annotated[
     list[Path],
-    typer.Argument(callback=wildcards.expand, help=f"{_FORMATS}. Several are stacked along a new first axis."),
+    typer.Argument(
+        callback=wildcards.expand, metavar="FILE...", help=f"{_FORMATS}. Several are stacked along a new first axis."
+    ),
 ]
 File = Annotated[Path, typer.Argument(callback=wildcards.expand_to_one, help=f"{_FORMATS}.")]
 Output = Annotated[
     Path | None,
-    typer.Option("-o", "--output", help="Save as .npy, .safetensors, .fits or raw .bin instead of printing."),
+    typer.Option(
+        "-o", "--output", metavar="FILE", help="Save as .npy, .safetensors, .fits or raw .bin instead of printing."
+    ),
 ]
 Axes = Annotated[
     list[str] | None,
@@ -32,5 +36,5 @@ ResultType = Annotated[str | None, typer.Option("--dtype", metavar="TYPE", help=
 def one_axis(axes: tuple[int, ...] | None) -> int:
     dim, *others = axes or (-1,)
     if others:
-        raise ValueError(f"a median with indices takes one axis, not {(dim, *others)}")
+        raise ValueError(f"this command takes one axis, not {(dim, *others)}")
     return dim

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
 from tilefold import platforms, strictness
+from tilefold.cli.help import Command
 from tilefold.sdk import toolchain
 
 _OURS_WITH_VALUES = "--platform", "--cores", "--report", "-I", "-D"
 _OUR_FLAGS = "--debug", "--help", "-h"
 
 
-class RunCommand(TyperCommand):
+class RunCommand(Command):
     def parse_args(self, ctx: object, args: list[str]) -> list[str]:
         """The usual parser would split a program's `-xD`, and drop the `--` that ends its sources."""
         ours: list[str] = []

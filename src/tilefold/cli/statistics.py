@@ -90,7 +90,7 @@ def command_for(statistic: Statistic) -> Callable[..., None]:
         _parameter("output", Output, None),
     ]
     for other in statistic.outputs[1:]:
-        path = typer.Option(help=f"Save the {other.name} to this file.")
+        path = typer.Option(metavar="FILE", help=f"Save the {other.name} to this file.")
         parameters.append(_parameter(other.name, Annotated[Path | None, path], None))
     parameters += [
         _parameter("keepdims", KeepDims, False),

@@ -67,7 +67,7 @@ class Options:
 class Kernel:
     """A tile kernel. Call it with arrays to run it on one core, or as `kernel[cores](...)`."""
 
-    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+    def __init__(self, function: Callable[..., object], options: Options) -> None:
         if (
             not inspect.isfunction(function)
             or inspect.isgeneratorfunction(function)
@@ -191,7 +191,7 @@ class CompiledKernel:
 
 def decorator(vendor_import: bool) -> Any:
     def jit(
-        function: Callable[..., Any] | None = None,
+        function: Callable[..., object] | None = None,
         /,
         *,
         auto_mutex: bool = False,

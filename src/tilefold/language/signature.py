@@ -22,7 +22,7 @@ class Arguments(NamedTuple):
 
 
 class Signature:
-    def __init__(self, function: Callable[..., Any], names: dict[str, Any]) -> None:
+    def __init__(self, function: Callable[..., object], names: dict[str, Any]) -> None:
         """`names` are the locals around the definition, for annotations that are strings."""
         self._function, self._signature = function, inspect.signature(function)
         self._annotations = inspect.get_annotations(function, locals=names, eval_str=True)

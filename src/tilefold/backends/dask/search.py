@@ -67,7 +67,7 @@ def _copy(nodes: Graph, gate: str, graph: Graph) -> dict[Hashable, Hashable]:
     return copies
 
 
-def _add(graph: Graph, key: Hashable, function: Callable[..., Any], *arguments: object) -> TaskRef:
+def _add(graph: Graph, key: Hashable, function: Callable[..., object], *arguments: object) -> TaskRef:
     graph[key] = Task(key, function, *arguments)
     return TaskRef(key)
 
@@ -90,7 +90,11 @@ def _chunk_at(keys: dict[Position, Hashable], at: Position) -> Hashable:
 
 
 def searched(
-    scan: Callable[..., Any], arrays: Sequence[Lazy], axes: tuple[int, ...], first: dict[Position, Passes], like: Lazy
+    scan: Callable[..., object],
+    arrays: Sequence[Lazy],
+    axes: tuple[int, ...],
+    first: dict[Position, Passes],
+    like: Lazy,
 ) -> Lazy:
     """An array with the name and chunks of `like`, in which each chunk is the list of one search's results."""
     keys, nodes = [_chunk_keys(array) for array in arrays], _copyable(arrays)

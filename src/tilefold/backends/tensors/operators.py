@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.function import FunctionCtx
 
 from tilefold.backends.tensors.engines import engine_for
 from tilefold.core.call import Request, reduced_shape, request_for
@@ -80,7 +81,7 @@ def _run(statistic: Statistic, x: Tensor, *arguments: object) -> Tensor | tuple[
     return _as_returned(engine_for(x, where).run(request, x, where, _new_results(request, x)))
 
 
-def _keep(statistic: Statistic, gradient: Gradient, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+def _keep(statistic: Statistic, gradient: Gradient, ctx: FunctionCtx, inputs: tuple[Any, ...], output: Any) -> None:
     x, (request, where) = inputs[0], _unpack(statistic, inputs[1:])
     ctx.axes, ctx.options, ctx.others = list(request.axes(x.ndim)), request.options, len(inputs) - 1
     ctx.hides_nan = ctx.options["skipna"] and gradient.reads != "indices"
@@ -90,7 +91,7 @@ def _keep(statistic: Statistic, gradient: Gradient, ctx: Any, inputs: tuple[Any,
     ctx.save_for_backward(x, where, *(indices if gradient.reads == "indices" else ()))
 
 
-def _backward(gradient: Gradient, ctx: Any, grad: Tensor, *unused: Tensor) -> tuple[Tensor | None, ...]:
+def _backward(gradient: Gradient, ctx: FunctionCtx, grad: Tensor, *unused: Tensor) -> tuple[Tensor | None, ...]:
     def reduce(name: str, values: Tensor, where: Tensor | None = None, **options: object) -> Tensor:
         return call_operator(request_for(STATISTICS[name], ctx.axes, True, **options), values, where)[0]
 
@@ -113,11 +114,11 @@ def _partadd(a: Tensor, b: Tensor) -> Tensor:
     return engine_for(a, b).partadd(a, b, _partadd_shape(a, b))
 
 
-def _keep_partadd(ctx: Any, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
+def _keep_partadd(ctx: FunctionCtx, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
     ctx.corners = [x.shape[-2:] for x in inputs]
 
 
-def _partadd_backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:
+def _partadd_backward(ctx: FunctionCtx, grad: Tensor) -> tuple[Tensor, ...]:
     return tuple(grad[..., :rows, :columns] for rows, columns in ctx.corners)
 
 

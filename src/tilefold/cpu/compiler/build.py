@@ -1,7 +1,6 @@
 """Turn a kernel's Python function into an optimised, self-contained LLVM module."""
 
 from types import FunctionType
-from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -9,7 +8,7 @@ from tilefold.cpu.compiler.translator import translate
 from tilefold.cpu.runtime import target
 
 
-def optimised(function: FunctionType, symbol: str) -> Any:
+def optimised(function: FunctionType, symbol: str) -> llvm.ModuleRef:
     machine = target.current().machine()
     source = translate(function, symbol)
     source.triple, source.data_layout = machine.triple, str(machine.target_data)

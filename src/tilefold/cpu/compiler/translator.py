@@ -35,7 +35,7 @@ _RESULT, _COUNTER = "the result", "the counter of line {}"  # variables that no 
 class _Path(NamedTuple):
     """One way through the code: the block that it has reached, and the variables assigned on the way."""
 
-    block: Any
+    block: ir.Block
     variables: dict[str, object]
 
 

@@ -33,7 +33,7 @@ def _engine() -> Any:
     return engine
 
 
-def kernel(function: Callable[..., Any], *parameters: object) -> int:
+def kernel(function: Callable[..., object], *parameters: object) -> int:
     """The address of a kernel: `function` itself, or what it returns for `parameters`.
 
     The parameters' `repr` is part of the disk cache's key, so it must tell them apart.

@@ -1,19 +1,17 @@
 """Loads and stores at raw addresses, with no alignment assumed."""
 
-from typing import Any
-
 from llvmlite import ir
 
 from tilefold.cpu.simd.vector import BUILDER, Vec, call_intrinsic, full, llvm_type
 from tilefold.dtypes import I32, I64, U8, DType
 
 
-def word(value: int) -> Any:
+def word(value: int) -> ir.Value:
     """A kernel's integer, or a Python one, as an LLVM value."""
     return full(value, I64, 0).value
 
 
-def pointer(address: int, dtype: DType, lanes: int = 0) -> Any:
+def pointer(address: int, dtype: DType, lanes: int = 0) -> ir.Value:
     return BUILDER.get().inttoptr(word(address), llvm_type(dtype, lanes).as_pointer())
 
 

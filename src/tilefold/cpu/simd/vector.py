@@ -8,24 +8,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
 from llvmlite import ir
 
 from tilefold.dtypes import BOOL, F16, F32, F64, I32, I64, DType, unsigned
 
-BUILDER: ContextVar[Any] = ContextVar("builder")
+BUILDER: ContextVar[ir.IRBuilder] = ContextVar("builder")
 
 Operand: TypeAlias = "Vec | int | float"
 
 
-def llvm_type(dtype: DType, lanes: int) -> Any:
+def llvm_type(dtype: DType, lanes: int) -> ir.Type:
     floats = {F16: ir.HalfType, F32: ir.FloatType, F64: ir.DoubleType}
     element = floats[dtype]() if dtype in floats else ir.IntType(1 if dtype == BOOL else 8 * dtype.itemsize)
     return ir.VectorType(element, lanes) if lanes else element
 
 
-def call_intrinsic(name: str, result: Any, *arguments: Any) -> Any:
+def call_intrinsic(name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     builder = BUILDER.get()
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
@@ -35,7 +35,7 @@ def call_intrinsic(name: str, result: Any, *arguments: Any) -> Any:
 class Vec:
     """`lanes` values of one type; with 0 lanes, a scalar. A comparison gives a vector of BOOL, a mask."""
 
-    def __init__(self, value: Any, dtype: DType, lanes: int) -> None:
+    def __init__(self, value: ir.Value, dtype: DType, lanes: int) -> None:
         self.value, self.dtype, self.lanes = value, dtype, lanes
 
     def like(self, other: Operand) -> Vec:
@@ -62,7 +62,7 @@ class Vec:
         name = self._pick("icmp_signed", "icmp_unsigned", "fcmp_unordered" if relation == "!=" else "fcmp_ordered")
         return Vec(getattr(BUILDER.get(), name)(relation, self.value, self.like(other).value), BOOL, self.lanes)
 
-    def intrinsic(self, name: str, *others: Any) -> Vec:
+    def intrinsic(self, name: str, *others: ir.Value) -> Vec:
         value = call_intrinsic(f"llvm.{name}.{self.suffix}", self.value.type, self.value, *others)
         return Vec(value, self.dtype, self.lanes)
 

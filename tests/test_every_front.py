@@ -1,0 +1,104 @@
+"""Every declared statistic, on every front, against the exact reference."""
+
+import pickle
+
+import dask.array as da
+import numpy as np
+import pytest
+import torch
+import xarray as xr
+
+import samples
+import tilefold
+import tilefold.xarray
+from reference import RULES
+from tilefold.cli import main
+from tilefold.stats import STATISTICS
+
+# A value other than the default for each option that is passed.
+OPTIONS = {"skipna": True, "ddof": 1, "q": [0.1, 0.5], "method": "higher"}
+DIMS = ("time", "y", "x")
+
+
+def options_of(statistic):
+    declared = [*statistic.options, *filter(None, [statistic.leading])]
+    return {option.name: OPTIONS[option.name] for option in declared if option.name != "initial"}
+
+
+def call(statistic, x, axis, where, module=tilefold):
+    keyword = "dim" if statistic.takes_dim or module is tilefold.xarray else "axis"
+    found = getattr(module, statistic.name)(x, **{keyword: axis}, where=where, **options_of(statistic))
+    return list(found) if statistic.result_tuple else [found]
+
+
+def of_frames(statistic, x, axis, where):
+    return call(statistic, [frame.copy() for frame in x], axis, where)
+
+
+def of_dask(statistic, x, axis, where):
+    return [lazy.compute() for lazy in call(statistic, da.from_array(x, (9, 2, 50)), axis, where)]
+
+
+def of_tensors(statistic, x, axis, where):
+    mask = None if where is None else torch.from_numpy(where)
+    return [found.numpy() for found in call(statistic, torch.from_numpy(x), axis, mask)]
+
+
+def of_xarray(statistic, x, axis, where):
+    mask = None if where is None else xr.DataArray(where, dims=DIMS).T
+    results = call(statistic, xr.DataArray(x, dims=DIMS), DIMS[axis], mask, tilefold.xarray)
+    assert all(DIMS[axis] not in result.dims for result in results)
+    return [result.values for result in results]
+
+
+def of_files(statistic, x, axis, where):
+    np.save("x.npy", x)
+    words = [statistic.name.replace("_", "-"), "x.npy", "--axis", str(axis), "-o", "0.npy"]
+    for name, value in options_of(statistic).items():
+        words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+    for number, output in enumerate(statistic.outputs[1:], 1):
+        words += [f"--{output.name}", f"{number}.npy"]
+    assert main(words) == 0
+    return [np.load(f"{number}.npy") for number in range(len(statistic.outputs))]
+
+
+def of_files_in_blocks(statistic, x, axis, where):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tilefold.cli.steps.BLOCK_BYTES", 1500)
+        return of_files(statistic, x, axis, where)
+
+
+MASKING = [call, of_frames, of_dask, of_tensors, of_xarray]
+every_statistic = pytest.mark.parametrize("statistic", STATISTICS.values(), ids=str)
+
+
+@every_statistic
+@pytest.mark.parametrize("front", [*MASKING, of_files, of_files_in_blocks])
+def test_against_the_reference(statistic, front, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    visible = np.random.default_rng(0).random((24, 3, 70)) < 0.7
+    for dtype, axis, where in [("f4", 0, None), ("f8", 2, visible), ("i2", 0, visible)]:
+        x, where = samples.values(dtype, visible.shape, nan_share=0.01), where if front in MASKING else None
+        found = front(statistic, x, axis, where)
+        RULES[statistic.name](found if statistic.result_tuple else found[0], x, axis, where, **options_of(statistic))
+
+
+@every_statistic
+def test_gradient_is_right_or_refused(statistic):
+    x = torch.from_numpy(samples.values("f8", (3, 7))).requires_grad_()
+    where = torch.tensor([True, True, False, True, True, False, True])
+    if statistic.gradient is None:
+        with pytest.raises(RuntimeError, match=f"{statistic} has no gradient"):
+            call(statistic, x, 1, where)
+    elif call(statistic, x, 1, where)[0].is_floating_point():
+        for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
+            assert check(lambda x: call(statistic, x, 1, where)[0], x)
+    else:
+        assert not call(statistic, x, 1, where)[0].requires_grad
+
+
+@every_statistic
+def test_is_public_and_can_be_pickled(statistic):
+    for module in (tilefold, tilefold.xarray):
+        function = getattr(module, statistic.name)
+        assert statistic.name in module.__all__ and pickle.loads(pickle.dumps(function)) is function
