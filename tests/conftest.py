@@ -14,6 +14,18 @@ gc.set_threshold(50_000)  # with PyTorch and JAX loaded, each collection is slow
 if not os.path.exists("/dev/nvidiactl"):  # Triton reads this when it is first imported, which PyTorch may do
     os.environ.setdefault("TRITON_INTERPRET", "1")
 
+# These start processes, compile C, interpret GPU kernels or try thousands of files.
+SLOW_FILES = {
+    "test_acl_programs.py",
+    "test_bounds.py",
+    "test_damaged_files.py",
+    "test_dsp_builds.py",
+    "test_dsp_programs.py",
+    "test_gpu_compiles.py",
+    "test_gpu_engine.py",
+    "test_tile_running.py",
+}
+
 pytest.register_assert_rewrite("reference")
 
 settings.register_profile(
@@ -57,8 +69,12 @@ def run_python():
     return run
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Each rerun of the kernel suite takes minutes. Spread them so that two workers each start on one."""
+    for item in items:
+        if "run_python" in item.fixturenames or item.path.name in SLOW_FILES:
+            item.add_marker(pytest.mark.slow)
+    # Each rerun of the kernel suite takes minutes. Spread them so that two workers each start on one.
     reruns = [item for item in items if item.originalname == "test_kernel_suite"]
     others = [item for item in items if item not in reruns]
     for number, rerun in enumerate(reruns):

@@ -15,6 +15,14 @@ ROOT = Path(__file__).parent.parent
 EVERY_PAGE = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = [page for page in EVERY_PAGE if ">>>" in page.read_text("utf-8")]
 
+A_USERS_PROJECT = """
+    tilefold sdk own --dsp-only
+    cp examples/dsp_norms.c main.c; cp script.py kernels.py; touch input.bin
+    echo 'int filter(void) { return 0; }' > filter.c
+    cc -g -c main.c filter.c -include own/include/reduce.h
+    cc main.o -Lown/lib64 -ltilefold_dsp -lm -o program
+"""
+
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_print_what_they_show(page):
@@ -33,6 +41,7 @@ def commands_of(page):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="some build C programs")
 @pytest.mark.parametrize("page", list(filter(commands_of, EVERY_PAGE)), ids=lambda page: page.name)
 def test_commands_succeed(page, tmp_path, monkeypatch):
@@ -54,5 +63,7 @@ def test_commands_succeed(page, tmp_path, monkeypatch):
     Path("examples").symlink_to(ROOT / "examples")
     Path("script.py").symlink_to(ROOT / "examples/row_median.py")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    done = subprocess.run(["bash", "-ex"], input="\n".join(commands_of(page)), capture_output=True, text=True)
+    script = "\n".join(commands_of(page))
+    script = A_USERS_PROJECT + script if "./program" in script else script
+    done = subprocess.run(["bash", "-ex"], input=script, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

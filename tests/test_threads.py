@@ -36,13 +36,15 @@ def test_a_bad_count_changes_nothing(count, error):
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 def test_the_environment_sets_how_many_threads_start(run_python):
     script = """
-        import os, numpy as np, tilefold
+        import os, threading, numpy as np, tilefold
         x = np.ones(4_000_000, "f4")
-        before = len(os.listdir("/proc/self/task"))
+        others = set(os.listdir("/proc/self/task"))
+        # The compiler runs on Python threads, which the system can still list for a moment after they end.
+        threading.setprofile(lambda *_: others.add(str(threading.get_native_id())))
         tilefold.sum(x[:100])
-        small = len(os.listdir("/proc/self/task"))
+        small = len(set(os.listdir("/proc/self/task")) - others)
         tilefold.sum(x)
-        print(tilefold.get_num_threads(), small - before, len(os.listdir("/proc/self/task")) - before)
+        print(tilefold.get_num_threads(), small, len(set(os.listdir("/proc/self/task")) - others))
     """
     assert run_python(script, TILEFOLD_NUM_THREADS=5) == "5 0 4"
 

@@ -27,7 +27,7 @@ def as_mode(mode: object) -> ReduceMode:
     """Read a mode given as a member, a number or a name in any letter case."""
     if isinstance(mode, str) and mode.upper() in _BY_NAME:
         return _BY_NAME[mode.upper()]
-    if isinstance(mode, int | np.integer) and not isinstance(mode, bool) and 0 <= mode < len(_BY_NUMBER):
+    if isinstance(mode, (int, np.integer)) and not isinstance(mode, bool) and 0 <= mode < len(_BY_NUMBER):
         return _BY_NUMBER[int(mode)]
     allowed = ", ".join(f"{member.name.lower()} ({member.value})" for member in ReduceMode)
     raise ValueError(f"unknown mode {mode!r}; the modes are {allowed}")

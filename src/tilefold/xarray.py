@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from numpy.typing import DTypeLike
 
 from tilefold.core.statistic import Statistic
-from tilefold.modes import ReduceMode, as_mode
-from tilefold.stats import BY_MODE, STATISTICS
+from tilefold.modes import ReduceMode
+from tilefold.stats import STATISTICS, by_mode
 from tilefold.stats.medians import MedianResult
 
 try:
@@ -38,7 +38,7 @@ def reduce(
     keep_attrs: bool = True,
 ) -> _Labelled:
     """`tilefold.reduce` over the dimensions `dim`, or all. Unlike xarray's own, it skips NaN only if asked."""
-    result: _Labelled = apply(BY_MODE[as_mode(mode)], x, dim, where, keep_attrs, skipna=skipna, dtype=dtype)
+    result: _Labelled = apply(by_mode(mode), x, dim, where, keep_attrs, skipna=skipna, dtype=dtype)
     return result
 
 

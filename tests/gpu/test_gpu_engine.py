@@ -80,7 +80,7 @@ def test_out():
 
 def test_what_a_gpu_refuses():
     x = torch.ones((2, 3), dtype=torch.int32, device=DEVICE)
-    with pytest.raises(TypeError, match="nanmedian_dim"):
+    with pytest.raises(TypeError, match="nanquantile"):
         tilefold.nanquantile(x, 0.5)
     for call in (tilefold.max, tilefold.median_dim):
         with pytest.raises(ValueError, match="nothing is left"):

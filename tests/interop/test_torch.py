@@ -151,8 +151,8 @@ def test_one_graph_under_compile(dynamic):
     def model(x):
         middle = tilefold.torch.nanmedian_dim(x, 0, where=SHOWN | True).values
         total = tilefold.partadd(middle, tilefold.torch.l2norm(x[:, :2], axis=0))
-        total = total / tilefold.count(x)
-        return tilefold.reduce(total, "mean", (0, 1), dtype=torch.float32) + tilefold.torch.max(x, initial=0.5)
+        total = total / tilefold.count(x) + tilefold.std(x, ddof=1)
+        return tilefold.reduce(total, 0, (0, 1), dtype=torch.float32) + tilefold.torch.max(x, initial=0.5)
 
     results = []
     for function in (model, torch.compile(model, fullgraph=True, dynamic=dynamic, backend="aot_eager")):

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from tilefold.api.dispatch import compute
 from tilefold.api.overloads import gives_array
 from tilefold.core.arguments import Axis
-from tilefold.modes import ReduceMode, as_mode
-from tilefold.stats import BY_MODE, reductions
+from tilefold.modes import ReduceMode
+from tilefold.stats import by_mode, reductions
 
 
 @gives_array
@@ -27,7 +27,7 @@ def reduce(
     Only elements where `where` is true are used, and `skipna` also ignores NaN.
     The result is `out` if given, else an array, or a NumPy scalar if no axis is left.
     """
-    return compute(BY_MODE[as_mode(mode)], x, axis, keepdims, dtype, out, where, skipna=skipna)
+    return compute(by_mode(mode), x, axis, keepdims, dtype, out, where, skipna=skipna)
 
 
 @gives_array

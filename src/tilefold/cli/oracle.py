@@ -12,7 +12,7 @@ from tilefold.core.arguments import reduced_axes
 from tilefold.core.call import request_for
 from tilefold.dtypes import F64, Array, DType, is_float
 from tilefold.modes import ReduceMode
-from tilefold.stats import BY_MODE, named
+from tilefold.stats import by_mode, named
 from tilefold.testing import verdicts
 from tilefold.testing.comparison import Judgement, Tolerance
 
@@ -52,7 +52,7 @@ class Operation(NamedTuple):
             return streaming.compute(source, request_for(named(self.name.replace("-", "_")), one_axis(self.axes)))
         if mode is None:
             return streaming.compute(source, request_for(named(self.name), self.axes, dtype=dtype))
-        return streaming.compute(source, request_for(BY_MODE[mode], self.axes, dtype=dtype, skipna=self.skipna))
+        return streaming.compute(source, request_for(by_mode(mode), self.axes, dtype=dtype, skipna=self.skipna))
 
     def judgement(
         self, inputs: Sequence[Stored], actual: Array, expected: Array, tolerance: Tolerance

@@ -14,7 +14,7 @@ from tilefold.cli.inputs import FileOptions, Source, with_file_options
 from tilefold.cli.results import Result, check_outputs, deliver
 from tilefold.core.call import Request, request_for
 from tilefold.core.statistic import Numbers, Option, Scale, Statistic
-from tilefold.stats import BY_MODE
+from tilefold.stats import by_mode
 
 
 def _parsed(option: Option, given: Any) -> object:
@@ -112,4 +112,4 @@ def reduce(
     skipna: Annotated[bool, typer.Option("--skipna", help="Ignore NaN.")] = False,
 ) -> None:
     """Reduce an array in one of the DSP's eight modes, by name or number."""
-    _run(BY_MODE[parsing.parse_mode(mode)], options, file, axis, output, keepdims, dtype=dtype, skipna=skipna)
+    _run(by_mode(parsing.parse_mode(mode)), options, file, axis, output, keepdims, dtype=dtype, skipna=skipna)

@@ -26,14 +26,14 @@ class _NegativeZero(float):
 
 
 def as_index(axis: Any, name: str = "axis") -> int:
-    if isinstance(axis, bool | np.bool_) or not hasattr(axis, "__index__"):
+    if isinstance(axis, (bool, np.bool_)) or not hasattr(axis, "__index__"):
         raise TypeError(f"{name} must be an integer, not {axis!r}")
     return operator.index(axis)
 
 
 def as_number(number: Any, name: str) -> int | float:
     number = getattr(number, "magnitude", number)  # of a pint Quantity
-    value = np.asarray(number).item() if isinstance(number, np.generic | np.ndarray) and number.ndim == 0 else number
+    value = np.asarray(number).item() if isinstance(number, (np.generic, np.ndarray)) and not number.ndim else number
     if not isinstance(value, int | float) or is_masked(number):
         raise TypeError(f"{name} must be a real number, not {'a masked array' if is_masked(number) else repr(number)}")
     return _NegativeZero(value) if value == 0 and math.copysign(1, value) < 0 else value

@@ -9,7 +9,7 @@ from tilefold.backends.array.plans import PLANS_KEPT
 from tilefold.core.call import request_for
 from tilefold.dtypes import Array
 from tilefold.modes import ReduceMode
-from tilefold.stats import BY_MODE
+from tilefold.stats import by_mode
 
 
 class Step(NamedTuple):
@@ -47,7 +47,7 @@ def _gather_and_reduce(steps: tuple[Step, ...], mode: ReduceMode, source: Array,
     """Copies each result's elements into a row."""
     for step in steps:
         source = source.reshape(*step, -1).swapaxes(1, 2).reshape(step.results, -1)
-    array.run(request_for(BY_MODE[mode], 1, dtype=out.dtype), source, None, [out])
+    array.run(request_for(by_mode(mode), 1, dtype=out.dtype), source, None, [out])
 
 
 def reduction_of(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> Callable[[], object]:
@@ -57,5 +57,5 @@ def reduction_of(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: 
         return partial(_gather_and_reduce, steps, mode, source, out)
     shape, axes = found
     kept = [length for axis, length in enumerate(shape) if axis not in axes]
-    request = request_for(BY_MODE[mode], axes, dtype=out.dtype)
+    request = request_for(by_mode(mode), axes, dtype=out.dtype)
     return partial(array.run, request, source.reshape(shape), None, [out.reshape(kept)])

@@ -12,7 +12,7 @@ from tilefold.cpu.fold.endings import Recipe
 from tilefold.dtypes import Array, DType
 from tilefold.language.trace import REDUCTIONS, Access, Operation
 from tilefold.modes import ReduceMode
-from tilefold.stats import BY_MODE
+from tilefold.stats import by_mode
 
 _TASK_BYTES = 256 << 10
 # The forms that can write their result straight into a tensor.
@@ -21,7 +21,7 @@ _WRITES_ANYWHERE = ("part", "binary", "unary", "fill", "arange", "compare", "sel
 
 @cache
 def _recipe_and_parameter(mode: ReduceMode, source: DType, result: DType, skipna: bool) -> tuple[Recipe, int]:
-    call = resolve(request_for(BY_MODE[mode], None, dtype=result, skipna=skipna), (1,), source)
+    call = resolve(request_for(by_mode(mode), None, dtype=result, skipna=skipna), (1,), source)
     method = method_of(call, Folding)
     return method.recipe_for(call), method.parameter(call)
 

@@ -1,7 +1,7 @@
 """The table of statistics. Each is declared once, and docs/architecture.md tells how to add one."""
 
 from tilefold.core.statistic import Statistic
-from tilefold.modes import ReduceMode
+from tilefold.modes import ReduceMode, as_mode
 from tilefold.stats import medians, reductions, spreads
 
 STATISTICS = {
@@ -10,8 +10,11 @@ STATISTICS = {
     for declared in vars(module).values()
     if isinstance(declared, Statistic)
 }
-BY_MODE = tuple(STATISTICS[mode.name.lower()] for mode in ReduceMode)
 
 
 def named(name: str) -> Statistic:
     return STATISTICS[name]
+
+
+def by_mode(mode: ReduceMode | int | str) -> Statistic:
+    return STATISTICS[as_mode(mode).name.lower()]
