@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def _whole_number(name: str, value: object) -> int:
         raise Refusal(str(error)) from None
 
 
-def _plan(operator: str, tensors: tuple[object, ...], dim: object, keep: Any, platform: str | None) -> Planned:
+def _plan(operator: str, tensors: tuple[object, ...], dim: object, keep: object, platform: str | None) -> Planned:
     try:
         arrays = list(map(_array, tensor_names(operator), tensors))
         if not isinstance(keep, int | np.bool_ | np.integer):

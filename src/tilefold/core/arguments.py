@@ -25,13 +25,13 @@ class _NegativeZero(float):
         return 1
 
 
-def as_index(axis: Any, name: str = "axis") -> int:
+def as_index(axis: object, name: str = "axis") -> int:
     if isinstance(axis, (bool, np.bool_)) or not hasattr(axis, "__index__"):
         raise TypeError(f"{name} must be an integer, not {axis!r}")
     return operator.index(axis)
 
 
-def as_number(number: Any, name: str) -> int | float:
+def as_number(number: object, name: str) -> int | float:
     number = getattr(number, "magnitude", number)  # of a pint Quantity
     value = np.asarray(number).item() if isinstance(number, (np.generic, np.ndarray)) and not number.ndim else number
     if not isinstance(value, int | float) or is_masked(number):
@@ -39,7 +39,7 @@ def as_number(number: Any, name: str) -> int | float:
     return _NegativeZero(value) if value == 0 and math.copysign(1, value) < 0 else value
 
 
-def hashable_axis(axis: Any) -> int | tuple[int, ...] | None:
+def hashable_axis(axis: object) -> int | tuple[int, ...] | None:
     if axis is None or type(axis) is int:
         return axis
     if isinstance(axis, tuple | list | range) or (isinstance(axis, np.ndarray) and axis.ndim == 1):

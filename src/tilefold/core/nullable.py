@@ -9,7 +9,7 @@ import numpy as np
 from tilefold.dtypes import BOOL, Array, is_float, is_supported
 
 
-def _column_types(x: Any) -> list[Any]:
+def _column_types(x: object) -> list[Any]:
     pandas = sys.modules.get("pandas")
     if pandas is None:
         return []
@@ -18,7 +18,7 @@ def _column_types(x: Any) -> list[Any]:
     return [x.dtype] if isinstance(x, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray) else []
 
 
-def _element_type(dtype: Any) -> Any:
+def _element_type(dtype: object) -> Any:
     return getattr(dtype, "numpy_dtype", dtype)
 
 

@@ -113,7 +113,7 @@ def _data_and_mask(x: object) -> tuple[Array, Array | None]:
     return np.asarray(array), np.broadcast_to(array.mask if array.dtype.names is None else False, array.shape)
 
 
-def _are_frames(x: Any) -> bool:
+def _are_frames(x: object) -> bool:
     if not isinstance(x, Sequence) or isinstance(x, str | bytes | memoryview) or not x:
         return False
     shape = getattr(x[0], "shape", None)
@@ -134,7 +134,7 @@ def _frames_and_masks(x: Sequence[Any]) -> tuple[Stack, Stack | None]:
     return Stack(frames), Stack([clear if mask is None else mask for mask in own])
 
 
-def check_where(dtype: DType, shape: Sequence[Any], input_shape: Sequence[Any]) -> None:
+def check_where(dtype: DType, shape: Sequence[object], input_shape: Sequence[object]) -> None:
     if dtype != BOOL:
         raise TypeError(f"where has type {dtype}; it must be bool, true for the elements to use")
     sizes = zip(reversed(shape), reversed(input_shape), strict=False)

@@ -29,14 +29,14 @@ class _Arrays:
             raise DspError(f"the sizes contradict each other: {name} has {len(table)} entries; num_axes_ needs {count}")
         return list(table[:count])
 
-    def sizes(self, name: str, pointer: Any, count: int) -> Sequence[int]:
+    def sizes(self, name: str, pointer: object, count: int) -> Sequence[int]:
         return [as_index(size, f"each of {name}") for size in self._first(name, pointer, count)]
 
-    def pointers(self, name: str, pointer: Any, count: int) -> Sequence[Any]:
+    def pointers(self, name: str, pointer: object, count: int) -> Sequence[Any]:
         left_out = pointer is None or (isinstance(pointer, Sequence) and not pointer)
         return () if left_out else self._first(name, pointer, count)
 
-    def buffer(self, name: str, pointer: Any, dtype: DType, count: int, private: bool, written: bool) -> Array:
+    def buffer(self, name: str, pointer: object, dtype: DType, count: int, private: bool, written: bool) -> Array:
         if pointer is None:
             raise DspError(f"{name} is a null pointer (None)")
         if not isinstance(pointer, np.ndarray) or is_masked(pointer):
@@ -60,7 +60,9 @@ def _warn(name: str, risk: str) -> None:
     warnings.warn(f"{name}: {risk}", DspWarning, stacklevel=5)
 
 
-def _run(name: str, source: Any, out: Any, temporaries: tuple[Any, ...], param: Any, mask: int, platform: Any) -> None:
+def _run(
+    name: str, source: object, out: object, temporaries: tuple[object, ...], param: object, mask: int, platform: object
+) -> None:
     same_type = isinstance(out, np.ndarray) and out.dtype == rules.TYPES[name.partition("_")[0]][0]
     call = Call(name, same_type, source, out, temporaries, as_index(mask, "core_mask"))
     try:

@@ -84,7 +84,7 @@ class Tensor:
     shape: tuple[int, ...]
     dtype: DataType
 
-    def __class_getitem__(cls, item: Any) -> "Tensor":
+    def __class_getitem__(cls, item: object) -> "Tensor":
         if not isinstance(item, tuple) or len(item) != 2:
             raise ArgumentError(f"Tensor[{item!r}] is not a shape and a type", "write Tensor[[M, N], pl.DT_FP16]")
         shape = integers(item[0], "a tensor's shape")

@@ -92,11 +92,11 @@ class Kernel:
         launcher._cores = int(cores)
         return launcher
 
-    def __call__(self, *positional: Any, **keywords: Any) -> None:
+    def __call__(self, *positional: object, **keywords: object) -> None:
         compiled, arguments = self._prepare(positional, keywords)
         compiled._run(arguments)
 
-    def compile(self, *positional: Any, **keywords: Any) -> "CompiledKernel":
+    def compile(self, *positional: object, **keywords: object) -> "CompiledKernel":
         """Record and check now, without running. The result is called with like arguments, many times."""
         self._uses_addition("kernel.compile")
         return self._prepare(positional, keywords)[0]
@@ -105,7 +105,9 @@ class Kernel:
         if self._options.vendor_import:
             note_addition(feature)
 
-    def _prepare(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> tuple["CompiledKernel", Arguments]:
+    def _prepare(
+        self, positional: tuple[object, ...], keywords: dict[str, object]
+    ) -> tuple["CompiledKernel", Arguments]:
         trace = Trace(self._function.__name__, self._cores, self._options.auto_mutex)
         with _observed(trace):
             arguments = self._signature.bind(positional, keywords)
@@ -159,7 +161,7 @@ class CompiledKernel:
         self._programs: dict[tuple[object, ...], Program] = {}
         self._program_for(arguments)
 
-    def __call__(self, *positional: Any, **keywords: Any) -> None:
+    def __call__(self, *positional: object, **keywords: object) -> None:
         arguments = self._signature.bind(positional, keywords)
         for name, before in self._fixed.items():
             now = _fixed_part(arguments, name)

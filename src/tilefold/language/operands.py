@@ -46,7 +46,7 @@ def shaped(name: str, role: str, tile: Tile, *allowed: tuple[int, ...]) -> Acces
     return access
 
 
-def scalar_bits(value: Any, tile: Tile) -> int:
+def scalar_bits(value: object, tile: Tile) -> int:
     try:
         return element_bits(as_number(value, "the scalar"), tile.dtype.numpy, "the scalar")
     except (TypeError, ValueError) as error:

@@ -3,7 +3,6 @@
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import CodeType
-from typing import Any
 
 from tilefold.language.checks.buffer import BufferCheck
 from tilefold.language.checks.ordering import PipeOrder
@@ -36,7 +35,9 @@ class Core:
         self.sections = self.barriers = 0
         self.order, self.memory = PipeOrder(launch.trace.auto_mutex), BufferCheck(launch.trace)
 
-    def record(self, name: str, form: str, outs: tuple[Access, ...], sources: tuple[Access, ...], detail: Any) -> None:
+    def record(
+        self, name: str, form: str, outs: tuple[Access, ...], sources: tuple[Access, ...], detail: object
+    ) -> None:
         launch, operations = self.launch, self.launch.trace.operations
         pipe, frame = _PIPES.get(form, Pipe.VECTOR), user_frame()
         operation = Operation(

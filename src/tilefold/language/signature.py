@@ -22,7 +22,7 @@ class Arguments(NamedTuple):
 
 
 class Signature:
-    def __init__(self, function: Callable[..., object], names: dict[str, Any]) -> None:
+    def __init__(self, function: Callable[..., object], names: dict[str, object]) -> None:
         """`names` are the locals around the definition, for annotations that are strings."""
         self._function, self._signature = function, inspect.signature(function)
         self._annotations = inspect.get_annotations(function, locals=names, eval_str=True)
@@ -45,7 +45,7 @@ class Signature:
         declared = Location(code.co_filename, next(lines, code.co_firstlineno))
         return ArgumentError(f"{self._function.__name__}: {problem}", fix, declared, user_location())
 
-    def bind(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Arguments:
+    def bind(self, positional: tuple[object, ...], keywords: dict[str, object]) -> Arguments:
         try:
             bound = self._signature.bind(*positional, **keywords)
         except TypeError as error:

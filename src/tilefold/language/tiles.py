@@ -30,7 +30,7 @@ class KernelTensor:
     def __repr__(self) -> str:
         return f"Tensor({self._name}, shape={list(self._shape)}, dtype={self.dtype})"
 
-    def __getitem__(self, *_: Any) -> Any:
+    def __getitem__(self, *_: object) -> Any:
         raise ArgumentError(f"tensor {self._name} is indexed directly", "move its data with pl.load and pl.store")
 
     __setitem__ = __getitem__
@@ -51,7 +51,7 @@ class Tile:
     def valid_shape(self, shape: object) -> None:
         raise ArgumentError("a tile's valid_shape is assigned to", "call pl.set_validshape(tile, [rows, columns])")
 
-    def _has_no_value(self, *_: Any) -> Any:
+    def _has_no_value(self, *_: object) -> Any:
         raise ArgumentError(
             "a tile is used as a Python value, but its data does not exist while the kernel is recorded",
             "compute with operations such as pl.add(out, a, b), and branch only on shapes and scalars",

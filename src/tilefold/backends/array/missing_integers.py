@@ -27,7 +27,7 @@ def with_nan(x: Any) -> Any:
     return np.ma.filled(nullable.as_exact_array(x).astype(F64), math.nan) if _has_na(x) else list(map(with_nan, x))
 
 
-def compute(run: Callable[[Any, DType | None], list[Array]], x: object, dtype: DType | None) -> list[Array]:
+def compute(run: Callable[[object, DType | None], list[Array]], x: object, dtype: DType | None) -> list[Array]:
     """Runs twice: with NA masked, for exact values, and with NA as NaN, to see which results are missing."""
     (values, *indices), (rough, *rough_indices) = run(x, dtype), run(with_nan(x), None)
     values, missing = np.ma.getdata(values), np.isnan(np.ma.getdata(rough))

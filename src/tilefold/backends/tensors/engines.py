@@ -23,7 +23,7 @@ def flatten(*values: Any) -> list[Any]:
     return [item for value in values for item in (flatten(*value) if is_list_of_arrays(value) else [value])]
 
 
-def stacked(x: Any) -> Any:
+def stacked(x: object) -> Any:
     """A list of tensors as one. PyTorch promotes types by other rules than NumPy, so they must agree."""
     if not isinstance(x, list | tuple):
         return x

@@ -65,7 +65,7 @@ def _away_from_signals(work: Callable[[], None]) -> None:
         return outcome.result()
 
 
-def _load_once(key: tuple[Any, ...]) -> None:
+def _load_once(key: tuple[object, ...]) -> None:
     with _lock:
         if key not in _addresses:
             _addresses[key] = _load(disk.key(_describe(key)), *key)

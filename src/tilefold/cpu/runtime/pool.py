@@ -113,7 +113,7 @@ class Job:
     """A kernel, its plan and a number of independent tasks. Many threads may run one job at once."""
 
     def __init__(
-        self, task_kernel: int, plan: tuple[Any, ...], tasks: int, work: int, forms: Sequence[Form | None]
+        self, task_kernel: int, plan: tuple[object, ...], tasks: int, work: int, forms: Sequence[Form | None]
     ) -> None:
         """`work` is the cost of all tasks, as the number of bytes that could be read in the same time.
 

@@ -22,7 +22,7 @@ class Packed(int):
     words: Array
     values: tuple[Any, ...]
 
-    def __new__(cls, values: tuple[Any, ...]) -> Self:
+    def __new__(cls, values: tuple[object, ...]) -> Self:
         words = np.array(list(_flatten(values)), np.uint64)
         self = super().__new__(cls, words.ctypes.data)
         self.words, self.values = words, values  # `values` may hold further Packed addresses
