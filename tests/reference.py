@@ -190,13 +190,40 @@ def check_median(x, axes, skipna=True, dtype=None):
         assert same(got, convert(true, result.dtype)), (got, pair)
 
 
+PLOTTING_POSITIONS = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (0.5, 0.5),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+PICKING_METHODS = ["lower", "higher", "nearest", "inverted_cdf", "closest_observation"]
+METHODS = [*PICKING_METHODS, "linear", "midpoint", "averaged_inverted_cdf", *PLOTTING_POSITIONS]
+
+
+def quantile_position(count, q, method):
+    """A rank with a fraction, in float64 as in NumPy."""
+    if method in PLOTTING_POSITIONS:
+        alpha, beta = PLOTTING_POSITIONS[method]
+        return count * q + (alpha + q * (1 - alpha - beta)) - 1
+    linear, stepped = (count - 1) * q, count * q - 1
+    return {
+        "linear": linear,
+        "lower": math.floor(linear),
+        "higher": math.ceil(linear),
+        "nearest": round(linear),
+        "midpoint": math.floor(linear) + 0.5 * (linear % 1 > 0),
+        "inverted_cdf": math.ceil(stepped),
+        "averaged_inverted_cdf": math.ceil(stepped) + 0.5 * (stepped % 1 == 0),
+        "closest_observation": round(count * q) - 1,
+    }[method]
+
+
 def exact_quantile(values, q, method):
     """The true quantile of sorted values, and the error that float64's weights may add."""
-    position = (len(values) - 1) * q
+    position = min(max(quantile_position(len(values), q, method), 0), len(values) - 1)
     low, high = math.floor(position), math.ceil(position)
-    if method in ("lower", "higher", "nearest"):
-        return values[{"lower": low, "higher": high, "nearest": round(position)}[method]], 0
-    a, b, weight = values[low], values[high], Fraction(1, 2) if method == "midpoint" else Fraction(position - low)
+    a, b, weight = values[low], values[high], Fraction(position - low)
     if a == b or math.isinf(a) or math.isinf(b):
         return a if a == b else a + b, 0
     distance = Fraction(b) - Fraction(a)
@@ -217,7 +244,7 @@ def visible_slices(x, axes, where, skipna):
 
 def check_quantiles(result, x, q, axes, method="linear", where=None, skipna=True, dtype=None):
     source = native(x).dtype
-    assert result.dtype == (dtype or (result_type("mean", source) if method in ("linear", "midpoint") else source))
+    assert result.dtype == (dtype or (source if method in PICKING_METHODS else result_type("mean", source)))
     assert result.shape == np.shape(q) + tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
     got = np.asarray(result).reshape(np.size(q), -1)
     for number, values, _, nan in visible_slices(x, axes, where, skipna):

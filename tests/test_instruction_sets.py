@@ -50,14 +50,15 @@ def test_avx512_code_uses_its_full_width(run_python):
         from tilefold.cpu.fold import across, along
         from tilefold.cpu.fold.sums import FloatSum
         from tilefold.cpu.runtime import target
-        from tilefold.cpu.select import bisect_lanes, bisect_line, bracket_scan, key_planes
+        from tilefold.cpu.select import bisect_line, bracket_scan, key_planes
+        from tilefold.cpu.sort import strips
         from tilefold.dtypes import F16, F32
         for function in [
             along.four_lines(FloatSum(F16, "square"), False),
             across.across_lines(FloatSum(F32, "plain"), False),
             key_planes.splitter(F32),
             bracket_scan.scanner(F32, False),
-            bisect_lanes.select,
+            strips.block_sorter(4),
             bisect_line.select,
             lines.binary("add", F32),
         ]:

@@ -39,10 +39,18 @@ class QuantileMethod(IntEnum):
     HIGHER = 2
     NEAREST = 3
     MIDPOINT = 4
+    INVERTED_CDF = 5
+    AVERAGED_INVERTED_CDF = 6
+    CLOSEST_OBSERVATION = 7
+    INTERPOLATED_INVERTED_CDF = 8
+    HAZEN = 9
+    WEIBULL = 10
+    MEDIAN_UNBIASED = 11
+    NORMAL_UNBIASED = 12
 
     @property
     def interpolates(self) -> bool:
-        return self in (QuantileMethod.LINEAR, QuantileMethod.MIDPOINT)
+        return self.name not in ("LOWER", "HIGHER", "NEAREST", "INVERTED_CDF", "CLOSEST_OBSERVATION")
 
 
 def as_method(method: object) -> QuantileMethod:

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 import samples
 import strategies
 import tilefold
-from reference import BF16, assert_same_bits, check_median, check_quantiles
+from reference import BF16, METHODS, assert_same_bits, check_median, check_quantiles
 from tilefold.cpu.select.plan import LONGEST_MEDIUM
 
-METHODS = ["linear", "lower", "higher", "nearest", "midpoint"]
 Q = st.sampled_from([0, 0.1, 0.25, 0.5, 1]) | st.floats(0, 1)
 
 
@@ -84,3 +83,42 @@ def test_more_quantiles_than_one_task_takes():
 )
 def test_a_median_is_rounded_once(pair, dtype, result):
     check_median(np.array(pair, dtype), (0,), dtype=np.dtype(result))
+
+
+# Sorted in lanes, dealt into buckets in one piece, and counted by bucket in parts.
+MANY_SHAPES = [((33, 70), 0), ((40, 3000), 1), ((2, 20_001), 1), ((30_000, 3), 0), ((300_001,), 0), ((270_000, 2), 0)]
+
+
+@pytest.mark.parametrize(("shape", "axis"), MANY_SHAPES)
+@pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "u1", "i2", "i8"])
+def test_many_quantiles_share_their_work(dtype, shape, axis):
+    rng = np.random.default_rng(1)
+    q = np.array([1, 0, *rng.random(20), 0.5, 0.5])
+    for number, pattern in enumerate(["random", "any bits", "few values", "extremes"]):
+        x = samples.values(dtype, shape, pattern, 0.1 * (number < 2), number)
+        x, where = (
+            samples.laid_out(x, "swapped" if number % 2 else "C"),
+            rng.random(shape) < 0.8 if number % 3 else None,
+        )
+        method, skipna = ("linear", "higher", "weibull", "midpoint")[number], number != 1
+        found = (tilefold.nanquantile if skipna else tilefold.quantile)(x, q, axis, method=method, where=where)
+        check_quantiles(found, x, q, (axis,), method, where, skipna)
+
+
+@pytest.mark.parametrize("method", ["linear", "lower"])
+def test_buckets_too_full_to_keep_at_once(method, monkeypatch):
+    monkeypatch.setattr("tilefold.cpu.select.long_bucket_plan._LEAST_KEPT_BYTES", 0)
+    rng, q = np.random.default_rng(0), np.linspace(0, 1, 41)
+    x = np.where(rng.random(300_007) < 0.4, 0, rng.integers(-30, 30, 300_007)).astype(">f4")
+    x[::5] = 1e-20 * rng.random(len(x[::5]))
+    check_quantiles(tilefold.quantile(x, q, method=method), x, q, (0,), method)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_agrees_with_numpy(method):
+    q = np.array([*np.linspace(0, 1, 41), 1 / 3, 0.999])
+    for shape in [(50, 1), (50, 2), (50, 10), (50, 41), (1, 20_000)]:
+        x = samples.values("f8", shape)
+        np.testing.assert_allclose(
+            tilefold.quantile(x, q, 1, method=method), np.quantile(x, q, 1, method=method), rtol=0, atol=1e-15
+        )

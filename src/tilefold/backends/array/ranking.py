@@ -14,7 +14,7 @@ from tilefold.cpu.select.plan import plan_selection
 from tilefold.cpu.select.problem import Selection, Wanted
 from tilefold.dtypes import BOOL, Array
 
-_QUANTILES_AT_ONCE = 256  # a task finds them all for its slices, and Ctrl-C waits for it
+_QUANTILES_AT_ONCE = 4096  # a task finds them all for its slices, and Ctrl-C waits for it
 
 
 class RankPlan(Plan):

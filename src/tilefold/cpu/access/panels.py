@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tilefold.cpu.access.layout import Walk
 
-MAX_LINES = 2048 + 64
+MAX_LINES = 16384 + 64
 MAX_POSITIONS = 512  # whose offsets a reader tabulates at a time
 FETCH_AHEAD = 32  # positions
 # A panel's memory: its table of lines, the reader's own two tables, then staged elements.

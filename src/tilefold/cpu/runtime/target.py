@@ -67,6 +67,7 @@ def converts_float16(target: Target) -> bool:
     return target.is_arm
 
 
+@cache
 def instruction_set(target: Target) -> str:
     if not target.is_x86:
         return "NEON" if target.is_arm else "generic"

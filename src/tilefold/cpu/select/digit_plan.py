@@ -68,7 +68,7 @@ def has_key(row: Array, key: Array) -> Array:
 def place(valid: int, q: float, method: QuantileMethod) -> tuple[int, int, float]:
     """A quantile's two ranks, and the upper one's weight."""
     pair, numbers = np.empty(2, I64), np.array([q, 0], F64)
-    call(kernel(ranks.place), valid, numbers, method, pair, numbers[1:])
+    call(kernel(ranks.placer, method), valid, numbers, pair, numbers[1:])
     return int(pair[0]), int(pair[1]), float(numbers[1])
 
 

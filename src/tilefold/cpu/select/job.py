@@ -12,9 +12,10 @@ CELLS_BYTES = 3 << 20
 _SLOTS = 2048 + 128  # the most slices in a tile, and room for whole vectors
 
 _scratch = job_regions()
-LOWER, UPPER, INDICES, MIDPOINTS, WEIGHTS = (_scratch.take(8 * _SLOTS) for _ in range(5))  # a word for each slice
-VALID, FALLBACKS, EMPTY = (_scratch.take(_SLOTS) for _ in range(3))  # a byte for each
-RANKS = _scratch.take(2 * CELL_LANES)
+LOWER, UPPER, INDICES, MIDPOINTS, WEIGHTS, VALID = (_scratch.take(8 * _SLOTS) for _ in range(6))  # a word a slice
+EMPTY = _scratch.take(_SLOTS)  # a byte a slice
+RANKS = _scratch.take(16)
+QUARTILES = _scratch.take(24)
 PICKS = _scratch.take(1024)  # a selector's answers, and other small tables
 CELLS = _scratch.take(CELLS_BYTES)
 PANEL = _scratch.take(PANEL_BYTES)
@@ -39,7 +40,6 @@ class SelectPlan(NamedTuple):
     place: int  # 0 for the median
     swap: int
     interpolate: int  # 0 to give the lower element as it is
-    method: int
     sides: int
     quantiles: int
     quantile_stride: int

@@ -4,7 +4,7 @@ A *cell* holds the keys of 64 elements as planes of 64 bytes. The first marks th
 the end). The others hold one byte of each key, the most significant first.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from tilefold.cpu.access.masks import hidden_lanes
 from tilefold.cpu.compiler.markers import inline
@@ -13,7 +13,7 @@ from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, get, lowest_bit
 from tilefold.cpu.simd.shuffles import GROUP_BYTES, byte_planes, concatenate
-from tilefold.cpu.simd.vector import Vec, bitmask, constant, shuffle, swap_bytes
+from tilefold.cpu.simd.vector import Vec, bitmask, constant, swap_bytes
 from tilefold.dtypes import I8, U8, DType, is_float, sign_bit, signed, unsigned
 
 
@@ -44,16 +44,6 @@ def load_parts(address: int, dtype: DType, count: int, swapped: bool = False) ->
         )
         for first in range(0, step, GROUP_BYTES)
     ]
-
-
-def store_parts(address: int, parts: Sequence[Vec]) -> None:
-    lanes = GROUP_BYTES // len(parts)
-    for number, part in enumerate(parts):
-        for group in range(part.lanes // lanes):
-            store(
-                address + (group * len(parts) + number) * GROUP_BYTES,
-                shuffle(part, range(group * lanes, (group + 1) * lanes)),
-            )
 
 
 def splitter(dtype: DType, swapped: bool = False) -> Callable[[int, int, int, int, int, int, int], None]:

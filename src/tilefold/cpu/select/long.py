@@ -24,19 +24,12 @@ from tilefold.cpu.select.brackets import (
     LongPlan,
 )
 from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, PICKS, UPPER, SelectPlan
-from tilefold.cpu.select.steps import INPUT, deliver, ranks_of, read_panel, split_slice
+from tilefold.cpu.select.steps import INPUT, deliver, ranks_of, read_panel, split_run, split_slice
 from tilefold.cpu.simd.scalars import atomic_add, call, copy_bytes, get, put, put_byte, whole_root
 
 FIRST_SLICE, SLICES, QUANTILE, SEED = range(4)  # words of the batch
 SEGMENT, SMALLER, EQUAL = range(6, 9)  # more words of a tally: where its candidates are, and how it meets a middle
 NO_RANK = -1  # a NaN decides the result, or nothing is valid
-
-
-@helper
-def split_run(plan: SelectPlan, address: int, count: int, cells: int, scratch: int) -> int:
-    """Turn contiguous elements into cells, and count the valid ones."""
-    put(scratch + PICKS, 0, address)
-    return split_slice(plan, scratch + PICKS, count, 0, cells)[0]
 
 
 @helper

@@ -51,7 +51,7 @@ class LongSelection:
     def __init__(self, problem: Problem, selection: SelectPlan, parts: Cuts) -> None:
         layout, forms = problem.layout, problem.forms
         dtype, length = layout.dtype, selection.length
-        self._quantiles = selection.quantiles
+        self._quantiles, self._sides = selection.quantiles, selection.sides
         self._slices = selection.source.lines.size
         self._highest_key = sign_bit(dtype) + (infinity_bits(dtype) if is_float(dtype) else sign_bit(dtype) - 1)
         self._scan_ties = kernel(bracket_scan.scanner, dtype, True, layout.swapped)
@@ -90,14 +90,22 @@ class LongSelection:
         arrays += arrays[:1] * (CALLERS_ARRAYS - len(arrays))
         workspaces = np.empty((self._batch, self._workspace_bytes // 8), np.uint64)
         for first, quantile in product(range(0, self._slices, self._batch), range(self._quantiles)):
-            count = min(self._batch, self._slices - first)
-            # A fresh seed, so that no input is unlucky every time. The result does not depend on it.
-            operands = *arrays, workspaces, np.array([first, count, quantile, time.perf_counter_ns()], np.int64)
-            self._bracket.run(*operands)
-            self._scan.run(*operands)
-            self._settle.run(*operands)
-            for missed in np.flatnonzero(workspaces[:count, VERDICT] | workspaces[:count, VERDICT + 1]):
-                self._bisect(arrays, workspaces[missed], np.array([first + missed, 1, quantile, 0], np.int64))
+            self._run_batch(arrays, workspaces, first, min(self._batch, self._slices - first), quantile)
+
+    def pair(self, arrays: tuple[Array, ...], line: int, quantile: int) -> Array:
+        """The bits of the two elements that make one result, in the input's byte order."""
+        workspaces = np.zeros((1, self._workspace_bytes // 8), np.uint64)
+        self._run_batch(arrays, workspaces, line, 1, quantile)
+        return workspaces[0, [MIDDLE, MIDDLE + self._sides - 1]]
+
+    def _run_batch(self, arrays: tuple[Array, ...], workspaces: Array, first: int, count: int, quantile: int) -> None:
+        # A fresh seed, so that no input is unlucky every time. The result does not depend on it.
+        operands = *arrays, workspaces, np.array([first, count, quantile, time.perf_counter_ns()], np.int64)
+        self._bracket.run(*operands)
+        self._scan.run(*operands)
+        self._settle.run(*operands)
+        for missed in np.flatnonzero(workspaces[:count, VERDICT] | workspaces[:count, VERDICT + 1]):
+            self._bisect(arrays, workspaces[missed], np.array([first + missed, 1, quantile, 0], np.int64))
 
     def _bisect(self, arrays: tuple[Array, ...], workspace: Array, batch: Array) -> None:
         """The sample misled us. Halving the range of keys takes at most one pass for each bit of the type."""

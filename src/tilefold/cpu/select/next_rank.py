@@ -8,12 +8,12 @@ from functools import reduce
 
 from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.select.job import CELL_LANES
-from tilefold.cpu.select.key_planes import elements_of, keys_of, load_parts, store_parts
+from tilefold.cpu.select.key_planes import elements_of, keys_of
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.shuffles import join_planes
-from tilefold.cpu.simd.vector import Vec, across, full, minimum, where
-from tilefold.dtypes import U8, DType, signed, unsigned
+from tilefold.cpu.simd.vector import Vec, across, full, minimum
+from tilefold.dtypes import U8, DType, unsigned
 
 Parts = tuple[Vec, ...]
 HALF = CELL_LANES // 2  # of a cell at a time, so that the keys and their minima fit in registers
@@ -32,33 +32,7 @@ def _closer(nearest: Parts, starts: Parts, half: int) -> Parts:
 closer = inline(_closer)
 
 
-def in_lanes(dtype: DType, swapped: bool) -> Callable[[int, int, int, int, int], None]:
-    itemsize = dtype.itemsize
-
-    @inline
-    def begin(lower: int) -> tuple[Parts, Parts]:
-        return _far(itemsize), tuple(keys_of(part, dtype) + 1 for part in load_parts(lower, dtype, HALF, swapped))
-
-    @inline
-    def finish(nearest: Parts, starts: Parts, stays: int, lower: int, upper: int) -> None:
-        flags, same = join_planes([load(stays, U8, HALF)] * itemsize), load_parts(lower, unsigned(itemsize), HALF)
-        found = [elements_of(best + start, dtype, swapped) for best, start in zip(nearest, starts, strict=True)]
-        store_parts(
-            upper, [where(f.view(signed(itemsize)) < 0, *pair) for f, *pair in zip(flags, same, found, strict=True)]
-        )
-
-    def follow(cells: int, length: int, stays: int, lower: int, upper: int) -> None:
-        """Where the plane `stays` is set, the upper element is the lower one."""
-        for half in range(0, CELL_LANES, HALF):
-            nearest, starts = begin(lower + half * itemsize)
-            for i in range(length):
-                nearest = closer(nearest, starts, cells + i * CELL_LANES * (itemsize + 1) + half)
-            finish(nearest, starts, stays + half, lower + half * itemsize, upper + half * itemsize)
-
-    return follow
-
-
-def in_line(dtype: DType, swapped: bool) -> Callable[[int, int, int, int], None]:
+def follower(dtype: DType, swapped: bool) -> Callable[[int, int, int, int], None]:
     itemsize = dtype.itemsize
 
     @inline

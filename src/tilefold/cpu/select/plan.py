@@ -1,8 +1,10 @@
-"""Plan a median or quantiles. All three methods select by counting, one byte of an order-preserving key at a time.
+"""Plan a median or quantiles, by the method that should take the least time.
 
-short: one slice in each byte lane of a vector
-medium: one slice at a time, along its length
+short: sort many slices at once, one in each lane of a vector
+medium: one slice at a time, by counting along its length, one byte of an order-preserving key after another
 long: a sample brackets the median, and one parallel pass keeps what lies inside
+
+For many quantiles, medium and long slices are first dealt into buckets.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,26 +15,76 @@ from tilefold.cpu.access.panels import Source
 from tilefold.cpu.access.plan import has_runs, plan_source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
-from tilefold.cpu.select import medium, short
-from tilefold.cpu.select.job import CELL_LANES, SelectPlan
+from tilefold.cpu.select import buckets, medium, medium_buckets, short
+from tilefold.cpu.select.job import CELLS, CELLS_BYTES, SelectPlan, cells_bytes
+from tilefold.cpu.select.long_bucket_plan import LongBuckets
 from tilefold.cpu.select.long_plan import LongSelection, long_tiling
+from tilefold.cpu.select.medium_buckets import BucketPlan
 from tilefold.cpu.select.problem import Problem, Selection, Wanted
-from tilefold.sizes import ceil_div
+from tilefold.cpu.sort import plan as sorting
+from tilefold.dtypes import is_float, quiet_nan_bits
+from tilefold.sizes import ceil_div, round_up
 
-LONGEST_SHORT = 255  # a lane counts in one byte
 LONGEST_MEDIUM = 1 << 18
 
 _TASK_ELEMENTS = 1 << 15
 _COST_PER_ELEMENT = 12  # in bytes that could be read in the same time
+_COST_PER_QUANTILE = 1000
 
 
-def _short_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts]:
-    itemsize = layout.dtype.itemsize
-    source = plan_source(layout, reduced, kept, has_runs(layout, kept, min(kept.size, 4 * CELL_LANES)))
-    width = (16 << 10) // (reduced.size * itemsize)
-    if is_inner(kept, reduced):  # each line is a stream from memory, and needs some length to get going
-        width = max(width, 1024 // itemsize)
-    return source, Cuts.of(kept.size, source.span, min(width, 1024), CELL_LANES)
+def _is_short(layout: Layout, kept: Walk, reduced: Walk, wanted: Wanted) -> bool:
+    """Compares rough counts of cycles."""
+    if reduced.size > sorting.longest(layout.dtype):
+        return False
+    strips = ceil_div(kept.size, sorting.lanes_for(layout.dtype))
+    in_lanes = sorting.cycles_per_strip(reduced.size) + 4 * reduced.size * (wanted.index_strides is not None)
+    return strips * in_lanes < kept.size * min(_cycles_by_line(layout, reduced.size, wanted))
+
+
+def _cycles_by_line(layout: Layout, length: int, wanted: Wanted) -> tuple[float, float]:
+    """For one slice: selecting each quantile apart, and dealing into buckets first."""
+    count = max(1, wanted.quantiles)
+    return count * (700 + length * (0.5 + layout.dtype.itemsize / 8)), 4000 + 5 * length + 700 * count
+
+
+def _bucket_plan(layout: Layout, selection: SelectPlan) -> BucketPlan | None:
+    """None if the slice and its copy do not fit."""
+    dtype, length = layout.dtype, selection.length
+    fineness = min(8, (length >> 9).bit_length())
+    dealt = CELLS + round_up(8 * (buckets.bucket_count(fineness) + buckets.SPARE_BUCKETS), 64)
+    cells = dealt + round_up(max(length, 2 * medium_buckets.SAMPLE_SIZE) * dtype.itemsize, 64)
+    if cells + max(cells_bytes(length, dtype.itemsize), 4 * length) + 1024 > CELLS + CELLS_BYTES:
+        return None
+    nan = quiet_nan_bits(dtype) if is_float(dtype) else 0
+    return BucketPlan(
+        selection=selection,
+        number=kernel(buckets.numberer, dtype, layout.swapped, False),
+        tally=kernel(buckets.tally),
+        deal=kernel(buckets.dealer, dtype.itemsize),
+        fineness=fineness,
+        buckets=buckets.bucket_count(fineness),
+        nan=int.from_bytes(nan.to_bytes(dtype.itemsize, "little"), "big") if layout.swapped else nan,
+        counts=CELLS,
+        dealt=dealt,
+        cells=cells,
+    )
+
+
+def _short_plan(problem: Problem, selection: SelectPlan) -> short.ShortPlan:
+    layout, wanted, masked = problem.layout, problem.wanted, bool(problem.masks)
+    has_index = wanted.index_strides is not None
+    strips = sorting.plan_strips(layout, selection.length, masked, wanted.skipna, ties_zeros=has_index)
+    if wanted.quantiles:
+        pick = kernel(short.quantiles, layout.dtype, wanted.method)
+    elif has_index:
+        pick = kernel(short.lower_middle_and_index, layout.dtype, layout.swapped, masked)
+    else:
+        pick = kernel(short.middles, layout.dtype)
+    in_tile = ceil_div(selection.tiles.widest, strips.lanes)
+    together = min(in_tile, sorting.strips_in_cache(strips) * min(8, selection.quantiles))
+    assert (in_tile + together * has_index) * strips.pitch <= CELLS_BYTES
+    sorted_rows = CELLS + in_tile * strips.pitch if has_index else 0
+    return short.ShortPlan(selection, strips, pick, bool(wanted.quantiles), together * strips.lanes, sorted_rows)
 
 
 def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts] | None:
@@ -55,21 +107,25 @@ def plan_selection(
     problem = Problem(layout, masks, order, result, wanted)
     kept, reduced = layout.walk(result.kept), layout.walk(order)
     raw = layout._replace(swapped=False)  # bytes are swapped on the way to keys, which saves a pass
-    cost = _COST_PER_ELEMENT * max(1, wanted.quantiles)
+    apart, in_buckets = _cycles_by_line(layout, reduced.size, wanted)
+    shares_work, passes = in_buckets < apart, min(4, max(1, wanted.quantiles))
+    cost = (reduced.size + 4) * _COST_PER_ELEMENT * passes + _COST_PER_QUANTILE * wanted.quantiles
 
     def plan(source: Source, tiles: Cuts, in_lanes: bool = False) -> SelectPlan:
         return problem.plan(source, tiles, max(1, _TASK_ELEMENTS // (tiles.width * reduced.size)), in_lanes)
 
     def job(task: Callable[..., int], selection: SelectPlan, whole_plan: tuple[object, ...]) -> Job:
         tasks = ceil_div(selection.tiles.pieces, selection.tiles_per_task)
-        return Job(kernel(task), whole_plan, tasks, kept.size * (reduced.size + 4) * cost, problem.forms)
+        return Job(kernel(task), whole_plan, tasks, kept.size * cost, problem.forms)
 
-    if reduced.size <= LONGEST_SHORT and kept.size * 16 >= reduced.size:  # else too many lanes would idle
-        selection = plan(*_short_tiling(raw, kept, reduced), in_lanes=True)
-        fetch = kernel(short.fetcher, layout.dtype.itemsize)
-        return job(short.select_tiles, selection, short.ShortPlan(selection, fetch))
+    if _is_short(layout, kept, reduced, wanted) and (tiling := sorting.strip_tiling(layout, kept, reduced)):
+        selection = plan(*tiling, in_lanes=True)
+        return job(short.select_tiles, selection, _short_plan(problem, selection))
     if reduced.size <= LONGEST_MEDIUM and (tiling := _medium_tiling(raw, kept, reduced)):
         selection = plan(*tiling)
-        return job(medium.select_tiles, selection, selection)
+        if not shares_work:
+            return job(medium.select_tiles, selection, selection)
+        if dealing := _bucket_plan(layout, selection):
+            return job(medium_buckets.select_tiles, selection, dealing)
     source, tiles, parts = long_tiling(raw, kept, reduced)
-    return LongSelection(problem, plan(source, tiles), parts)
+    return (LongBuckets if shares_work else LongSelection)(problem, plan(source, tiles), parts)

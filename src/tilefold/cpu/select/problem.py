@@ -8,7 +8,7 @@ from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal
 from tilefold.cpu.access.panels import Destination, Source
 from tilefold.cpu.access.plan import plan_destination, plan_masks
 from tilefold.cpu.runtime.loader import kernel
-from tilefold.cpu.select import bisect_lanes, bisect_line, key_planes, next_rank, ranks
+from tilefold.cpu.select import bisect_line, key_planes, next_rank, ranks
 from tilefold.cpu.select.job import SelectPlan
 from tilefold.dtypes import BOOL, I64, Array, DType, Form, is_float, quiet_nan_bits
 from tilefold.modes import QuantileMethod
@@ -53,7 +53,6 @@ class Problem(NamedTuple):
         dtype, sides = layout.dtype, 1 + wanted.method.interpolates
         values, converts = result.walk(wanted.strides), sides == 2 or wanted.dtype != dtype
         unwanted, weighted = Destination(0, values), bool(wanted.quantiles)
-        successor = next_rank.in_lanes if in_lanes else next_rank.in_line
         return SelectPlan(
             source=source,
             masks=plan_masks(masks, order, result.kept) if in_lanes else plan_masks(masks, result.kept, order),
@@ -62,14 +61,13 @@ class Problem(NamedTuple):
             if wanted.index_strides is None
             else plan_destination(result.walk(wanted.index_strides), 8),
             empty=plan_destination(result.walk(result.natural_strides(BOOL)), 1) if masks else unwanted,
-            split=kernel(key_planes.splitter, dtype, layout.swapped),
+            split=0 if in_lanes else kernel(key_planes.splitter, dtype, layout.swapped),
             hide=kernel(key_planes.hide) if masks and not in_lanes else 0,
-            select=kernel(bisect_lanes.select if in_lanes else bisect_line.select),
-            follow=kernel(successor, dtype, layout.swapped) if sides == 2 else 0,
-            place=kernel(ranks.place_lanes if in_lanes else ranks.place) if weighted else 0,
-            swap=kernel(copy.swapper, dtype.itemsize) if layout.swapped else 0,
+            select=0 if in_lanes else kernel(bisect_line.select),
+            follow=kernel(next_rank.follower, dtype, layout.swapped) if sides == 2 and not in_lanes else 0,
+            place=kernel(ranks.placer, wanted.method) if weighted and not in_lanes else 0,
+            swap=kernel(copy.swapper, dtype.itemsize) if layout.swapped and not in_lanes else 0,
             interpolate=kernel(ranks.interpolator, dtype, wanted.dtype, weighted) if converts else 0,
-            method=wanted.method,
             sides=sides,
             quantiles=max(wanted.quantiles, 1),
             quantile_stride=wanted.quantile_stride,

@@ -7,53 +7,72 @@ from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.simd.floats import as_float, from_float, load_elements, round_to_integer, round_to_odd, two_sum
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.numbers import Real, Whole
-from tilefold.cpu.simd.vector import Vec, full, maximum, where
-from tilefold.dtypes import BOOL, F64, I32, I64, U8, U64, DType, is_float
+from tilefold.cpu.simd.vector import Vec, full, maximum, minimum, where
+from tilefold.dtypes import BOOL, F64, I64, U64, DType, is_float
 from tilefold.modes import QuantileMethod
 
 LANES = 8
 
 
-def _place(valid: Vec, q: int, method: int) -> tuple[Vec, Vec, Vec]:
-    """The lower rank, the upper, and the upper one's weight, as in NumPy. `q` is the address of a float64."""
-
-    def is_method(wanted: QuantileMethod) -> Vec:
-        return valid.like(method) == int(wanted)
-
-    position = (maximum(valid, 1) - 1) * load(q, F64, 0)
-    nearest = round_to_integer(position)
-    floor, ceiling = where(nearest > position, nearest - 1, nearest), where(nearest < position, nearest + 1, nearest)
-    lower = where(is_method(QuantileMethod.HIGHER), ceiling, where(is_method(QuantileMethod.NEAREST), nearest, floor))
-    halfway = where(is_method(QuantileMethod.MIDPOINT), (ceiling - floor) * 0.5, 0)
-    weight = where(is_method(QuantileMethod.LINEAR), position - floor, halfway)
-    return lower, where(weight > 0, ceiling, lower), weight
+# Hyndman and Fan's alpha and beta.
+_PLOTTING_POSITIONS = {
+    QuantileMethod.INTERPOLATED_INVERTED_CDF: (0, 1),
+    QuantileMethod.HAZEN: (0.5, 0.5),
+    QuantileMethod.WEIBULL: (0, 0),
+    QuantileMethod.MEDIAN_UNBIASED: (1 / 3, 1 / 3),
+    QuantileMethod.NORMAL_UNBIASED: (3 / 8, 3 / 8),
+}
 
 
-@inline
-def _place_one(valid: int, q: int, method: int, ranks: int, weight: int) -> None:
-    lower, upper, share = _place(full(valid, F64, 1), q, method)
-    store(ranks, lower.astype(I64))
-    store(ranks + 8, upper.astype(I64))
-    store(weight, share)
+def _floor(x: Vec) -> Vec:
+    nearest = round_to_integer(x)
+    return where(nearest > x, nearest - 1, nearest)
 
 
-@inline
-def _place_some(valid: int, q: int, method: int, ranks: int, weights: int) -> None:
-    lower, upper, share = _place(load(valid, U8, LANES).astype(I32).astype(F64), q, method)
-    store(ranks, lower.astype(I32).astype(U8))
-    store(ranks + 64, upper.astype(I32).astype(U8))
-    store(weights, share)
+def _ceiling(x: Vec) -> Vec:
+    nearest = round_to_integer(x)
+    return where(nearest < x, nearest + 1, nearest)
 
 
-def place(valid: int, q: int, method: int, ranks: int, weight: int) -> None:
-    """For one slice: two words of ranks."""
-    _place_one(valid, q, method, ranks, weight)
+def _position(count: Vec, q: Vec, method: QuantileMethod) -> Vec:
+    """A rank with a fraction, which may lie outside the slice. Each is rounded as NumPy rounds it."""
+    if method in _PLOTTING_POSITIONS:
+        alpha, beta = _PLOTTING_POSITIONS[method]
+        return count * q + (q * (1 - alpha - beta) + alpha) - 1
+    linear, stepped = (count - 1) * q, count * q - 1
+    return {
+        QuantileMethod.LINEAR: lambda: linear,
+        QuantileMethod.LOWER: lambda: _floor(linear),
+        QuantileMethod.HIGHER: lambda: _ceiling(linear),
+        QuantileMethod.NEAREST: lambda: round_to_integer(linear),
+        QuantileMethod.MIDPOINT: lambda: (_floor(linear) + _ceiling(linear)) * 0.5,
+        QuantileMethod.INVERTED_CDF: lambda: _ceiling(stepped),
+        QuantileMethod.AVERAGED_INVERTED_CDF: lambda: (_ceiling(stepped) + _floor(stepped) + 1) * 0.5,
+        QuantileMethod.CLOSEST_OBSERVATION: lambda: round_to_integer(count * q) - 1,
+    }[method]()
 
 
-def place_lanes(valid: int, q: int, method: int, ranks: int, weights: int) -> None:
-    """For 64 slices: from a plane of counts, two planes of ranks."""
-    for at in range(0, 64, LANES):
-        _place_some(valid + at, q, method, ranks + at, weights + 8 * at)
+def placed(valid: Vec, q: int, method: QuantileMethod) -> tuple[Vec, Vec, Vec]:
+    """The lower rank, the upper, and the upper one's weight. `q` is the address of a float64."""
+    count = maximum(valid, 1)
+    position = minimum(maximum(_position(count, count.like(load(q, F64, 0)), method), 0), count - 1)
+    lower = _floor(position)
+    return lower, where(position > lower, lower + 1, lower), position - lower
+
+
+def placer(method: QuantileMethod) -> Callable[[int, int, int, int], None]:
+    @inline
+    def place_one(valid: int, q: int, ranks: int, weight: int) -> None:
+        lower, upper, share = placed(full(valid, F64, 1), q, method)
+        store(ranks, lower.astype(I64))
+        store(ranks + 8, upper.astype(I64))
+        store(weight, share)
+
+    def place(valid: int, q: int, ranks: int, weight: int) -> None:
+        """For one slice: two words of ranks."""
+        place_one(valid, q, ranks, weight)
+
+    return place
 
 
 def _as_float64(raw: Vec, dtype: DType) -> Vec:
@@ -99,7 +118,7 @@ def _between_wide_integers(a: Vec, b: Vec, weight: Vec, result: DType) -> Vec:
         return (Whole.of(end & -2) + Whole.of(steps.astype(I64))).convert(result)
     steps = round_to_integer(offset)
     whole = Whole.of(end) + Whole.of(steps.astype(I64))
-    return where(steps == offset, whole.convert(result), Real(whole.convert(F64) + (offset - steps)).convert(result))
+    return where(steps == offset, whole.convert(result), whole.plus_fraction(offset - steps).convert(result))
 
 
 def interpolator(dtype: DType, result: DType, weighted: bool) -> Callable[[int, int, int, int, int], None]:

@@ -1,152 +1,188 @@
-"""Medians of short slices. A panel has a line per element and a position per slice; a *strip* is 64 slices."""
+"""Medians and quantiles of short slices, from sorted strips."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tilefold.cpu.access.copy import element_mover
 from tilefold.cpu.access.masks import line_of_bits
 from tilefold.cpu.access.offsets import piece
-from tilefold.cpu.access.panels import TO_NEXT_PANEL
-from tilefold.cpu.compiler.markers import helper, inline
-from tilefold.cpu.select.bisection import every_lane, plane
-from tilefold.cpu.select.job import (
-    BITS,
-    CELL_LANES,
-    CELLS,
-    EMPTY,
-    FALLBACKS,
-    INDICES,
-    LOWER,
-    PANEL,
-    PICKS,
-    RANKS,
-    UPPER,
-    VALID,
-    WEIGHTS,
-    SelectPlan,
-)
-from tilefold.cpu.select.key_planes import hidden_plane
+from tilefold.cpu.compiler.markers import driver, inline
+from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, UPPER, VALID, WEIGHTS, SelectPlan
+from tilefold.cpu.select.ranks import placed
 from tilefold.cpu.select.steps import QUANTILES, deliver, read_panel
-from tilefold.cpu.simd.memory import store
-from tilefold.cpu.simd.scalars import byte_at, call, copy_bytes, get, put
-from tilefold.cpu.simd.vector import Vec, bitmask, maximum, where
-from tilefold.dtypes import U8
+from tilefold.cpu.simd.floats import is_nan, load_elements
+from tilefold.cpu.simd.memory import load, store
+from tilefold.cpu.simd.scalars import call, get
+from tilefold.cpu.simd.vector import Vec, any_lane, constant, full, where
+from tilefold.cpu.sort.keys import nan_key, to_elements
+from tilefold.cpu.sort.strips import Strips, load_counts, load_row, row_bytes, visible_lanes
+from tilefold.dtypes import F64, I32, I64, U8, DType, is_float, signed, unsigned
+from tilefold.modes import QuantileMethod
+
+# (strips, sorted rows, slices, unsorted keys, the first slice's position, the panel's width, q's address, scratch)
+Picker = Callable[[Strips, int, int, int, int, int, int, int], None]
+Pair = tuple[Vec, Vec]
 
 
 class ShortPlan(NamedTuple):
     selection: SelectPlan
-    fetch: int
+    strips: Strips
+    pick: int
+    reads_q: bool
+    together: int  # slices that are sorted before their rows are used
+    sorted_rows: int  # where they go in the scratch, if the keys must stay as they are; else 0
 
 
-# (valid elements, all bits set once a visible one was NaN, the index of the first that was)
-Census = tuple[Vec, Vec, Vec]
+def _unless_nothing(keys: Vec, valid: Vec, dtype: DType) -> Vec:
+    return where(valid == 0, keys.like(nan_key(dtype)), keys) if is_float(dtype) else keys
 
 
-def _include(census: Census, missing: Vec, nan: Vec) -> Census:
-    valid, any_nan, first_nan = census
-    any_nan |= nan
-    return valid - ~missing, any_nan, first_nan - ~any_nan
+def middles(dtype: DType) -> Picker:
+    itemsize, size = dtype.itemsize, row_bytes()
+    lanes = size // itemsize
+
+    @inline
+    def begin(rows: int, at: int) -> tuple[Vec, Pair]:
+        return load_counts(at + VALID, itemsize), (load_row(rows, itemsize),) * 2
+
+    @inline
+    def consider(best: Pair, rows: int, rank: int, valid: Vec) -> Pair:
+        row = load_row(rows + rank * size, itemsize)
+        return where(valid > 2 * rank, row, best[0]), where(valid >= 2 * rank, row, best[1])
+
+    @inline
+    def finish(best: Pair, valid: Vec, at: int) -> None:
+        for side, keys in zip((LOWER, UPPER), best, strict=True):
+            store(at + side, to_elements(_unless_nothing(keys, valid, dtype), dtype))
+
+    def pick(strips: Strips, rows: int, count: int, keys: int, first: int, width: int, q: int, scratch: int) -> None:
+        for left in range(0, count, lanes):
+            valid, best = begin(rows, scratch + left * itemsize)
+            for rank in range(1, strips.length // 2 + 1):
+                best = consider(best, rows, rank, valid)
+            finish(best, valid, scratch + left * itemsize)
+            rows += strips.pitch
+
+    return pick
 
 
-@inline
-def include(census: Census, cell: int) -> Census:
-    return _include(census, plane(cell), plane(cell))
+def lower_middle_and_index(dtype: DType, swapped: bool, masked: bool) -> Picker:
+    """The index is that of a stable sort: with j equal keys at lower ranks, that of the key's occurrence number j."""
+    itemsize, size, has_nan = dtype.itemsize, row_bytes(), is_float(dtype)
+    lanes, counts_type = size // itemsize, unsigned(itemsize)
+
+    @inline
+    def begin(rows: int, at: int) -> tuple[Vec, Pair]:
+        return load_counts(at + VALID, itemsize), (load_row(rows, itemsize), full(0, counts_type, lanes))
+
+    @inline
+    def consider(best: Pair, rows: int, rank: int, valid: Vec) -> Pair:
+        (key, ties), row = best, load_row(rows + rank * size, itemsize)
+        is_reached = valid > 2 * rank
+        return where(is_reached, row, key), where(is_reached, where(row == key, ties + 1, 0), ties)
+
+    @inline
+    def begin_search(best: Pair, valid: Vec) -> tuple[Vec, Pair]:
+        return _unless_nothing(best[0], valid, dtype), (best[1] + 1, valid.like(0))
+
+    @inline
+    def pass_by(search: Pair, row: int, key: Vec, bits: int, position: int) -> Pair:
+        to_go, index = search
+        is_equal = load_row(row, itemsize) == key
+        if masked and not has_nan:  # a hidden integer has the key of the largest one
+            is_equal &= visible_lanes(bits, position, lanes)
+        to_go = where(is_equal & (to_go != 0), to_go - 1, to_go)
+        return to_go, where(to_go != 0, index + 1, index)
+
+    @inline
+    def finish(search: Pair, key: Vec, left: int, scratch: int) -> int:
+        """Returns whether a key fails to tell its element's bits."""
+        is_lost = (load(scratch + EMPTY + left, U8, lanes) != 0) | (search[0] != 0)
+        store(scratch + INDICES + 8 * left, where(~is_lost, search[1], 0).astype(I64))
+        elements = to_elements(key, dtype)
+        store(scratch + LOWER + left * itemsize, elements)
+        return any_lane((key == 0) | is_nan(elements, dtype)) if has_nan else 0
+
+    @inline
+    def fetch(target: int, address: int) -> None:
+        store(target, load_elements(address, unsigned(itemsize), 0, swapped))
+
+    def pick(strips: Strips, rows: int, count: int, keys: int, first: int, width: int, q: int, scratch: int) -> None:
+        for left in range(0, count, lanes):
+            valid, best = begin(rows, scratch + left * itemsize)
+            for rank in range(1, (strips.length + 1) // 2):
+                best = consider(best, rows, rank, valid)
+            key, search = begin_search(best, valid)
+            for line in range(strips.length):
+                search = pass_by(
+                    search, keys + line * size, key, line_of_bits(scratch + BITS, line, width), first + left
+                )
+            if finish(search, key, left, scratch):
+                for slot in range(left, min(count, left + lanes)):
+                    line_start = get(scratch + PANEL, get(scratch + INDICES, slot))
+                    fetch(scratch + LOWER + slot * itemsize, line_start + (first + slot) * itemsize)
+            rows, keys = rows + strips.pitch, keys + strips.pitch
+
+    return pick
 
 
-@inline
-def hide_and_include(census: Census, cell: int, visible: int) -> Census:
-    nan, hidden = plane(cell), hidden_plane(visible)
-    store(cell, nan | hidden)
-    return _include(census, nan | hidden, nan & ~hidden)
+def quantiles(dtype: DType, method: QuantileMethod) -> Picker:
+    itemsize, size = dtype.itemsize, row_bytes()
+    lanes, sides = size // itemsize, (LOWER, UPPER)[: 1 + method.interpolates]
+    some = min(lanes, 8)
+
+    @inline
+    def place(left: int, lane: int, q: int, scratch: int) -> None:
+        """Leaves the offsets of the two keys in the slot for an index."""
+        valid = load(scratch + VALID + (left + lane) * itemsize, unsigned(itemsize), some).astype(I32)
+        *ranks, weight = placed(valid.astype(F64), q, method)
+        store(scratch + WEIGHTS + 8 * (left + lane), weight)
+        for side, rank in enumerate(ranks):
+            offsets = rank.astype(I32) * size + (constant(range(some), I32) + lane) * itemsize
+            store(scratch + INDICES + 4 * (side * lanes + lane), offsets)
+
+    @inline
+    def fetch(rows: int, lane: int, at: int, scratch: int) -> None:
+        for side, region in enumerate(sides):
+            offset = load(scratch + INDICES + 4 * (side * lanes + lane), I32, 0).as_int()
+            store(at + region + lane * itemsize, load(rows + offset, signed(itemsize), 0))
+
+    @inline
+    def decode(at: int) -> None:
+        for region in sides:
+            keys = _unless_nothing(load_row(at + region, itemsize), load_counts(at + VALID, itemsize), dtype)
+            store(at + region, to_elements(keys, dtype))
+
+    def pick(strips: Strips, rows: int, count: int, keys: int, first: int, width: int, q: int, scratch: int) -> None:
+        for left in range(0, count, lanes):
+            for lane in range(0, lanes, some):
+                place(left, lane, q, scratch)
+            for lane in range(lanes):
+                fetch(rows, lane, scratch + left * itemsize, scratch)
+            rows += strips.pitch
+        for left in range(0, count, lanes):  # later, so that no vector is loaded while its lanes are still being stored
+            decode(scratch + left * itemsize)
+
+    return pick
 
 
-@inline
-def record(census: Census, skipna: int, at: int) -> None:
-    """A slice that a NaN spoils is recorded as having nothing to select from."""
-    valid, any_nan, first_nan = census
-    spoiled = any_nan & every_lane(skipna - 1)
-    store(at + VALID, valid & ~spoiled)
-    store(at + FALLBACKS, first_nan & spoiled)
-    store(at + EMPTY, ((valid | spoiled) == 0).astype(U8))
-
-
-@inline
-def place_middles(valid: int, ranks: int) -> None:
-    for side in range(2):
-        store(ranks + side * CELL_LANES, (maximum(plane(valid), 1) - 1 + side) >> 1)
-
-
-@inline
-def any_moves_on(ranks: int, stays: int) -> int:
-    """To the slices whose next element is equal, add those that want only one rank."""
-    both = plane(stays) | (plane(ranks) == plane(ranks + CELL_LANES)).spread(U8)
-    store(stays, both)
-    return bitmask(both == 0)
-
-
-@inline
-def fall_back(picks: int, at: int) -> None:
-    store(picks, where(plane(at + VALID) == 0, plane(at + FALLBACKS), plane(picks)))
-
-
-def fetcher(itemsize: int) -> Callable[[int, int, int, int, int, int], None]:
-    move = element_mover(itemsize)
-
-    def fetch(panel: int, first: int, count: int, picks: int, values: int, indices: int) -> None:
-        for position in range(first, first + count):
-            index = byte_at(picks + position - first)
-            move(values + position * itemsize, get(panel, index) + position * itemsize)
-            put(indices, position, index)
-
-    return fetch
-
-
-@helper
-def take_census(short: ShortPlan, strip: int, left: int, count: int, scratch: int) -> None:
-    plan = short.selection
-    census, cell_bytes = (every_lane(0), every_lane(0), every_lane(0)), CELL_LANES * (plan.itemsize + 1)
-    if plan.masks.number:
-        for i in range(plan.length):
-            visible = get(line_of_bits(scratch + BITS, i, count), left // CELL_LANES)
-            census = hide_and_include(census, strip + i * cell_bytes, visible)
-    else:
-        for i in range(plan.length):
-            census = include(census, strip + i * cell_bytes)
-    record(census, plan.skipna, scratch + left)
-
-
-@helper
-def select_strip(short: ShortPlan, strip: int, left: int, lanes: int, scratch: int) -> None:
-    plan, picks, ranks = short.selection, scratch + PICKS, scratch + RANKS
-    call(plan.select, strip, plan.length, plan.itemsize, ranks, scratch + VALID + left, picks, scratch + CELLS)
-    fall_back(picks, scratch + left)
-    call(short.fetch, scratch + PANEL, left, lanes, picks, scratch + LOWER, scratch + INDICES)
-    if plan.sides == 2:
-        lower, upper = scratch + LOWER + left * plan.itemsize, scratch + UPPER + left * plan.itemsize
-        if any_moves_on(ranks, picks + CELL_LANES):
-            call(plan.follow, strip, plan.length, picks + CELL_LANES, lower, upper)
-        else:
-            copy_bytes(upper, lower, lanes * plan.itemsize)
-
-
+@driver
 def select_tiles(short: ShortPlan, arrays: int, task: int, scratch: int) -> int:
-    plan = short.selection
-    length, panel, cell_bytes = plan.length, scratch + PANEL, CELL_LANES * (plan.itemsize + 1)
-    cells = scratch + CELLS + 2 * CELL_LANES * length  # after the selector's working planes
+    plan, strips = short.selection, short.strips
     for tile in range(task * plan.tiles_per_task, min((task + 1) * plan.tiles_per_task, plan.tiles.pieces)):
         first, count = piece(plan.tiles, tile)
-        read_panel(plan, arrays, 0, length, first, count, scratch)
-        call(plan.split, panel, length, count, cells, cell_bytes, length * cell_bytes, get(panel, TO_NEXT_PANEL))
-        for quantile in range(plan.quantiles):
-            for left in range(0, count, CELL_LANES):
-                strip, valid = cells + left // CELL_LANES * length * cell_bytes, scratch + VALID + left
-                if quantile == 0:
-                    take_census(short, strip, left, count, scratch)
-                if plan.place:
-                    q = get(arrays, QUANTILES) + 8 * quantile
-                    call(plan.place, valid, q, plan.method, scratch + RANKS, scratch + WEIGHTS + 8 * left)
-                else:
-                    place_middles(valid, scratch + RANKS)
-                select_strip(short, strip, left, min(CELL_LANES, count - left), scratch)
-            deliver(plan, arrays, quantile, first, count, scratch)
+        read_panel(plan, arrays, 0, plan.length, first, count, scratch)
+        call(strips.load, strips, scratch + PANEL, count, scratch + BITS, scratch + CELLS)
+        left = 0
+        while left < count:
+            some, keys = min(short.together, count - left), scratch + CELLS + left // strips.lanes * strips.pitch
+            rows = scratch + short.sorted_rows if short.sorted_rows else keys
+            call(strips.sort, strips, keys, rows, (some + strips.lanes - 1) // strips.lanes)
+            call(
+                strips.census, strips, rows, count, scratch + BITS, left, left + some, scratch + VALID, scratch + EMPTY
+            )
+            for quantile in range(plan.quantiles):
+                q = get(arrays, QUANTILES) + 8 * quantile if short.reads_q else 0
+                call(short.pick, strips, rows, some, keys, left, count, q, scratch)
+                deliver(plan, arrays, quantile, first + left, some, scratch)
+            left += some
     return 0

@@ -10,6 +10,7 @@ from tilefold.cpu.select.job import (
     LOWER,
     MIDPOINTS,
     PANEL,
+    PICKS,
     RANKS,
     UPPER,
     WEIGHTS,
@@ -39,12 +40,19 @@ def split_slice(plan: SelectPlan, table: int, count: int, bits: int, cells: int)
 
 
 @helper
+def split_run(plan: SelectPlan, address: int, count: int, cells: int, scratch: int) -> int:
+    """Turn contiguous elements into cells, and count the valid ones."""
+    put(scratch + PICKS, 0, address)
+    return split_slice(plan, scratch + PICKS, count, 0, cells)[0]
+
+
+@helper
 def ranks_of(plan: SelectPlan, arrays: int, quantile: int, valid: int, slot: int, scratch: int) -> tuple[int, int]:
     """Also leaves a quantile's weight in its slot."""
     if not plan.place:
         return (valid - 1) >> 1, (valid - 2 + plan.sides) >> 1
     q = get(arrays, QUANTILES) + 8 * quantile
-    call(plan.place, valid, q, plan.method, scratch + RANKS, scratch + WEIGHTS + 8 * slot)
+    call(plan.place, valid, q, scratch + RANKS, scratch + WEIGHTS + 8 * slot)
     return get(scratch + RANKS, 0), get(scratch + RANKS, 1)
 
 

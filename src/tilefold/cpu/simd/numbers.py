@@ -53,6 +53,10 @@ class Whole:
         upper = small_to_float(self.high) * 2.0**64 + small_to_float(self.low >> 48) * 2.0**48
         return two_sum(upper, small_to_float(self.low & (1 << 48) - 1))
 
+    def plus_fraction(self, fraction: Vec) -> Real:
+        nearest, lost = self._as_two_floats()
+        return Real(nearest + (lost + fraction))
+
     def rounded_to_odd(self) -> Vec:
         """A float64 that rounds to any narrower float as this number itself would."""
         nearest, lost = self._as_two_floats()

@@ -225,3 +225,9 @@ def mask_of(bits: int, lanes: int) -> Vec:
     """Undoes `bitmask`, for any number of lanes."""
     low = BUILDER.get().trunc(full(bits, I64, 0).value, ir.IntType(lanes))
     return Vec(BUILDER.get().bitcast(low, llvm_type(BOOL, lanes)), BOOL, lanes)
+
+
+def any_lane(mask: Vec) -> int:
+    builder = BUILDER.get()
+    bits = builder.bitcast(mask.value, ir.IntType(mask.lanes))
+    return Vec(builder.icmp_unsigned("!=", bits, bits.type(0)), BOOL, 0).as_int()

@@ -1,0 +1,1 @@
+"""Sort many short slices at once, each in one lane of a vector."""

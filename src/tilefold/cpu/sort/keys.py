@@ -1,0 +1,35 @@
+"""Signed integers in the order of the elements that they stand for. NaN comes after all, and hidden elements last."""
+
+from tilefold.cpu.simd.floats import is_nan, storage
+from tilefold.cpu.simd.vector import Vec, where
+from tilefold.dtypes import DType, is_float, sign_bit, signed
+
+
+def hidden_key(dtype: DType) -> int:
+    """For an integer type, this is also the key of its largest value."""
+    return sign_bit(dtype) - 1
+
+
+def nan_key(dtype: DType) -> int:
+    return sign_bit(dtype) - 2
+
+
+def _flip_negatives(bits: Vec, dtype: DType) -> Vec:
+    return where(bits < 0, bits ^ sign_bit(dtype) - 1, bits)
+
+
+def to_keys(raw: Vec, dtype: DType, ties_zeros: bool = False) -> Vec:
+    """-0 comes before +0, unless `ties_zeros` makes it +0."""
+    bits = raw.view(signed(dtype.itemsize))
+    if not is_float(dtype):
+        return bits if dtype.kind == "i" else bits ^ sign_bit(dtype)
+    keys = _flip_negatives(bits, dtype)
+    return where(
+        is_nan(raw, dtype), keys.like(nan_key(dtype)), where(keys == -1, keys.like(0), keys) if ties_zeros else keys
+    )
+
+
+def to_elements(keys: Vec, dtype: DType) -> Vec:
+    """The keys of NaN and of hidden floats give a NaN."""
+    bits = _flip_negatives(keys, dtype) if is_float(dtype) else keys if dtype.kind == "i" else keys ^ sign_bit(dtype)
+    return bits.view(storage(dtype))
