@@ -48,7 +48,7 @@ def test_selections(dtype, data):
     found = (tilefold.nanquantile if skipna else tilefold.quantile)(passed, [0.5, 0.8], axes, where=where)
     check_quantiles(found, x, [0.5, 0.8], axes, where=visible, skipna=skipna)
     median = (tilefold.nanmedian if skipna else tilefold.median)(passed, axes, where=where)
-    np.testing.assert_array_equal(median, found[0])
+    np.testing.assert_array_equal(np.ma.filled(median, 7), np.ma.filled(found[0], 7))
     for dim in range(x.ndim):
         result = (tilefold.nanmedian_dim if skipna else tilefold.median_dim)(passed, dim, True, where=where)
         check_indices(result, x, dim, visible, skipna)

@@ -7,11 +7,12 @@ from tilefold.cpu.access.layout import Walk
 from tilefold.cpu.access.offsets import locate
 from tilefold.cpu.access.panels import FETCH_AHEAD
 from tilefold.cpu.compiler.markers import inline
+from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.simd.memory import load, load_word, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, get
 from tilefold.cpu.simd.shuffles import GROUP_BYTES, concatenate, transpose_groups
-from tilefold.cpu.simd.vector import full, shuffle, swap_bytes
-from tilefold.dtypes import unsigned
+from tilefold.cpu.simd.vector import full, minimum, shuffle, swap_bytes
+from tilefold.dtypes import I64, unsigned
 
 
 @cache
@@ -100,16 +101,21 @@ def run_gatherer(size: int) -> Callable[[int, int, int, int, int, int], None]:
     return gather
 
 
+def transposed_bytes(itemsize: int, lines: int) -> int:
+    """How much of a row one load takes. Only AVX-512 moves lanes between 16-byte groups in one step."""
+    wanted = itemsize << (min(lines, 16) - 1).bit_length()
+    return max(GROUP_BYTES, min(wanted, 64)) if vector_bytes() == 64 and itemsize >= 4 else GROUP_BYTES
+
+
 def transposer(itemsize: int, height: int) -> Callable[[int, int, int, int, int, int, bool], None]:
-    side = GROUP_BYTES // itemsize
-    width = 2 * side
+    side, width = transposed_bytes(itemsize, height) // itemsize, min(32, vector_bytes() // itemsize)
 
     @inline
-    def transpose_block(target: int, pitch: int, origin: int, offsets: int) -> None:
+    def transpose_block(target: int, pitch: int, origin: int, offsets: int, last: int) -> None:
         parts = [load(origin + load_word(offsets, i), unsigned(itemsize), side) for i in range(width)]
         rows = transpose_groups([concatenate(parts[i::side]) for i in range(side)])
-        for line in range(height):
-            store(target + line * pitch, rows[line])
+        for line in reversed(range(height)):  # lines past the last land on it, before it is written
+            store(target + minimum(full(last, I64, 0), line).as_int() * pitch, rows[line])
 
     @inline
     def fetch_ahead(origin: int, offsets: int) -> None:
@@ -117,10 +123,10 @@ def transposer(itemsize: int, height: int) -> Callable[[int, int, int, int, int,
             prefetch(origin + load_word(offsets, FETCH_AHEAD + i))
 
     def transpose(target: int, pitch: int, origin: int, offsets: int, count: int, lines: int, far_apart: bool) -> None:
-        """Each offset has at least `height` neighbouring lines. 16 bytes are loaded even where those are fewer."""
-        if lines == height and not far_apart:
+        """Each offset has `lines` neighbouring lines. A whole load is made even where those are fewer."""
+        if lines <= height and not far_apart:
             for i in range(0, count, width):
-                transpose_block(target + i * itemsize, pitch, origin, offsets + 8 * i)
+                transpose_block(target + i * itemsize, pitch, origin, offsets + 8 * i, lines - 1)
             return
         for i in range(0, count, width):
             if far_apart:
@@ -128,8 +134,9 @@ def transposer(itemsize: int, height: int) -> Callable[[int, int, int, int, int,
             for block in range(0, lines, height):
                 if far_apart and not block * itemsize & 63:
                     fetch_ahead(origin + block * itemsize, offsets + 8 * i)
-                top = min(block, lines - height)
-                transpose_block(target + top * pitch + i * itemsize, pitch, origin + top * itemsize, offsets + 8 * i)
+                top = max(0, min(block, lines - height))
+                start = target + top * pitch + i * itemsize
+                transpose_block(start, pitch, origin + top * itemsize, offsets + 8 * i, lines - 1)
 
     return transpose
 

@@ -35,6 +35,7 @@ class Source(NamedTuple):
     swap: int = 0
     overrun: int = 0  # bytes that the reader may write past a staged line
     runs: Walk = _NO_WALK  # through the starts of the runs of `positions`
+    loaded: int = 0  # bytes that a transposer loads at each position
 
     @property
     def span(self) -> int:

@@ -38,7 +38,9 @@ def plan_source(layout: Layout, lines: Walk, positions: Walk, in_place: bool) ->
     ):
         reader, move = readers.copied, kernel(copy.copier, itemsize)
     elif lines.step == itemsize:
-        reader, move = readers.transposed, kernel(copy.transposer, itemsize, min(lines.run, 16 // itemsize))
+        loaded = copy.transposed_bytes(itemsize, lines.run)
+        movers = kernel(copy.transposer, itemsize, min(lines.run, loaded // itemsize)), gather, swap
+        return Source(kernel(readers.transposed), True, lines, positions, itemsize, layout.end, *movers, loaded=loaded)
     else:
         reader, move = readers.gathered, 0
     return Source(kernel(reader), True, lines, positions, itemsize, layout.end, move, gather, swap)

@@ -86,7 +86,6 @@ def transposed(source: Source, data: int, first_line: int, lines: int, first: in
     """For lines that lie side by side in memory."""
     itemsize, run, offsets = source.itemsize, source.lines.run, panel + OFFSETS
     pitch = lay_out(source, data, first_line, lines, first, count, panel)
-    height = min(run, GROUP_BYTES // itemsize)
     far_apart = abs(source.positions.step) > 64  # the processor does not fetch these ahead by itself
     for done in range(0, count, MAX_POSITIONS):
         length = min(MAX_POSITIONS, count - done)
@@ -102,9 +101,9 @@ def transposed(source: Source, data: int, first_line: int, lines: int, first: in
         while line < lines:
             together = min(lines - line, run - (first_line + line) % run)
             start, target = locate(source.lines, first_line + line), get(panel, line) + done * itemsize
-            if together >= height and start + highest + GROUP_BYTES <= source.end:
+            if together > 1 and start + highest + source.loaded <= source.end:
                 call(source.move, target, pitch, data + start, offsets, length, together, far_apart)
-            else:  # too few lines, or a load would pass the array's end
+            else:  # one line, or a load would pass the array's end
                 for k in range(together):
                     call(source.gather, target + k * pitch, data + start + k * itemsize, offsets, length)
             line += together

@@ -74,3 +74,15 @@ def instruction_set(target: Target) -> str:
     assembly = _assembly_of(target, "<64 x i8>", "<64 x i8>", "add <64 x i8> %x, %x")
     adds = " ".join(line for line in assembly.splitlines() if "paddb" in line)
     return "AVX-512" if "zmm" in adds else "AVX2" if "ymm" in adds else "SSE"
+
+
+def vector_bytes() -> int:
+    """For kernels whose results do not depend on it. Narrower registers work in pairs."""
+    return 64 if instruction_set(current()) == "AVX-512" else 32
+
+
+def compresses(itemsize: int) -> bool:
+    """Whether one instruction packs the chosen lanes of a vector together."""
+    if vector_bytes() < 64:
+        return False
+    return itemsize >= 4 or "+avx512vbmi2" in current().features.split(",")

@@ -15,6 +15,7 @@ _scratch = job_regions()
 LOWER, UPPER, INDICES, MIDPOINTS, WEIGHTS, VALID = (_scratch.take(8 * _SLOTS) for _ in range(6))  # a word a slice
 EMPTY = _scratch.take(_SLOTS)  # a byte a slice
 RANKS = _scratch.take(16)
+TALLY = _scratch.take(64)
 QUARTILES = _scratch.take(24)
 PICKS = _scratch.take(1024)  # a selector's answers, and other small tables
 CELLS = _scratch.take(CELLS_BYTES)

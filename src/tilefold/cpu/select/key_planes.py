@@ -14,7 +14,7 @@ from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.scalars import copy_bytes, get, lowest_bit
 from tilefold.cpu.simd.shuffles import GROUP_BYTES, byte_planes, concatenate
 from tilefold.cpu.simd.vector import Vec, bitmask, constant, swap_bytes
-from tilefold.dtypes import I8, U8, DType, is_float, sign_bit, signed, unsigned
+from tilefold.dtypes import I8, U8, DType, infinity_bits, is_float, sign_bit, signed, unsigned
 
 
 def keys_of(raw: Vec, dtype: DType) -> Vec:
@@ -24,6 +24,11 @@ def keys_of(raw: Vec, dtype: DType) -> Vec:
         return raw.view(key_type) ^ sign_bit(dtype) if dtype.kind == "i" else raw
     bits = raw.view(signed(dtype.itemsize))
     return (abs(bits) | ~bits & sign_bit(dtype) | is_nan(raw, dtype).spread(bits.dtype)).view(key_type)
+
+
+def highest_key(dtype: DType) -> int:
+    """Of an element that is not NaN."""
+    return sign_bit(dtype) + (infinity_bits(dtype) if is_float(dtype) else sign_bit(dtype) - 1)
 
 
 def elements_of(keys: Vec, dtype: DType, swapped: bool) -> Vec:

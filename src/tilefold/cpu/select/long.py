@@ -3,8 +3,7 @@
 from tilefold.cpu.access.masks import line_of_bits
 from tilefold.cpu.access.offsets import locate, piece
 from tilefold.cpu.compiler.markers import driver, helper
-from tilefold.cpu.select.bisect_line import key_at
-from tilefold.cpu.select.bracket_scan import AT_HIGH, AT_LOW, BELOW, INSIDE, MISSING, SHOWN
+from tilefold.cpu.select.bracket_scan import AHEAD, AT_HIGH, AT_LOW, BELOW, INSIDE, MISSING, SHOWN
 from tilefold.cpu.select.brackets import (
     ABOVE_IT,
     BATCH,
@@ -23,18 +22,13 @@ from tilefold.cpu.select.brackets import (
     WORKSPACES,
     LongPlan,
 )
-from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, PICKS, UPPER, SelectPlan
-from tilefold.cpu.select.steps import INPUT, deliver, ranks_of, read_panel, split_run, split_slice
+from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, PICKS, UPPER
+from tilefold.cpu.select.steps import INPUT, deliver, key_of_rank, ranks_of, read_panel, split_run, split_slice
 from tilefold.cpu.simd.scalars import atomic_add, call, copy_bytes, get, put, put_byte, whole_root
 
 FIRST_SLICE, SLICES, QUANTILE, SEED = range(4)  # words of the batch
 SEGMENT, SMALLER, EQUAL = range(6, 9)  # more words of a tally: where its candidates are, and how it meets a middle
 NO_RANK = -1  # a NaN decides the result, or nothing is valid
-
-
-@helper
-def key_of_rank(plan: SelectPlan, cells: int, count: int, rank: int, valid: int, scratch: int) -> int:
-    return key_at(cells, call(plan.select, cells, count, plan.itemsize, rank, valid, scratch + PICKS), plan.itemsize)
 
 
 @driver
@@ -59,7 +53,7 @@ def bracket(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     put(workspace, LOW, key_of_rank(plan, cells, size, low, valid, scratch) if low >= 0 else 0)
     put(workspace, HIGH, key_of_rank(plan, cells, size, high, valid, scratch) if high < valid else long.highest_key)
     put(workspace, STORED, 0)
-    call(long.scan_ties, sample, size, get(workspace, LOW), get(workspace, HIGH), cells, scratch + PICKS, 0)
+    call(long.scan_ties, sample, size, get(workspace, LOW), get(workspace, HIGH), cells, scratch + PICKS, 0, 0, 0)
     on_bounds = get(scratch + PICKS, AT_LOW) + get(scratch + PICKS, AT_HIGH)
     put(workspace, SCANNER, long.scan if on_bounds <= 2 + get(scratch + PICKS, INSIDE) // 16 else long.scan_ties)
     put(workspace, VERDICT, UNKNOWN)
@@ -83,7 +77,7 @@ def scan(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
         tally = workspace + BRACKET_BYTES + TALLY_BYTES * part
         low, high = get(workspace, LOW), get(workspace, HIGH)
         visible = line_of_bits(scratch + BITS, line, count) if plan.masks.number else 0
-        call(get(workspace, SCANNER), get(panel, line), count, low, high, kept, tally, visible)
+        call(get(workspace, SCANNER), get(panel, line), count, low, high, kept, tally, visible, 0, AHEAD)
         inside = get(tally, INSIDE)
         stored = atomic_add(workspace, STORED, inside)
         put(tally, SEGMENT, workspace + long.candidates + stored * plan.itemsize)
@@ -127,7 +121,7 @@ def compare_parts(long: LongPlan, workspace: int, rank: int, scratch: int) -> in
         for lower_zone in range(0 if zone == MISSING else zone):
             smaller += get(tally, lower_zone)
         if zone == INSIDE:
-            call(long.scan_ties, get(tally, SEGMENT), equal, key, key, scratch + CELLS, scratch + PICKS, 0)
+            call(long.scan_ties, get(tally, SEGMENT), equal, key, key, scratch + CELLS, scratch + PICKS, 0, 0, 0)
             smaller, equal = smaller + get(scratch + PICKS, BELOW), get(scratch + PICKS, AT_LOW)
         put(tally, SMALLER, smaller)
         put(tally, EQUAL, equal)

@@ -28,8 +28,9 @@ from tilefold.cpu.select.brackets import (
     LongPlan,
 )
 from tilefold.cpu.select.job import CELLS_BYTES, SelectPlan, cells_bytes
+from tilefold.cpu.select.key_planes import highest_key
 from tilefold.cpu.select.problem import Problem
-from tilefold.dtypes import Array, infinity_bits, is_float, sign_bit
+from tilefold.dtypes import Array
 from tilefold.sizes import ceil_div, round_up
 
 SPREAD = 4  # standard deviations of the sample's quantile to either side: about 1 slice in 15,000 misses
@@ -53,7 +54,7 @@ class LongSelection:
         dtype, length = layout.dtype, selection.length
         self._quantiles, self._sides = selection.quantiles, selection.sides
         self._slices = selection.source.lines.size
-        self._highest_key = sign_bit(dtype) + (infinity_bits(dtype) if is_float(dtype) else sign_bit(dtype) - 1)
+        self._highest_key = highest_key(dtype)
         self._scan_ties = kernel(bracket_scan.scanner, dtype, True, layout.swapped)
         sample_size = math.ceil(length ** (2 / 3) / 2)
         capacity = _capacity(length, sample_size)

@@ -7,18 +7,23 @@ long: a sample brackets the median, and one parallel pass keeps what lies inside
 For many quantiles, medium and long slices are first dealt into buckets.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
-from tilefold.cpu.access import panels
+from tilefold.cpu.access import copy, panels
 from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal, Walk, is_inner
 from tilefold.cpu.access.panels import Source
 from tilefold.cpu.access.plan import has_runs, plan_source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
-from tilefold.cpu.select import buckets, medium, medium_buckets, short
+from tilefold.cpu.runtime.records import Packed
+from tilefold.cpu.runtime.target import compresses
+from tilefold.cpu.select import bracket_scan, buckets, medium, medium_bracket, medium_buckets, short
 from tilefold.cpu.select.job import CELLS, CELLS_BYTES, SelectPlan, cells_bytes
+from tilefold.cpu.select.key_planes import highest_key
 from tilefold.cpu.select.long_bucket_plan import LongBuckets
 from tilefold.cpu.select.long_plan import LongSelection, long_tiling
+from tilefold.cpu.select.medium_bracket import Narrowing
 from tilefold.cpu.select.medium_buckets import BucketPlan
 from tilefold.cpu.select.problem import Problem, Selection, Wanted
 from tilefold.cpu.sort import plan as sorting
@@ -27,6 +32,7 @@ from tilefold.sizes import ceil_div, round_up
 
 LONGEST_MEDIUM = 1 << 18
 
+_NARROWED_FROM = {1: math.inf, 2: 4000, 4: 4500, 8: 1800}  # lengths, by element size; measured on Zen 5
 _TASK_ELEMENTS = 1 << 15
 _COST_PER_ELEMENT = 12  # in bytes that could be read in the same time
 _COST_PER_QUANTILE = 1000
@@ -37,14 +43,36 @@ def _is_short(layout: Layout, kept: Walk, reduced: Walk, wanted: Wanted) -> bool
     if reduced.size > sorting.longest(layout.dtype):
         return False
     strips = ceil_div(kept.size, sorting.lanes_for(layout.dtype))
-    in_lanes = sorting.cycles_per_strip(reduced.size) + 4 * reduced.size * (wanted.index_strides is not None)
+    in_lanes = sorting.cycles_per_strip(reduced.size) + 3 * reduced.size * (wanted.index_strides is not None)
     return strips * in_lanes < kept.size * min(_cycles_by_line(layout, reduced.size, wanted))
 
 
 def _cycles_by_line(layout: Layout, length: int, wanted: Wanted) -> tuple[float, float]:
     """For one slice: selecting each quantile apart, and dealing into buckets first."""
     count = max(1, wanted.quantiles)
-    return count * (700 + length * (0.5 + layout.dtype.itemsize / 8)), 4000 + 5 * length + 700 * count
+    return count * (450 + length * (0.1 + 0.15 * layout.dtype.itemsize)), 3000 + 4 * length + 450 * count
+
+
+def _narrowing(layout: Layout, selection: SelectPlan) -> Narrowing:
+    dtype, length = layout.dtype, selection.length
+    chosen = CELLS + cells_bytes(length, dtype.itemsize)
+    kept = chosen + round_up(length // 8 + 8, 64)
+    pays = compresses(dtype.itemsize) and length >= _NARROWED_FROM[dtype.itemsize] and selection.quantiles == 1
+    if not pays or kept + (length + 128) * dtype.itemsize > CELLS + CELLS_BYTES:
+        return Narrowing()
+    size = round_up(int(length ** (2 / 3) / 3), 64)
+    # Steps of the golden ratio keep the sample from falling in step with periodic data.
+    positions = (int((draw + draw * 0.618034 % 1) * length / size) for draw in range(size))
+    return Narrowing(
+        select=kernel(medium_bracket.select),
+        scan=kernel(bracket_scan.scanner, dtype, False, layout.swapped),
+        gather=kernel(copy.gatherer, dtype.itemsize),
+        sample=Packed(tuple(position * dtype.itemsize for position in positions)),
+        sample_size=size,
+        highest_key=highest_key(dtype),
+        kept=kept,
+        chosen=chosen,
+    )
 
 
 def _bucket_plan(layout: Layout, selection: SelectPlan) -> BucketPlan | None:
@@ -124,7 +152,7 @@ def plan_selection(
     if reduced.size <= LONGEST_MEDIUM and (tiling := _medium_tiling(raw, kept, reduced)):
         selection = plan(*tiling)
         if not shares_work:
-            return job(medium.select_tiles, selection, selection)
+            return job(medium.select_tiles, selection, medium.MediumPlan(selection, _narrowing(layout, selection)))
         if dealing := _bucket_plan(layout, selection):
             return job(medium_buckets.select_tiles, selection, dealing)
     source, tiles, parts = long_tiling(raw, kept, reduced)

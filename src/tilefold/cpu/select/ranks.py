@@ -52,20 +52,21 @@ def _position(count: Vec, q: Vec, method: QuantileMethod) -> Vec:
     }[method]()
 
 
-def placed(valid: Vec, q: int, method: QuantileMethod) -> tuple[Vec, Vec, Vec]:
+def placed(valid: Vec, q: int, method: QuantileMethod, rank_type: DType) -> tuple[Vec, Vec, Vec]:
     """The lower rank, the upper, and the upper one's weight. `q` is the address of a float64."""
     count = maximum(valid, 1)
     position = minimum(maximum(_position(count, count.like(load(q, F64, 0)), method), 0), count - 1)
-    lower = _floor(position)
-    return lower, where(position > lower, lower + 1, lower), position - lower
+    lower = position.astype(rank_type)
+    weight = position - lower.astype(F64)
+    return lower, where(weight > 0, lower + 1, lower), weight
 
 
 def placer(method: QuantileMethod) -> Callable[[int, int, int, int], None]:
     @inline
     def place_one(valid: int, q: int, ranks: int, weight: int) -> None:
-        lower, upper, share = placed(full(valid, F64, 1), q, method)
-        store(ranks, lower.astype(I64))
-        store(ranks + 8, upper.astype(I64))
+        lower, upper, share = placed(full(valid, F64, 1), q, method, I64)
+        store(ranks, lower)
+        store(ranks + 8, upper)
         store(weight, share)
 
     def place(valid: int, q: int, ranks: int, weight: int) -> None:

@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 from tilefold.cpu.access.masks import line_of_bits
 from tilefold.cpu.access.offsets import piece
+from tilefold.cpu.access.panels import TO_NEXT_PANEL
 from tilefold.cpu.compiler.markers import driver, inline
+from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, UPPER, VALID, WEIGHTS, SelectPlan
 from tilefold.cpu.select.ranks import placed
 from tilefold.cpu.select.steps import QUANTILES, deliver, read_panel
 from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, get
-from tilefold.cpu.simd.vector import Vec, any_lane, constant, full, where
+from tilefold.cpu.simd.vector import Vec, any_lane, full, where
 from tilefold.cpu.sort.keys import nan_key, to_elements
-from tilefold.cpu.sort.strips import Strips, load_counts, load_row, row_bytes, visible_lanes
-from tilefold.dtypes import F64, I32, I64, U8, DType, is_float, signed, unsigned
+from tilefold.cpu.sort.plan import MOST_SLICES
+from tilefold.cpu.sort.strips import Strips, load_counts, load_row, visible_lanes
+from tilefold.dtypes import F64, I32, I64, U8, U32, DType, is_float, signed, unsigned
 from tilefold.modes import QuantileMethod
 
 # (strips, sorted rows, slices, unsorted keys, the first slice's position, the panel's width, q's address, scratch)
@@ -37,7 +40,7 @@ def _unless_nothing(keys: Vec, valid: Vec, dtype: DType) -> Vec:
 
 
 def middles(dtype: DType) -> Picker:
-    itemsize, size = dtype.itemsize, row_bytes()
+    itemsize, size = dtype.itemsize, vector_bytes()
     lanes = size // itemsize
 
     @inline
@@ -67,37 +70,39 @@ def middles(dtype: DType) -> Picker:
 
 def lower_middle_and_index(dtype: DType, swapped: bool, masked: bool) -> Picker:
     """The index is that of a stable sort: with j equal keys at lower ranks, that of the key's occurrence number j."""
-    itemsize, size, has_nan = dtype.itemsize, row_bytes(), is_float(dtype)
+    itemsize, size, has_nan = dtype.itemsize, vector_bytes(), is_float(dtype)
     lanes, counts_type = size // itemsize, unsigned(itemsize)
 
     @inline
-    def begin(rows: int, at: int) -> tuple[Vec, Pair]:
-        return load_counts(at + VALID, itemsize), (load_row(rows, itemsize), full(0, counts_type, lanes))
+    def begin(rows: int, at: int) -> tuple[Vec, Vec, Vec]:
+        return load_counts(at + VALID, itemsize), load_row(rows, itemsize), full(0, counts_type, lanes)
 
     @inline
-    def consider(best: Pair, rows: int, rank: int, valid: Vec) -> Pair:
-        (key, ties), row = best, load_row(rows + rank * size, itemsize)
-        is_reached = valid > 2 * rank
-        return where(is_reached, row, key), where(is_reached, where(row == key, ties + 1, 0), ties)
+    def consider(key: Vec, rows: int, rank: int, valid: Vec) -> Vec:
+        return where(valid > 2 * rank, load_row(rows + rank * size, itemsize), key)
 
     @inline
-    def begin_search(best: Pair, valid: Vec) -> tuple[Vec, Pair]:
-        return _unless_nothing(best[0], valid, dtype), (best[1] + 1, valid.like(0))
+    def count_tie(ties: Vec, rows: int, rank: int, valid: Vec, key: Vec) -> Vec:
+        return where((valid > 2 * rank + 2) & (load_row(rows + rank * size, itemsize) == key), ties + 1, ties)
 
     @inline
-    def pass_by(search: Pair, row: int, key: Vec, bits: int, position: int) -> Pair:
-        to_go, index = search
+    def begin_search(key: Vec, valid: Vec) -> tuple[Vec, Pair]:
+        return _unless_nothing(key, valid, dtype), (valid.like(0), valid.like(0))
+
+    @inline
+    def pass_by(search: Pair, row: int, key: Vec, ties: Vec, bits: int, position: int) -> Pair:
+        seen, index = search
         is_equal = load_row(row, itemsize) == key
         if masked and not has_nan:  # a hidden integer has the key of the largest one
             is_equal &= visible_lanes(bits, position, lanes)
-        to_go = where(is_equal & (to_go != 0), to_go - 1, to_go)
-        return to_go, where(to_go != 0, index + 1, index)
+        seen = where(is_equal, seen + 1, seen)
+        return seen, where(seen <= ties, index + 1, index)
 
     @inline
     def finish(search: Pair, key: Vec, left: int, scratch: int) -> int:
         """Returns whether a key fails to tell its element's bits."""
-        is_lost = (load(scratch + EMPTY + left, U8, lanes) != 0) | (search[0] != 0)
-        store(scratch + INDICES + 8 * left, where(~is_lost, search[1], 0).astype(I64))
+        is_found = (load(scratch + EMPTY + left, U8, lanes) == 0) & (search[0] != 0)
+        store(scratch + INDICES + 8 * left, where(is_found, search[1], 0).astype(I64))
         elements = to_elements(key, dtype)
         store(scratch + LOWER + left * itemsize, elements)
         return any_lane((key == 0) | is_nan(elements, dtype)) if has_nan else 0
@@ -108,14 +113,15 @@ def lower_middle_and_index(dtype: DType, swapped: bool, masked: bool) -> Picker:
 
     def pick(strips: Strips, rows: int, count: int, keys: int, first: int, width: int, q: int, scratch: int) -> None:
         for left in range(0, count, lanes):
-            valid, best = begin(rows, scratch + left * itemsize)
+            valid, key, ties = begin(rows, scratch + left * itemsize)
             for rank in range(1, (strips.length + 1) // 2):
-                best = consider(best, rows, rank, valid)
-            key, search = begin_search(best, valid)
+                key = consider(key, rows, rank, valid)
+            for rank in range((strips.length - 1) // 2):
+                ties = count_tie(ties, rows, rank, valid, key)
+            key, search = begin_search(key, valid)
             for line in range(strips.length):
-                search = pass_by(
-                    search, keys + line * size, key, line_of_bits(scratch + BITS, line, width), first + left
-                )
+                bits = line_of_bits(scratch + BITS, line, width)
+                search = pass_by(search, keys + line * size, key, ties, bits, first + left)
             if finish(search, key, left, scratch):
                 for slot in range(left, min(count, left + lanes)):
                     line_start = get(scratch + PANEL, get(scratch + INDICES, slot))
@@ -126,25 +132,24 @@ def lower_middle_and_index(dtype: DType, swapped: bool, masked: bool) -> Picker:
 
 
 def quantiles(dtype: DType, method: QuantileMethod) -> Picker:
-    itemsize, size = dtype.itemsize, row_bytes()
+    itemsize, size = dtype.itemsize, vector_bytes()
     lanes, sides = size // itemsize, (LOWER, UPPER)[: 1 + method.interpolates]
-    some = min(lanes, 8)
+    some = min(lanes, 16)
 
     @inline
-    def place(left: int, lane: int, q: int, scratch: int) -> None:
-        """Leaves the offsets of the two keys in the slot for an index."""
-        valid = load(scratch + VALID + (left + lane) * itemsize, unsigned(itemsize), some).astype(I32)
-        *ranks, weight = placed(valid.astype(F64), q, method)
-        store(scratch + WEIGHTS + 8 * (left + lane), weight)
+    def place(slot: int, q: int, scratch: int) -> None:
+        """Leaves the two ranks where the indices would go."""
+        valid = load(scratch + VALID + slot * itemsize, unsigned(itemsize), some).astype(I32)
+        *ranks, weight = placed(valid.astype(F64), q, method, I32)
+        store(scratch + WEIGHTS + 8 * slot, weight)
         for side, rank in enumerate(ranks):
-            offsets = rank.astype(I32) * size + (constant(range(some), I32) + lane) * itemsize
-            store(scratch + INDICES + 4 * (side * lanes + lane), offsets)
+            store(scratch + INDICES + 4 * (side * MOST_SLICES + slot), rank * size)
 
     @inline
-    def fetch(rows: int, lane: int, at: int, scratch: int) -> None:
+    def fetch(column: int, slot: int, scratch: int) -> None:
         for side, region in enumerate(sides):
-            offset = load(scratch + INDICES + 4 * (side * lanes + lane), I32, 0).as_int()
-            store(at + region + lane * itemsize, load(rows + offset, signed(itemsize), 0))
+            offset = load(scratch + INDICES + 4 * (side * MOST_SLICES + slot), U32, 0).as_int()
+            store(scratch + region + slot * itemsize, load(column + offset, signed(itemsize), 0))
 
     @inline
     def decode(at: int) -> None:
@@ -153,13 +158,14 @@ def quantiles(dtype: DType, method: QuantileMethod) -> Picker:
             store(at + region, to_elements(keys, dtype))
 
     def pick(strips: Strips, rows: int, count: int, keys: int, first: int, width: int, q: int, scratch: int) -> None:
+        """In three loops, so that nothing is loaded while its parts are still being stored."""
+        for slot in range(0, (count + lanes - 1) // lanes * lanes, some):
+            place(slot, q, scratch)
         for left in range(0, count, lanes):
-            for lane in range(0, lanes, some):
-                place(left, lane, q, scratch)
             for lane in range(lanes):
-                fetch(rows, lane, scratch + left * itemsize, scratch)
+                fetch(rows + lane * itemsize, left + lane, scratch)
             rows += strips.pitch
-        for left in range(0, count, lanes):  # later, so that no vector is loaded while its lanes are still being stored
+        for left in range(0, count, lanes):
             decode(scratch + left * itemsize)
 
     return pick
@@ -176,7 +182,8 @@ def select_tiles(short: ShortPlan, arrays: int, task: int, scratch: int) -> int:
         while left < count:
             some, keys = min(short.together, count - left), scratch + CELLS + left // strips.lanes * strips.pitch
             rows = scratch + short.sorted_rows if short.sorted_rows else keys
-            call(strips.sort, strips, keys, rows, (some + strips.lanes - 1) // strips.lanes)
+            ahead = (get(scratch + PANEL, TO_NEXT_PANEL) or count * plan.itemsize) + left * plan.itemsize
+            call(strips.sort, strips, keys, rows, (some + strips.lanes - 1) // strips.lanes, scratch + PANEL, ahead)
             call(
                 strips.census, strips, rows, count, scratch + BITS, left, left + some, scratch + VALID, scratch + EMPTY
             )

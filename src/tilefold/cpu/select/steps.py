@@ -1,7 +1,7 @@
 """Steps that all ways of selecting share: read slices, see what is valid in one, and deliver the results."""
 
 from tilefold.cpu.compiler.markers import helper
-from tilefold.cpu.select.bisect_line import count_valid, first_missing
+from tilefold.cpu.select.bisect_line import count_valid, first_missing, key_at
 from tilefold.cpu.select.job import (
     BITS,
     CELL_LANES,
@@ -44,6 +44,11 @@ def split_run(plan: SelectPlan, address: int, count: int, cells: int, scratch: i
     """Turn contiguous elements into cells, and count the valid ones."""
     put(scratch + PICKS, 0, address)
     return split_slice(plan, scratch + PICKS, count, 0, cells)[0]
+
+
+@helper
+def key_of_rank(plan: SelectPlan, cells: int, count: int, rank: int, valid: int, scratch: int) -> int:
+    return key_at(cells, call(plan.select, cells, count, plan.itemsize, rank, valid, scratch + PICKS), plan.itemsize)
 
 
 @helper

@@ -231,3 +231,8 @@ def any_lane(mask: Vec) -> int:
     builder = BUILDER.get()
     bits = builder.bitcast(mask.value, ir.IntType(mask.lanes))
     return Vec(builder.icmp_unsigned("!=", bits, bits.type(0)), BOOL, 0).as_int()
+
+
+def compress(x: Vec, mask: Vec) -> Vec:
+    """The lanes where `mask` holds, packed at the start. It is slow unless `target.compresses`."""
+    return x.intrinsic("experimental.vector.compress", mask.value, x.like(0).value)

@@ -8,8 +8,9 @@ from tilefold.cpu.access.panels import Source
 from tilefold.cpu.access.plan import has_runs, plan_source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.records import Packed
+from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.sort import networks, strips
-from tilefold.cpu.sort.strips import Strips, block_rows, row_bytes
+from tilefold.cpu.sort.strips import Strips, block_rows
 from tilefold.dtypes import DType
 from tilefold.sizes import ceil_div, round_up
 
@@ -25,7 +26,7 @@ def longest(dtype: DType) -> int:
 
 
 def lanes_for(dtype: DType) -> int:
-    return row_bytes() // dtype.itemsize
+    return vector_bytes() // dtype.itemsize
 
 
 def cycles_per_strip(length: int) -> float:
@@ -54,7 +55,7 @@ def strips_in_cache(plan: Strips) -> int:
 
 
 def plan_strips(layout: Layout, length: int, masked: bool, skipna: bool, ties_zeros: bool = False) -> Strips:
-    dtype, height, size = layout.dtype, block_rows(), row_bytes()
+    dtype, height, size = layout.dtype, block_rows(), vector_bytes()
     in_blocks = length > 2 * height
     rows = round_up(length, height) if in_blocks else length
     pairs = networks.exchanges(rows // height) if in_blocks else []

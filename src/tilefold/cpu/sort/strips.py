@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tilefold.cpu.access.masks import line_of_bits
-from tilefold.cpu.access.panels import TO_NEXT_PANEL
-from tilefold.cpu.compiler.markers import inline
-from tilefold.cpu.runtime import target
+from tilefold.cpu.compiler.markers import helper, inline
+from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, load_word, store
 from tilefold.cpu.simd.scalars import copy_bytes, get, prefetch
@@ -19,12 +18,10 @@ from tilefold.cpu.sort import networks
 from tilefold.cpu.sort.keys import hidden_key, nan_key, to_keys
 from tilefold.dtypes import U8, DType, is_float, signed, unsigned
 
-_LINES_AHEAD = 3
-
 
 class Strips(NamedTuple):
     load: int  # (strips, panel, slices, the masks' bits, keys)
-    sort: int  # (strips, keys, rows, how many strips); the rows may replace the keys
+    sort: int  # (strips, keys, rows, how many strips, panel, ahead); the rows may replace the keys
     census: int  # (strips, keys, slices, the masks' bits, first, stop, valid counts, empty flags)
     length: int
     rows: int  # the length, and the hidden rows that fill its last block
@@ -34,17 +31,13 @@ class Strips(NamedTuple):
     merge_count: int
 
 
-def row_bytes() -> int:
-    return 64 if target.instruction_set(target.current()) == "AVX-512" else 32
-
-
 def block_rows() -> int:
     """Two blocks fill the vector registers."""
-    return row_bytes() // 4
+    return vector_bytes() // 4
 
 
 def load_row(address: int, itemsize: int) -> Vec:
-    return load(address, signed(itemsize), row_bytes() // itemsize)
+    return load(address, signed(itemsize), vector_bytes() // itemsize)
 
 
 def load_counts(address: int, itemsize: int) -> Vec:
@@ -57,7 +50,7 @@ def visible_lanes(bits: int, position: int, lanes: int) -> Vec:
 
 
 def loader(dtype: DType, swapped: bool, masked: bool, ties_zeros: bool) -> Callable[[Strips, int, int, int, int], None]:
-    itemsize, size = dtype.itemsize, row_bytes()
+    itemsize, size = dtype.itemsize, vector_bytes()
     lanes = size // itemsize
 
     @inline
@@ -70,14 +63,11 @@ def loader(dtype: DType, swapped: bool, masked: bool, ties_zeros: bool) -> Calla
         store(row, full(hidden_key(dtype), signed(itemsize), lanes))
 
     def load_strips(strips: Strips, panel: int, count: int, bits: int, keys: int) -> None:
-        length, pitch, to_next = strips.length, strips.pitch, get(panel, TO_NEXT_PANEL)
+        length, pitch = strips.length, strips.pitch
         for line in range(length):
             address, row, own_bits = get(panel, line), keys + line * size, line_of_bits(bits, line, count)
-            later = line + _LINES_AHEAD  # past the last line, it is one of the panel beside this one
-            ahead = to_next or get(panel, later % length) + later // length * count * itemsize - address
             position = 0
             while position + lanes <= count:
-                prefetch(address + ahead)
                 convert(row, address, own_bits, position)
                 address, row, position = address + size, row + pitch, position + lanes
             if position < count:  # a whole vector would reach past the line
@@ -95,31 +85,40 @@ def _exchange(a: Vec, b: Vec) -> tuple[Vec, Vec]:
 
 
 def _load_rows(address: int, itemsize: int, count: int) -> list[Vec]:
-    return [load_row(address + number * row_bytes(), itemsize) for number in range(count)]
+    return [load_row(address + number * vector_bytes(), itemsize) for number in range(count)]
 
 
 def _store_rows(address: int, rows: Sequence[Vec]) -> None:
     for number, row in enumerate(rows):
-        store(address + number * row_bytes(), row)
+        store(address + number * vector_bytes(), row)
 
 
-def sorter(itemsize: int, height: int) -> Callable[[Strips, int, int, int], None]:
+@helper
+def fetch_next_panel(panel: int, first: int, stop: int, ahead: int) -> None:
+    """Memory would idle during a sort, so ask it for the bytes that lie `ahead` of these lines."""
+    for line in range(first, stop):
+        prefetch(get(panel, line) + ahead)
+
+
+def sorter(itemsize: int, height: int) -> Callable[[Strips, int, int, int, int, int], None]:
     """For strips of exactly `height` rows, which stay in registers."""
+    size = vector_bytes()
 
     @inline
     def sort_strip(keys: int, rows: int) -> None:
         _store_rows(rows, networks.in_order(_load_rows(keys, itemsize, height), _exchange))
 
-    def sort(strips: Strips, keys: int, rows: int, count: int) -> None:
+    def sort(strips: Strips, keys: int, rows: int, count: int, panel: int, ahead: int) -> None:
         for strip in range(count):
+            fetch_next_panel(panel, 0, height, ahead + strip * size)
             sort_strip(keys + strip * strips.pitch, rows + strip * strips.pitch)
 
     return sort
 
 
-def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int], None]:
+def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int, int, int], None]:
     """For any number of blocks. Once each is in order, a network sorts them if every exchange in it is a merge."""
-    height, size = block_rows(), row_bytes()
+    height, size = block_rows(), vector_bytes()
 
     @inline
     def sort_block(keys: int, rows: int) -> None:
@@ -131,12 +130,13 @@ def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int], None]:
         _store_rows(low, rows[:height])
         _store_rows(high, rows[height:])
 
-    def sort(strips: Strips, keys: int, rows: int, count: int) -> None:
-        merges = strips.merges
-        for _ in range(count):
+    def sort(strips: Strips, keys: int, rows: int, count: int, panel: int, ahead: int) -> None:
+        merges, share = strips.merges, (strips.length + strips.merge_count - 1) // strips.merge_count
+        for strip in range(count):
             for line in range(0, strips.rows, height):
                 sort_block(keys + line * size, rows + line * size)
             for pair in range(strips.merge_count):
+                fetch_next_panel(panel, pair * share, min((pair + 1) * share, strips.length), ahead + strip * size)
                 merge_blocks(rows + get(merges, 2 * pair), rows + get(merges, 2 * pair + 1))
             keys, rows = keys + strips.pitch, rows + strips.pitch
 
@@ -145,7 +145,7 @@ def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int], None]:
 
 def counter(dtype: DType, masked: bool, skipna: bool) -> Callable[[Strips, int, int, int, int, int, int, int], None]:
     """A slice that a NaN spoils has nothing valid, and yet is not empty."""
-    itemsize, size, has_nan = dtype.itemsize, row_bytes(), is_float(dtype)
+    itemsize, size, has_nan = dtype.itemsize, vector_bytes(), is_float(dtype)
     lanes, counts_type = size // itemsize, unsigned(itemsize)
 
     @inline
