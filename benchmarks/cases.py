@@ -8,9 +8,12 @@ import jax
 import ml_dtypes
 import numbagg
 import numpy as np
+import polars
+import reducers
 import torch
 
 import tilefold
+from sorting import quantiles_by_sorting
 
 jax.config.update("jax_enable_x64", True)
 
@@ -35,20 +38,37 @@ def tensor(x: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(x.view("i2")).view(torch.bfloat16) if is_bfloat16 else torch.from_numpy(x)
 
 
+def indices(dtype: str, shape: tuple[int, ...], axis: int) -> Contest:
+    x = random_array(dtype, shape, nan_share=0.1)
+    t = tensor(x)
+    (values, places), expected = tilefold.nanmedian_dim(x, axis), t.nanmedian(axis)
+    np.testing.assert_array_equal(values.astype("f8"), expected.values.double())
+    np.testing.assert_array_equal(np.where(values == values, places - expected.indices.numpy(), 0), 0)
+    return Contest(lambda: tilefold.nanmedian_dim(x, axis), {"PyTorch": lambda: t.nanmedian(axis)}, (x,))
+
+
 def median(dtype: str, shape: tuple[int, ...], axis: int) -> Contest:
     x = random_array(dtype, shape, nan_share=0.1)
-    t, j = tensor(x), jax.numpy.asarray(x)
-    (values, indices), expected = tilefold.nanmedian_dim(x, axis), t.nanmedian(axis)
-    np.testing.assert_array_equal(values.astype("f8"), expected.values.double())
-    np.testing.assert_array_equal(np.where(values == values, indices - expected.indices.numpy(), 0), 0)
-    with_jax = jax.jit(lambda v: jax.numpy.nanmedian(v, axis))
-    peers = {"PyTorch": lambda: t.nanmedian(axis), "JAX": lambda: with_jax(j).block_until_ready()}
-    if dtype != "bfloat16":
-        peers["NumPy"] = lambda: np.nanmedian(x, axis)
-    if x.itemsize >= 4:  # the others would convert, or fall back to NumPy
+    expected = quantiles_by_sorting(x, 0.5, axis)
+    np.testing.assert_allclose(tilefold.nanmedian(x, axis, dtype="f8"), expected, 1e-12, 1e-12 * np.nanmax(expected))
+    peers = {"NumPy's sort": lambda: quantiles_by_sorting(x, 0.5, axis), "PyTorch": lambda: tensor(x).nanmedian(axis)}
+    if dtype in ("float32", "float64", "int16", "int32", "uint8"):
+        peers["reducers"] = lambda: reducers.nanmedian(x, axis=axis)
+    if x.itemsize >= 4:  # it would fall back to NumPy for the others
         peers["bottleneck"] = lambda: bottleneck.nanmedian(x, axis)
-        peers["numbagg"] = lambda: numbagg.nanmedian(x, axis=axis)
-    return Contest(lambda: tilefold.nanmedian_dim(x, axis), peers, (x,))
+    if x.ndim == 1:
+        peers["polars"] = polars.Series(x, nan_to_null=True).median
+    return Contest(lambda: tilefold.nanmedian(x, axis), peers, (x,))
+
+
+def quantiles(dtype: str, shape: tuple[int, ...], axis: int, count: int) -> Contest:
+    x, q = random_array(dtype, shape, nan_share=0.1), np.linspace(0.01, 0.99, count)
+    np.testing.assert_allclose(tilefold.nanquantile(x, q, axis), quantiles_by_sorting(x, q, axis), 1e-6, 1e-6)
+    peers = {
+        "NumPy's sort": lambda: quantiles_by_sorting(x, q, axis),
+        "reducers": lambda: reducers.nanquantile(x, q, axis=axis),
+    }
+    return Contest(lambda: tilefold.nanquantile(x, q, axis), peers, (x,))
 
 
 def _with_array_module(xp: Any, mode: str, x: Any, axes: tuple[int, ...]) -> Any:
@@ -112,21 +132,32 @@ def partadd(dtype: str, large: tuple[int, ...], small: tuple[int, ...]) -> Conte
     return Contest(lambda: tilefold.partadd(a, b, out=out), peers, (a, b, out))
 
 
+MEDIANS = [
+    ("float32", (25, 500, 601), 0),
+    ("float32", (3001, 1111), 0),
+    ("float32", (1_000_003, 3), 1),
+    ("float32", (40_009, 101), 1),
+    ("float32", (701, 6007), 1),
+    ("float32", (6_000_011,), 0),
+    ("float64", (301, 9001), 0),
+    ("float16", (2003, 2003), 1),
+    ("bfloat16", (12, 300, 1000), 1),
+    ("uint8", (9, 720, 1280), 0),
+    ("int16", (41, 400, 400), 0),
+    ("int32", (7, 1_000_003), 1),
+    ("int64", (1501, 1501), 1),
+]
 CASES = {
-    median: [
-        ("float32", (25, 500, 601), 0),
-        ("float32", (3001, 1111), 0),
-        ("float32", (1_000_003, 3), 1),
-        ("float32", (40_009, 101), 1),
-        ("float32", (701, 6007), 1),
-        ("float32", (6_000_011,), 0),
-        ("float64", (301, 9001), 0),
-        ("float16", (2003, 2003), 1),
-        ("bfloat16", (12, 300, 1000), 1),
-        ("uint8", (9, 720, 1280), 0),
-        ("int16", (41, 400, 400), 0),
-        ("int32", (7, 1_000_003), 1),
-        ("int64", (1501, 1501), 1),
+    median: MEDIANS,
+    indices: MEDIANS,
+    quantiles: [
+        ("float32", (40, 300, 301), 0, 3),
+        ("float32", (365, 9001), 0, 19),
+        ("float32", (701, 6007), 1, 4),
+        ("float32", (701, 6007), 1, 99),
+        ("float64", (41, 90_001), 1, 99),
+        ("float32", (6_000_011,), 0, 9),
+        ("float64", (3_000_017,), 0, 999),
     ],
     reduce: [
         ("float32", (5003, 6007), (1,), "sum"),

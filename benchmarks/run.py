@@ -1,6 +1,6 @@
 """Time tilefold beside its peers and print Markdown tables.
 
-python benchmarks/run.py [median] [reduce] [partadd] [memory] [tiles] [c_calls] [quantiles] [forms] [large] [starting]
+python benchmarks/run.py [SECTION...]
 """
 
 import sys
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.metadata import version
-from statistics import geometric_mean
+from statistics import median
 from typing import Any
 
 import numba
@@ -19,14 +19,14 @@ import numpy as np
 import tilefold
 from c_calls import c_calls
 from cases import CASES, random_array
+from forms import forms
 from large import large
 from measuring import fastest_times, print_head, print_row
-from real_data import forms, quantiles
 from starting import starting
 from tilefold.cli.info import info
 from tiles import tiles
 
-PEERS = ["NumPy", "PyTorch", "JAX", "bottleneck", "numbagg"]
+PACKAGES = "numpy", "torch", "jax", "bottleneck", "numbagg", "reducers", "polars"
 THREADS = tilefold.get_num_threads()
 READERS = ThreadPoolExecutor(THREADS)
 
@@ -46,21 +46,16 @@ def reader(arrays: tuple[np.ndarray, ...]) -> Callable[[], Any]:
 
 
 def compare(family: Callable[..., Any]) -> None:
-    print_head(family.__name__, "ms", *PEERS, "of read")
+    print_head(family.__name__, "ms", "fastest peer", "its time over ours", "of read")
     leads, shares = [], []
     for case in CASES[family]:
         contest = family(*case)
         times = fastest_times({"ours": contest.ours, "read": reader(contest.touched), **contest.peers})
-        ratios = {name: times[name] / times["ours"] for name in contest.peers}
-        leads.append(min(ratios.values()))
+        peer = min(contest.peers, key=times.get)
+        leads.append(times[peer] / times["ours"])
         shares.append(times["read"] / times["ours"])
-        cells = {name: f"**{ratio:.1f}**" if ratio == leads[-1] else f"{ratio:.1f}" for name, ratio in ratios.items()}
-        label = " ".join(map(str, case))
-        print_row(label, f"{times['ours'] * 1e3:.2f}", *(cells.get(name, "") for name in PEERS), f"{shares[-1]:.2f}")
-    print(
-        f"\nAgainst the fastest peer: geometric mean {geometric_mean(leads):.1f}x, lowest {min(leads):.1f}x."
-        f" Geometric mean of read: {geometric_mean(shares):.2f}."
-    )
+        print_row(" ".join(map(str, case)), f"{times['ours'] * 1e3:.2f}", peer, f"{leads[-1]:.1f}", f"{shares[-1]:.2f}")
+    print(f"\nOver the fastest peer: median {median(leads):.1f}x, lowest {min(leads):.1f}x.")
 
 
 def memory() -> None:
@@ -85,12 +80,12 @@ def memory() -> None:
 
 def main(names: list[str]) -> None:
     sections = {family.__name__: partial(compare, family) for family in CASES}
-    sections |= {section.__name__: section for section in (memory, tiles, c_calls, quantiles, forms, large, starting)}
+    sections |= {section.__name__: section for section in (memory, tiles, c_calls, forms, large, starting)}
     if set(names) - set(sections):
-        sys.exit(__doc__)
+        sys.exit(f"the sections are {', '.join(sections)}")
     warnings.simplefilter("ignore")
     info()
-    print(", ".join(f"{name} {version(name)}" for name in ("numpy", "torch", "jax", "bottleneck", "numbagg", "numba")))
+    print(", ".join(f"{name} {version(name)}" for name in PACKAGES))
     for name in names or sections:
         sections[name]()
 

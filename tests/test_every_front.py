@@ -15,14 +15,14 @@ from reference import RULES
 from tilefold.cli import main
 from tilefold.stats import STATISTICS
 
-# A value other than the default for each option that is passed.
+# A value other than the default for each option that is worth passing.
 OPTIONS = {"skipna": True, "ddof": 1, "q": [0.1, 0.5], "method": "higher"}
 DIMS = ("time", "y", "x")
 
 
 def options_of(statistic):
     declared = [*statistic.options, *filter(None, [statistic.leading])]
-    return {option.name: OPTIONS[option.name] for option in declared if option.name != "initial"}
+    return {option.name: OPTIONS[option.name] for option in declared if option.name in OPTIONS}
 
 
 def call(statistic, x, axis, where, module=tilefold):
@@ -79,6 +79,8 @@ def test_against_the_reference(statistic, front, tmp_path, monkeypatch):
     visible = np.random.default_rng(0).random((24, 3, 70)) < 0.7
     for dtype, axis, where in [("f4", 0, None), ("f8", 2, visible), ("i2", 0, visible)]:
         x, where = samples.values(dtype, visible.shape, nan_share=0.01), where if front in MASKING else None
+        if dtype == "f8":  # a slice that is all NaN, and one that is all hidden
+            x[0, 0], visible[0, 1] = np.nan, False
         found = front(statistic, x, axis, where)
         RULES[statistic.name](found if statistic.result_tuple else found[0], x, axis, where, **options_of(statistic))
 

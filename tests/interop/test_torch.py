@@ -188,3 +188,13 @@ def test_gradient_of_a_spread_beside_a_large_mean_and_empty_slices(name):
     getattr(tilefold, name)(x, 1, ddof=1, skipna=True).sum().backward()
     slopes = torch.tensor([-4 / 3, -1 / 3, 5 / 3, 0], dtype=torch.float64) / {"var": 1, "std": 2 * (7 / 3) ** 0.5}[name]
     torch.testing.assert_close(x.grad, torch.stack([slopes, slopes * 0, slopes * 0]))
+
+
+@pytest.mark.parametrize("numbers", [(3, 5, 0), (0.5, 2.5, 1.0)])
+def test_options_that_vary_under_compile(numbers):
+    def model(x, number):
+        return tilefold.max(x, 1, initial=number) + tilefold.var(x, 1, ddof=number)
+
+    compiled, x = torch.compile(model, fullgraph=True, backend="eager"), torch.arange(16.0).reshape(2, 8) / 4
+    for number in numbers:
+        assert torch.equal(compiled(x, number), model(x, number))

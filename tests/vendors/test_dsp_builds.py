@@ -53,6 +53,7 @@ def sdk(monkeypatch, capfd):
         ("p.cpp", TAGGED + FUNCTIONS),
         ("p.cpp", UNTAGGED),
         ("p.c", UNTAGGED + FUNCTIONS + "typedef short half;\n"),
+        ("p.c", "typedef enum {Reduce_Mean, Reduce_Max} ReduceMode;\n#define Reduce_Sum 4\n"),
         ("p.c", TAGGED + "enum Mode { Reduce_Mean, Reduce_Max, Reduce_Min, Reduce_Prod, Reduce_Sum };\n"),
     ],
 )

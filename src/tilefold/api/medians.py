@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from tilefold.api.dispatch import compute
-from tilefold.api.overloads import gives_array, gives_median_result
+from tilefold.api.overloads import ResultType, gives_array, gives_median_result
 from tilefold.core.arguments import Axis
 from tilefold.stats import medians
 
@@ -45,7 +45,7 @@ def nanmedian(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
 ) -> object:
@@ -59,7 +59,7 @@ def median(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
 ) -> object:
@@ -75,7 +75,7 @@ def nanquantile(
     *,
     method: str = "linear",
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
 ) -> object:
@@ -94,7 +94,7 @@ def quantile(
     *,
     method: str = "linear",
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
 ) -> object:

@@ -8,14 +8,21 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAlias, cast, overload
 
+from numpy.typing import DTypeLike
+
 from tilefold.dtypes import Array
 
 if TYPE_CHECKING:
     import dask.array as da
+    import torch
     from numpy.typing import ArrayLike
     from torch import Tensor
 
     from tilefold.stats.medians import MedianResult
+
+    ResultType: TypeAlias = DTypeLike | torch.dtype | None
+else:
+    ResultType = DTypeLike | None
 
 P = ParamSpec("P")
 

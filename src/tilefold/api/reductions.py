@@ -1,9 +1,9 @@
 """`reduce`, its eight named forms, and `count`."""
 
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from tilefold.api.dispatch import compute
-from tilefold.api.overloads import gives_array
+from tilefold.api.overloads import ResultType, gives_array
 from tilefold.core.arguments import Axis
 from tilefold.modes import ReduceMode
 from tilefold.stats import by_mode, reductions
@@ -16,7 +16,7 @@ def reduce(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -42,7 +42,7 @@ def mean(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -57,7 +57,7 @@ def prod(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -72,7 +72,7 @@ def sum(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -87,7 +87,7 @@ def sumsquare(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -102,7 +102,7 @@ def asum(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -117,7 +117,7 @@ def l2norm(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -132,7 +132,7 @@ def max(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -148,7 +148,7 @@ def min(
     axis: Axis = None,
     *,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,

@@ -1,9 +1,9 @@
 """How far the elements lie apart."""
 
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from tilefold.api.dispatch import compute
-from tilefold.api.overloads import gives_array
+from tilefold.api.overloads import ResultType, gives_array
 from tilefold.core.arguments import Axis
 from tilefold.stats import spreads
 
@@ -15,7 +15,7 @@ def var(
     *,
     ddof: float = 0,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
@@ -34,7 +34,7 @@ def std(
     *,
     ddof: float = 0,
     keepdims: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,

@@ -12,7 +12,7 @@ from tilefold.stats import STATISTICS
 
 app = typer.Typer(
     cls=Group,
-    help="Statistics of arrays in files, and accelerator programs without the chip.",
+    help="Statistics of arrays in files, and accelerator programs without the chip. --version shows the version.",
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -11,7 +11,7 @@ _FORMATS = ".npy, .npz, .safetensors, FITS or raw"
 Files = Annotated[
     list[Path],
     typer.Argument(
-        callback=wildcards.expand, metavar="FILE...", help=f"{_FORMATS}. Several are stacked along a new first axis."
+        callback=wildcards.expand, metavar="FILE", help=f"{_FORMATS}. Several are stacked along a new first axis."
     ),
 ]
 File = Annotated[Path, typer.Argument(callback=wildcards.expand_to_one, help=f"{_FORMATS}.")]

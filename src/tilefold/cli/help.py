@@ -1,12 +1,14 @@
-"""Help pages that show no type beside a flag, since it takes no value."""
+"""Help pages that show no Python type beside a flag or an argument."""
 
-from typer.core import TyperCommand, TyperGroup, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 
 def _without_types(page: TyperCommand | TyperGroup, ctx: object) -> None:
     for parameter in page.get_params(ctx):  # type: ignore[arg-type]
         if isinstance(parameter, TyperOption) and parameter.is_flag:
             parameter.metavar = ""
+        elif isinstance(parameter, TyperArgument):  # whose name says enough
+            parameter.display_type_rich = lambda ctx: None  # type: ignore[method-assign]
 
 
 class Command(TyperCommand):

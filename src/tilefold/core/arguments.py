@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.exceptions import AxisError
@@ -32,7 +32,10 @@ def as_index(axis: object, name: str = "axis") -> int:
 
 
 def as_number(number: object, name: str) -> int | float:
-    number = getattr(number, "magnitude", number)  # of a pint Quantity
+    if type(number).__module__ == "torch" and type(number).__name__ in ("SymInt", "SymFloat"):
+        return cast(float, number)  # traced; it is checked when the operator runs
+    if not isinstance(number, (int, float)):  # torch.compile cannot look for an attribute of a traced number
+        number = getattr(number, "magnitude", number)  # of a pint Quantity
     value = np.asarray(number).item() if isinstance(number, (np.generic, np.ndarray)) and not number.ndim else number
     if not isinstance(value, int | float) or is_masked(number):
         raise TypeError(f"{name} must be a real number, not {'a masked array' if is_masked(number) else repr(number)}")

@@ -20,7 +20,7 @@ class Request(NamedTuple):
     @property
     def options(self) -> Options:
         given = {option.name: value for option, value in zip(self.statistic.options, self.values, strict=True)}
-        return {**self.statistic.fixed, **given}
+        return {"skipna": False, **self.statistic.fixed, **given}
 
     def result_types(self, source: DType) -> tuple[DType, ...]:
         options = self.options

@@ -25,15 +25,15 @@ def _as_ddof(given: object) -> float:
     ddof = as_number(given, "ddof")
     if not abs(ddof) < 2**63:
         raise ValueError(f"ddof must be a finite number, usually 0 or 1, not {given!r}")
-    return float(ddof)
+    return ddof + 0.0
 
 
 def _ddof_bits(call: Call) -> int:
     return int(np.float64(call.options["ddof"]).view(I64))
 
 
-def _half_gradient_of_variance(back: Backward) -> Tensor:
-    deviations = back.values.double()
+def _quarter_gradient_of_variance(back: Backward) -> Tensor:
+    deviations = back.values.double() / 2  # so that no difference overflows
     for _ in range(2):  # the second round removes what the mean's rounding left
         deviations = deviations - back.reduce("mean", deviations, where=back.used).where(back.counts > 0, 0)
     freedom = back.counts.double() - back.options["ddof"]
@@ -43,7 +43,7 @@ def _half_gradient_of_variance(back: Backward) -> Tensor:
 def _gradient_of_std(back: Backward) -> Tensor:
     """0 for a constant slice, as in torch.std."""
     std = back.reduce("std", back.values, dtype="float64", where=back.used, ddof=back.options["ddof"])
-    return back.slope * (_half_gradient_of_variance(back) / std.where((std != 0) & (back.counts > 0), 1))
+    return 2 * back.slope * (_quarter_gradient_of_variance(back) / std.where((std != 0) & (back.counts > 0), 1))
 
 
 _DDOF = Option("ddof", float, 0.0, _as_ddof, "Divide by the number of elements less this.")
@@ -54,7 +54,7 @@ VAR = Statistic(
     Folding(partial(moments.recipe, moments.variance), parameter=_ddof_bits),
     (Output(like_a_mean, math.nan, Scale.OTHER_UNIT),),
     (_DDOF, SKIPNA),
-    gradient=Gradient(lambda back: 2 * back.slope * _half_gradient_of_variance(back)),
+    gradient=Gradient(lambda back: 4 * back.slope * _quarter_gradient_of_variance(back)),
 )
 STD = Statistic(
     "std",

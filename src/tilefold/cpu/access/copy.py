@@ -107,36 +107,57 @@ def transposed_bytes(itemsize: int, lines: int) -> int:
     return max(GROUP_BYTES, min(wanted, 64)) if vector_bytes() == 64 and itemsize >= 4 else GROUP_BYTES
 
 
-def transposer(itemsize: int, height: int) -> Callable[[int, int, int, int, int, int, bool], None]:
-    side, width = transposed_bytes(itemsize, height) // itemsize, min(32, vector_bytes() // itemsize)
+def transposed_together(itemsize: int) -> int:
+    return min(32, vector_bytes() // itemsize)
+
+
+def _transpose(target: int, pitch: int, origins: list[int], last: int, itemsize: int, height: int) -> None:
+    side = transposed_bytes(itemsize, height) // itemsize
+    parts = [load(origin, unsigned(itemsize), side) for origin in origins]
+    rows = transpose_groups([concatenate(parts[i::side]) for i in range(side)])
+    for line in reversed(range(height)):  # lines past the last land on it, before it is written
+        store(target + minimum(full(last, I64, 0), line).as_int() * pitch, rows[line])
+
+
+def transposer(
+    itemsize: int, height: int, evenly: bool, packed: bool
+) -> Callable[[int, int, int, int, int, int, bool], None]:
+    """`offsets` is a table of the positions' offsets, or if they lie `evenly`, the step between them.
+
+    `packed` positions have `height` lines each, and nothing between them.
+    """
+    width = transposed_together(itemsize)
+
+    def origins(origin: int, offsets: int) -> list[int]:
+        return [origin + (offsets * i if evenly else load_word(offsets, i)) for i in range(width)]
 
     @inline
     def transpose_block(target: int, pitch: int, origin: int, offsets: int, last: int) -> None:
-        parts = [load(origin + load_word(offsets, i), unsigned(itemsize), side) for i in range(width)]
-        rows = transpose_groups([concatenate(parts[i::side]) for i in range(side)])
-        for line in reversed(range(height)):  # lines past the last land on it, before it is written
-            store(target + minimum(full(last, I64, 0), line).as_int() * pitch, rows[line])
+        _transpose(target, pitch, origins(origin, offsets), last, itemsize, height)
 
     @inline
     def fetch_ahead(origin: int, offsets: int) -> None:
-        for i in range(width):
-            prefetch(origin + load_word(offsets, FETCH_AHEAD + i))
+        later = (origin + FETCH_AHEAD * offsets, offsets) if evenly else (origin, offsets + 8 * FETCH_AHEAD)
+        for address in origins(*later):
+            prefetch(address)
 
     def transpose(target: int, pitch: int, origin: int, offsets: int, count: int, lines: int, far_apart: bool) -> None:
-        """Each offset has `lines` neighbouring lines. A whole load is made even where those are fewer."""
-        if lines <= height and not far_apart:
-            for i in range(0, count, width):
-                transpose_block(target + i * itemsize, pitch, origin, offsets + 8 * i, lines - 1)
+        """Each position has `lines` neighbouring lines. A whole load is made even where those are fewer."""
+        if packed:
+            for start in range(0, count, width):
+                first, step = min(start, count - width), height * itemsize
+                transpose_block(target + first * itemsize, pitch, origin + first * step, step, lines - 1)
             return
-        for i in range(0, count, width):
+        for start in range(0, count, width):
+            first = min(start, count - width) if evenly else start  # a table is padded; otherwise blocks overlap
+            base, own = (origin + first * offsets, offsets) if evenly else (origin, offsets + 8 * first)
             if far_apart:
-                fetch_ahead(origin + lines * itemsize - 1, offsets + 8 * i)
+                fetch_ahead(base + lines * itemsize - 1, own)
             for block in range(0, lines, height):
                 if far_apart and not block * itemsize & 63:
-                    fetch_ahead(origin + block * itemsize, offsets + 8 * i)
+                    fetch_ahead(base + block * itemsize, own)
                 top = max(0, min(block, lines - height))
-                start = target + top * pitch + i * itemsize
-                transpose_block(start, pitch, origin + top * itemsize, offsets + 8 * i, lines - 1)
+                transpose_block(target + top * pitch + first * itemsize, pitch, base + top * itemsize, own, lines - 1)
 
     return transpose
 

@@ -36,6 +36,7 @@ class Source(NamedTuple):
     overrun: int = 0  # bytes that the reader may write past a staged line
     runs: Walk = _NO_WALK  # through the starts of the runs of `positions`
     loaded: int = 0  # bytes that a transposer loads at each position
+    together: int = 0  # positions that it takes at once
 
     @property
     def span(self) -> int:

@@ -19,16 +19,38 @@ def has_runs(layout: Layout, positions: Walk, shortest: int) -> bool:
     return positions.step == layout.dtype.itemsize and positions.run >= shortest and not layout.swapped
 
 
+def _transposing(layout: Layout, lines: Walk, positions: Walk, swap: int) -> Source:
+    itemsize, evenly = (
+        layout.dtype.itemsize,
+        positions.run == positions.size and not positions.table and positions.step > 0,
+    )
+    loaded = copy.transposed_bytes(itemsize, lines.run)
+    height = min(lines.run, loaded // itemsize)
+    packed = evenly and lines.run == height and positions.step == height * itemsize
+    return Source(
+        read=kernel(readers.transposed_evenly if evenly else readers.transposed),
+        staged=True,
+        lines=lines,
+        positions=positions,
+        itemsize=itemsize,
+        end=layout.end,
+        move=kernel(copy.transposer, itemsize, height, evenly, packed),
+        gather=kernel(copy.copier if evenly else copy.gatherer, itemsize),
+        swap=swap,
+        loaded=loaded,
+        together=copy.transposed_together(itemsize),
+    )
+
+
 def plan_source(layout: Layout, lines: Walk, positions: Walk, in_place: bool) -> Source:
     itemsize = layout.dtype.itemsize
     if in_place:
         return Source(kernel(readers.in_place), False, lines, positions, itemsize)
-    gather = kernel(copy.gatherer, itemsize)
     swap = kernel(copy.swapper, itemsize) if layout.swapped else 0
     run_bytes = positions.run * itemsize
     if positions.step == itemsize and positions.size > positions.run and run_bytes <= _LONGEST_SHORT_RUN_BYTES:
         size = max(16, 1 << (run_bytes - 1).bit_length())
-        movers = kernel(copy.run_gatherer, size), gather, swap
+        movers = kernel(copy.run_gatherer, size), 0, swap
         overrun, runs = round_up(2 * size, 64), Walk.through(positions.outer_axes, positions.start)
         return Source(kernel(readers.short_runs), True, lines, positions, itemsize, layout.end, *movers, overrun, runs)
     if (
@@ -36,13 +58,11 @@ def plan_source(layout: Layout, lines: Walk, positions: Walk, in_place: bool) ->
         and not positions.table
         and (is_inner(positions, lines) or not positions.step)
     ):
-        reader, move = readers.copied, kernel(copy.copier, itemsize)
+        reader, move, gather = readers.copied, kernel(copy.copier, itemsize), 0
     elif lines.step == itemsize:
-        loaded = copy.transposed_bytes(itemsize, lines.run)
-        movers = kernel(copy.transposer, itemsize, min(lines.run, loaded // itemsize)), gather, swap
-        return Source(kernel(readers.transposed), True, lines, positions, itemsize, layout.end, *movers, loaded=loaded)
+        return _transposing(layout, lines, positions, swap)
     else:
-        reader, move = readers.gathered, 0
+        reader, move, gather = readers.gathered, 0, kernel(copy.gatherer, itemsize)
     return Source(kernel(reader), True, lines, positions, itemsize, layout.end, move, gather, swap)
 
 

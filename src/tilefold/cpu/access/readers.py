@@ -108,3 +108,25 @@ def transposed(source: Source, data: int, first_line: int, lines: int, first: in
                     call(source.gather, target + k * pitch, data + start + k * itemsize, offsets, length)
             line += together
     make_native(source, panel, lines * pitch)
+
+
+@driver
+def transposed_evenly(
+    source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int
+) -> None:
+    """For lines that lie side by side, and positions that follow each other in equal steps forward."""
+    itemsize, run, step = source.itemsize, source.lines.run, source.positions.step
+    pitch, line = lay_out(source, data, first_line, lines, first, count, panel), 0
+    while line < lines:
+        together = min(lines - line, run - (first_line + line) % run)
+        start, target = locate(source.lines, first_line + line) + locate(source.positions, first), get(panel, line)
+        safe = min(count, (source.end - source.loaded - start) // step + 1)  # later loads would pass the array's end
+        if together > 1 and safe >= source.together:
+            call(source.move, target, pitch, data + start, step, safe, together, step > 64)
+        else:
+            safe = 0
+        for k in range(together if safe < count else 0):
+            origin = data + start + k * itemsize + safe * step
+            call(source.gather, target + k * pitch + safe * itemsize, origin, step, count - safe)
+        line += together
+    make_native(source, panel, lines * pitch)

@@ -105,10 +105,12 @@ def _tile(layout: Layout, fold: Fold, kept: Walk, reduced: Walk, masked: bool) -
     return (_along if along else _across)(layout, fold, kept, reduced, masked)
 
 
-def _accumulator(along: bool, tiles: Cuts) -> Callable[[Fold, bool], Accumulator]:
+def _accumulator(along: bool, tiles: Cuts, parts: Cuts, fold: Fold) -> Callable[[Fold, bool], Accumulator]:
     if not along:
         return across_lines
-    return four_lines if tiles.width >= 4 else one_line
+    # A quarter of a vector of 16-bit floats is too small a load to keep up, which matters more on long lines.
+    is_narrow = fold.lanes * fold.dtype.itemsize < 64 and parts.width >= 2048
+    return four_lines if tiles.width >= 4 and not is_narrow else one_line
 
 
 class _Dealing(NamedTuple):
@@ -167,7 +169,7 @@ class Reduction:
             masks=plan_masks(masking.masks, *((result.kept, order) if along else (order, result.kept))),
             out=out,
             blank=kernel(blanking.blanker, itemsize) if masked and not reads_bits else 0,
-            accumulate=kernel(_accumulator(along, tiles), fold, reads_bits),
+            accumulate=kernel(_accumulator(along, tiles, parts, fold), fold, reads_bits),
             merge=kernel(totals.merger, fold) if chunks > 1 or abreast > 1 else 0,
             finish=0 if strides is None else kernel(totals.finisher, recipe),
             along=along,

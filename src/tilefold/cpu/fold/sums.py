@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tilefold.cpu.fold.base import Fold, State
+from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.simd.floats import as_float, two_sum
 from tilefold.cpu.simd.numbers import Real, Whole
 from tilefold.cpu.simd.shuffles import concatenate
@@ -39,9 +40,10 @@ class FloatSum(Fold):
 
     def step(self, partial: State, raw: Vec) -> State:
         if is_float(self.dtype) and self.dtype.itemsize == 2 and not self.skipna:
-            # Four at a time fill a register of float64, and so need no shuffle between the two conversions.
-            fours = (shuffle(raw, range(first, first + 4)) for first in range(0, raw.lanes, 4))
-            x = concatenate([as_float(four, self.dtype).astype(F64) for four in fours])
+            # Taking one register's worth of float64 at a time needs no shuffle between the two conversions.
+            some = vector_bytes() // 8
+            parts = (shuffle(raw, range(first, first + some)) for first in range(0, raw.lanes, some))
+            x = concatenate([as_float(part, self.dtype).astype(F64) for part in parts])
         else:
             x = as_float(raw, self.dtype)
         count = (partial[-1] + where(x == x, x.like(1), 0).astype(F64),) if self.counts else ()

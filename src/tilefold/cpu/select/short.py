@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from tilefold.cpu.access.masks import line_of_bits
 from tilefold.cpu.access.offsets import piece
-from tilefold.cpu.access.panels import TO_NEXT_PANEL
 from tilefold.cpu.compiler.markers import driver, inline
 from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, UPPER, VALID, WEIGHTS, SelectPlan
@@ -182,8 +181,7 @@ def select_tiles(short: ShortPlan, arrays: int, task: int, scratch: int) -> int:
         while left < count:
             some, keys = min(short.together, count - left), scratch + CELLS + left // strips.lanes * strips.pitch
             rows = scratch + short.sorted_rows if short.sorted_rows else keys
-            ahead = (get(scratch + PANEL, TO_NEXT_PANEL) or count * plan.itemsize) + left * plan.itemsize
-            call(strips.sort, strips, keys, rows, (some + strips.lanes - 1) // strips.lanes, scratch + PANEL, ahead)
+            call(strips.sort, strips, keys, rows, (some + strips.lanes - 1) // strips.lanes)
             call(
                 strips.census, strips, rows, count, scratch + BITS, left, left + some, scratch + VALID, scratch + EMPTY
             )

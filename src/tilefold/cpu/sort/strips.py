@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tilefold.cpu.access.masks import line_of_bits
-from tilefold.cpu.compiler.markers import helper, inline
+from tilefold.cpu.access.panels import TO_NEXT_PANEL
+from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, load_word, store
@@ -18,10 +19,12 @@ from tilefold.cpu.sort import networks
 from tilefold.cpu.sort.keys import hidden_key, nan_key, to_keys
 from tilefold.dtypes import U8, DType, is_float, signed, unsigned
 
+_LINES_AHEAD = 4
+
 
 class Strips(NamedTuple):
     load: int  # (strips, panel, slices, the masks' bits, keys)
-    sort: int  # (strips, keys, rows, how many strips, panel, ahead); the rows may replace the keys
+    sort: int  # (strips, keys, rows, how many strips); the rows may replace the keys
     census: int  # (strips, keys, slices, the masks' bits, first, stop, valid counts, empty flags)
     length: int
     rows: int  # the length, and the hidden rows that fill its last block
@@ -63,11 +66,14 @@ def loader(dtype: DType, swapped: bool, masked: bool, ties_zeros: bool) -> Calla
         store(row, full(hidden_key(dtype), signed(itemsize), lanes))
 
     def load_strips(strips: Strips, panel: int, count: int, bits: int, keys: int) -> None:
-        length, pitch = strips.length, strips.pitch
+        length, pitch, to_next = strips.length, strips.pitch, get(panel, TO_NEXT_PANEL)
         for line in range(length):
             address, row, own_bits = get(panel, line), keys + line * size, line_of_bits(bits, line, count)
-            position = 0
+            later = line + _LINES_AHEAD if line + _LINES_AHEAD < length else min(line + _LINES_AHEAD - length, line)
+            # After the last lines come the first of the panel beside this one.
+            position, ahead = 0, to_next or get(panel, later) + (later <= line) * count * itemsize - address
             while position + lanes <= count:
+                prefetch(address + ahead)
                 convert(row, address, own_bits, position)
                 address, row, position = address + size, row + pitch, position + lanes
             if position < count:  # a whole vector would reach past the line
@@ -93,30 +99,21 @@ def _store_rows(address: int, rows: Sequence[Vec]) -> None:
         store(address + number * vector_bytes(), row)
 
 
-@helper
-def fetch_next_panel(panel: int, first: int, stop: int, ahead: int) -> None:
-    """Memory would idle during a sort, so ask it for the bytes that lie `ahead` of these lines."""
-    for line in range(first, stop):
-        prefetch(get(panel, line) + ahead)
-
-
-def sorter(itemsize: int, height: int) -> Callable[[Strips, int, int, int, int, int], None]:
+def sorter(itemsize: int, height: int) -> Callable[[Strips, int, int, int], None]:
     """For strips of exactly `height` rows, which stay in registers."""
-    size = vector_bytes()
 
     @inline
     def sort_strip(keys: int, rows: int) -> None:
         _store_rows(rows, networks.in_order(_load_rows(keys, itemsize, height), _exchange))
 
-    def sort(strips: Strips, keys: int, rows: int, count: int, panel: int, ahead: int) -> None:
+    def sort(strips: Strips, keys: int, rows: int, count: int) -> None:
         for strip in range(count):
-            fetch_next_panel(panel, 0, height, ahead + strip * size)
             sort_strip(keys + strip * strips.pitch, rows + strip * strips.pitch)
 
     return sort
 
 
-def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int, int, int], None]:
+def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int], None]:
     """For any number of blocks. Once each is in order, a network sorts them if every exchange in it is a merge."""
     height, size = block_rows(), vector_bytes()
 
@@ -130,13 +127,12 @@ def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int, int, int], N
         _store_rows(low, rows[:height])
         _store_rows(high, rows[height:])
 
-    def sort(strips: Strips, keys: int, rows: int, count: int, panel: int, ahead: int) -> None:
-        merges, share = strips.merges, (strips.length + strips.merge_count - 1) // strips.merge_count
-        for strip in range(count):
+    def sort(strips: Strips, keys: int, rows: int, count: int) -> None:
+        merges = strips.merges
+        for _ in range(count):
             for line in range(0, strips.rows, height):
                 sort_block(keys + line * size, rows + line * size)
             for pair in range(strips.merge_count):
-                fetch_next_panel(panel, pair * share, min((pair + 1) * share, strips.length), ahead + strip * size)
                 merge_blocks(rows + get(merges, 2 * pair), rows + get(merges, 2 * pair + 1))
             keys, rows = keys + strips.pitch, rows + strips.pitch
 

@@ -12,7 +12,7 @@ FORCED_HEADER = "-include", str(INCLUDE / "reduce.h")
 _DEFINITIONS = {
     "TILEFOLD_OWN_PARAMETER": rb"\bstruct\s+ReduceParameter\s*\{",
     "TILEFOLD_OWN_PARAMETER_NAME": rb"\}\s*ReduceParameter\s*;",
-    "TILEFOLD_OWN_MODES": rb"[{,]\s*Reduce_Sum\s*=(?!=)|\benum\b[^{};]*\{[^{}=]*\bReduce_Sum\b(?!\s*=)",
+    "TILEFOLD_OWN_MODES": rb"\benum\b[^{};]*\{(?:[^{}]*,)?(?:\s|#[^\n]*)*Reduce_(?:Mean|Max|Min|Prod|A?Sum|L2Norm)",
     "TILEFOLD_OWN_HALF": rb"(?:\btypedef\b[^;{}]*|\}\s*)\bhalf\s*;",
 }
 

@@ -1,28 +1,10 @@
-"""Quantiles beside their peers, and the cost of masks, byte order and lists beside the plain call."""
+"""The cost of masks, byte order and lists beside the plain call."""
 
-import numbagg
 import numpy as np
 
 import tilefold
 from cases import random_array
 from measuring import fastest_times, print_head, print_row
-
-Q = [0.1, 0.5, 0.9]
-
-
-def quantiles() -> None:
-    x = random_array("float32", (64, 512, 512))
-    x[np.random.default_rng(0).random(x.shape) < 0.1] = np.nan
-    calls = {
-        "tilefold": lambda: tilefold.nanquantile(x, Q, 0),
-        "numbagg": lambda: numbagg.nanquantile(x, Q, axis=0),
-        "NumPy": lambda: np.nanquantile(x, Q, 0),
-    }
-    np.testing.assert_allclose(calls["tilefold"](), calls["numbagg"](), atol=1e-6)
-    times = fastest_times(calls)
-    print_head("three quantiles down float32 (64, 512, 512)", "ms", "over tilefold")
-    for name, seconds in times.items():
-        print_row(name, f"{seconds * 1e3:.1f}", f"{seconds / times['tilefold']:.1f}")
 
 
 def _forms(x: np.ndarray, axis: int) -> dict[str, float]:
