@@ -89,7 +89,7 @@ def test_out():
         ({"q": 50}, ValueError, "from 0 to 1"),
         ({"q": [0.5, np.nan]}, ValueError, "from 0 to 1"),
         ({"q": "0.5"}, TypeError, "number"),
-        ({"method": "hazen"}, ValueError, "linear, lower"),
+        ({"method": "cubic"}, ValueError, "linear, lower"),
     ],
 )
 def test_bad_arguments(options, error, words):
