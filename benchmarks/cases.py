@@ -1,8 +1,10 @@
 """The benchmark's cases: for each, tilefold's call, its peers' and a check of the answer."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
+import astropy.stats
 import bottleneck
 import jax
 import ml_dtypes
@@ -13,7 +15,7 @@ import reducers
 import torch
 
 import tilefold
-from sorting import quantiles_by_sorting
+from sorting import on_sorted_blocks, quantiles_by_sorting
 
 jax.config.update("jax_enable_x64", True)
 
@@ -69,6 +71,42 @@ def quantiles(dtype: str, shape: tuple[int, ...], axis: int, count: int) -> Cont
         "reducers": lambda: reducers.nanquantile(x, q, axis=axis),
     }
     return Contest(lambda: tilefold.nanquantile(x, q, axis), peers, (x,))
+
+
+def spread(name: str, dtype: str, shape: tuple[int, ...], axis: int) -> Contest:
+    """Skipping NaN."""
+    x, options = random_array(dtype, shape, nan_share=0.1), {"ddof": 0} if name == "std" else {}
+    ours, nan_name = partial(getattr(tilefold, name), x, axis, skipna=True), f"nan{name}"
+    np.testing.assert_allclose(ours(), getattr(np, nan_name)(x.astype("f8"), axis), 2e-7)
+    modules = {"NumPy": np, "bottleneck": bottleneck, "numbagg": numbagg}
+    peers = {peer: partial(getattr(module, nan_name), x, axis=axis, **options) for peer, module in modules.items()}
+    with_jax, j = jax.jit(partial(getattr(jax.numpy, nan_name), axis=axis)), jax.numpy.asarray(x)
+    return Contest(ours, peers | {"JAX": lambda: with_jax(j).block_until_ready()}, (x,))
+
+
+def robust(name: str, shape: tuple[int, ...], axis: int, option: float | None) -> Contest:
+    x = np.random.default_rng(0).standard_t(4, shape).astype("f4")
+    ours = partial(getattr(tilefold, name), x, *[option] * (option is not None), axis)
+    if name == "sigma_clipped":
+        peers = {"astropy": lambda: np.nanmean(astropy.stats.sigma_clip(x, axis=axis, masked=False), axis, "f8")}
+        assert np.isclose(ours().mean, peers["astropy"](), atol=1e-5).mean() > 0.999
+        if x.ndim > 1 and axis == 0:
+            peers["reducers"] = lambda: reducers.sigclip_combine(x, combine="mean")
+    elif name in ("topk", "kthvalue"):
+        peers = {"PyTorch": lambda: getattr(tensor(x), name)(option, axis)}
+        np.testing.assert_array_equal(ours().values, peers["PyTorch"]().values)
+        peers["NumPy's partition"] = lambda: np.argpartition(x, -option if name == "topk" else option - 1, axis)
+    else:
+        cut, length = int((option or 0) * shape[axis]), shape[axis]
+
+        def of_sorted(rows: np.ndarray) -> np.ndarray:
+            if name == "trimmed_mean":
+                return rows[:, cut : length - cut].mean(1)
+            return np.sort(abs(rows - rows[:, length // 2, None]))[:, length // 2]
+
+        peers = {"NumPy's sort": lambda: on_sorted_blocks(of_sorted, x, axis)}
+        np.testing.assert_allclose(ours(), peers["NumPy's sort"](), atol=1e-6)
+    return Contest(ours, peers, (x,))
 
 
 def _with_array_module(xp: Any, mode: str, x: Any, axes: tuple[int, ...]) -> Any:
@@ -158,6 +196,25 @@ CASES = {
         ("float64", (41, 90_001), 1, 99),
         ("float32", (6_000_011,), 0, 9),
         ("float64", (3_000_017,), 0, 999),
+    ],
+    spread: [
+        ("std", "float32", (5003, 4001), 1),
+        ("std", "float32", (31, 700, 901), 0),
+        ("std", "float64", (9_000_011,), 0),
+        ("argmax", "float32", (5003, 4001), 1),
+        ("argmax", "float32", (31, 700, 901), 0),
+    ],
+    robust: [
+        ("sigma_clipped", (31, 400, 401), 0, None),
+        ("sigma_clipped", (3_000_017,), 0, None),
+        ("mad", (31, 400, 401), 0, None),
+        ("mad", (101, 30_001), 1, None),
+        ("trimmed_mean", (31, 400, 401), 0, 0.1),
+        ("trimmed_mean", (1001, 3001), 1, 0.1),
+        ("topk", (200, 32_003), 1, 40),
+        ("topk", (60_001, 64), 1, 6),
+        ("topk", (3001, 1001), 1, 200),
+        ("kthvalue", (1001, 5003), 1, 1000),
     ],
     reduce: [
         ("float32", (5003, 6007), (1,), "sum"),

@@ -27,17 +27,17 @@ def _watch(process: subprocess.Popen) -> int:
     return peak
 
 
-def _stack_of_files(dtype: str) -> None:
+def _stack_of_files(dtype: str, command: str) -> None:
     frame = np.random.default_rng(0).integers(0, 60_000, (4096, 4096)).astype(dtype)
     with TemporaryDirectory() as folder:
         paths = [Path(folder, f"{i}.fits") for i in range((4 << 30) // frame.nbytes)]
         for i, path in enumerate(paths):
             fits.writeto(path, np.roll(frame, i))
         start, result = time.perf_counter(), Path(folder, "median.fits")
-        process = subprocess.Popen([sys.executable, "-m", "tilefold", "nanmedian", *paths, "-o", result])
+        process = subprocess.Popen([sys.executable, "-m", "tilefold", command, *paths, "-o", result])
         peak, seconds = _watch(process), time.perf_counter() - start
         assert process.wait() == 0 and fits.getdata(result)[0, len(paths) - 1] == np.median(frame[0, : len(paths)])
-    print_row(f"the command's median of {len(paths)} {dtype} FITS frames, 4 GiB", f"{seconds:.1f}", f"{peak >> 20}")
+    print_row(f"`tilefold {command}` of {len(paths)} {dtype} FITS frames, 4 GiB", f"{seconds:.1f}", f"{peak >> 20}")
 
 
 def _peak_resident() -> int:
@@ -59,6 +59,6 @@ def _one_slice_on_a_cluster() -> None:
 
 def large() -> None:
     print_head("job", "seconds", "peak resident MiB of a process")
-    for dtype in ("float32", "uint16"):
-        _stack_of_files(dtype)
+    _stack_of_files("float32", "nanmedian")
+    _stack_of_files("uint16", "stack")
     _one_slice_on_a_cluster()

@@ -20,13 +20,14 @@ import tilefold
 from c_calls import c_calls
 from cases import CASES, random_array
 from forms import forms
+from jobs import jobs
 from large import large
 from measuring import fastest_times, print_head, print_row
 from starting import starting
 from tilefold.cli.info import info
 from tiles import tiles
 
-PACKAGES = "numpy", "torch", "jax", "bottleneck", "numbagg", "reducers", "polars"
+PACKAGES = "numpy", "torch", "jax", "bottleneck", "numbagg", "reducers", "polars", "ccdproc", "xarray"
 THREADS = tilefold.get_num_threads()
 READERS = ThreadPoolExecutor(THREADS)
 
@@ -67,6 +68,9 @@ def memory() -> None:
         "median of all": lambda: tilefold.nanmedian(x),
         "median of all, as int8": lambda: tilefold.nanmedian(x.view("i1")),
         "median down (1048576, 64)": lambda: tilefold.nanmedian(x.reshape(-1, 64), 0),
+        "99 quantiles of all": lambda: tilefold.nanquantile(x, np.arange(1, 100) / 100),
+        "sigma clipping of all, by the MAD": lambda: tilefold.sigma_clipped(x, spread="mad").mean,
+        "MAD down (16, 4194304)": lambda: tilefold.mad(x.reshape(16, -1), 0),
         "median down (16, 4194304)": lambda: tilefold.nanmedian(x.reshape(16, -1), 0),
     }
     print_head("call on 256 MiB", "peak beyond the result, as a share of the input")
@@ -80,7 +84,7 @@ def memory() -> None:
 
 def main(names: list[str]) -> None:
     sections = {family.__name__: partial(compare, family) for family in CASES}
-    sections |= {section.__name__: section for section in (memory, tiles, c_calls, forms, large, starting)}
+    sections |= {section.__name__: section for section in (jobs, memory, tiles, c_calls, forms, large, starting)}
     if set(names) - set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     warnings.simplefilter("ignore")

@@ -1,33 +1,49 @@
-"""A year of satellite scenes, reduced to each pixel's clear-sky median and range. Needs the `dask` and `xarray` extras.
+"""A year of satellite scenes, reduced to each pixel's clear-sky median, range, spread and greenest date.
+
+Needs the `dask` and `xarray` extras.
 
 python examples/cloud_free_composite.py [SIDE]        # a real tile is 2048
 """
 
 import sys
 
-import dask
-import dask.array as da
 import numpy as np
 import xarray as xr
 
-import tilefold.xarray
+import tilefold.xarray as tx
 
-SIDE = int(sys.argv[1]) if sys.argv[1:] else 24
 DATES = np.datetime64("2025-01-03", "ns") + np.arange(73) * np.timedelta64(5, "D")
 DIMS = "time", "band", "y", "x"
-CHUNKS = 73, 1, min(512, SIDE // 2), min(512, SIDE // 2)  # whole in time, so that no data has to move between chunks
 
-rng = da.random.default_rng(0)
-cloudy = xr.DataArray(rng.random((73, 1, SIDE, SIDE), np.float32, chunks=CHUNKS) < 0.4, {"time": DATES}, DIMS)
-ground = rng.integers(500, 3000, (73, 4, SIDE, SIDE), np.uint16, chunks=CHUNKS)
-coords = {"time": DATES, "band": ["blue", "green", "red", "nir"]}
-scenes = xr.DataArray(da.where(cloudy.data, np.uint16(10_000), ground), coords, DIMS)
 
-median = tilefold.xarray.nanmedian(scenes, "time", where=~cloudy, dtype="float32")
-spread = tilefold.xarray.nanquantile(scenes, [0.1, 0.9], "time", where=~cloudy, dtype="float32")
-median, spread = dask.compute(median, spread)
+def observe(side: int) -> tuple[xr.DataArray, xr.DataArray, np.ndarray]:
+    """The scenes, where they are clear, and the date on which each field is greenest."""
+    rng, field = np.random.default_rng(0), np.arange(side) * 6 // side
+    peak, soil = (rng.integers(*ends, (6, 6))[np.ix_(field, field)] for ends in [(20, 50), (600, 1800)])
+    scenes = rng.integers(0, 20, (73, 4, side, side), np.uint16) + soil.astype(np.uint16)
+    scenes[:, 3] += (3000 - 60 * abs(np.arange(73)[:, None, None] - peak).clip(max=45)).astype(np.uint16)
+    puffs = np.arange(side) * 16 // side
+    cloudy = (rng.random((73, 16, 16)) < 0.4)[:, puffs[:, None], puffs].copy()
+    np.copyto(scenes, 10_000, where=cloudy[:, None])
+    coords = {"time": DATES, "band": ["blue", "green", "red", "nir"]}
+    return xr.DataArray(scenes, coords, DIMS), xr.DataArray(~cloudy, {"time": DATES}, ("time", "y", "x")), peak
 
-corner = {"y": slice(8), "x": slice(8)}
-expected = np.nanquantile(np.where(cloudy[corner], np.nan, scenes[corner]), [0.5, 0.1, 0.9], axis=0)
-np.testing.assert_allclose([median[corner], *spread[corner]], expected, rtol=2**-23)
-print(f"median {dict(median.sizes)}, quantiles {dict(spread.sizes)}; the checked pixels match NumPy")
+
+def composite(scenes: xr.DataArray, clear: xr.DataArray) -> xr.Dataset:
+    return xr.Dataset(
+        {
+            "median": tx.nanmedian(scenes, "time", where=clear, dtype="float32"),
+            "range": tx.nanquantile(scenes, [0.1, 0.9], "time", where=clear, dtype="float32"),
+            "spread": tx.std(scenes, "time", where=clear, dtype="float32"),
+            "greenest": tx.argmax(scenes.sel(band="nir", drop=True), "time", where=clear),
+        }
+    )
+
+
+if __name__ == "__main__":
+    scenes, clear, peak = observe(int(sys.argv[1]) if sys.argv[1:] else 24)
+    # Whole in time, so that no data has to move between chunks.
+    result = composite(scenes.chunk(band=1, y=512, x=512), clear).compute()
+    print(dict(result.sizes))
+    assert tx.max(result["range"]) < 10_000 and tx.median(abs(result["greenest"] - peak)) <= 1
+    print("no cloud is left, and the greenest dates match those that were planted")

@@ -26,7 +26,7 @@ SLOW_FILES = {
     "test_tile_running.py",
 }
 
-pytest.register_assert_rewrite("reference")
+pytest.register_assert_rewrite("reference", "reference_order")
 
 settings.register_profile(
     "seeded",
@@ -55,7 +55,7 @@ def run_python():
     """Run a script in a new process, with more environment variables, and return what it printed."""
 
     def run(script, **environment):
-        paths = {"PYTHONPATH": os.path.dirname(__file__)}
+        paths = {"PYTHONPATH": os.pathsep.join([os.path.dirname(__file__), os.path.dirname(tilefold.__path__[0])])}
         done = subprocess.run(
             [sys.executable, "-c", textwrap.dedent(script)],
             env=os.environ | paths | {name: str(value) for name, value in environment.items()},

@@ -8,26 +8,44 @@ import pytest
 import torch
 import xarray as xr
 
+import reference
+import reference_order
 import samples
 import tilefold
 import tilefold.xarray
-from reference import RULES
 from tilefold.cli import main
 from tilefold.stats import STATISTICS
 
 # A value other than the default for each option that is worth passing.
-OPTIONS = {"skipna": True, "ddof": 1, "q": [0.1, 0.5], "method": "higher"}
+OPTIONS = {
+    "skipna": True,
+    "ddof": 1,
+    "q": [0.1, 0.5],
+    "method": "higher",
+    "k": 3,
+    "proportion": 0.2,
+    "sigma": 2,
+    "scale": 2,
+}
+RULES = reference.RULES | reference_order.RULES
 DIMS = ("time", "y", "x")
 
 
 def options_of(statistic):
-    declared = [*statistic.options, *filter(None, [statistic.leading])]
-    return {option.name: OPTIONS[option.name] for option in declared if option.name in OPTIONS}
+    return {option.name: OPTIONS[option.name] for option in statistic.all_options if option.name in OPTIONS}
+
+
+def weights_for(statistic, x):
+    """Along the last axis."""
+    return {"weights": np.arange(1, np.shape(x[0])[-1] + 1)} if statistic.takes_weights else {}
 
 
 def call(statistic, x, axis, where, module=tilefold):
     keyword = "dim" if statistic.takes_dim or module is tilefold.xarray else "axis"
-    found = getattr(module, statistic.name)(x, **{keyword: axis}, where=where, **options_of(statistic))
+    weights = weights_for(statistic, x)
+    if weights and module is tilefold.xarray:
+        weights["weights"] = xr.DataArray(weights["weights"], dims=DIMS[-1])
+    found = getattr(module, statistic.name)(x, **{keyword: axis}, where=where, **weights, **options_of(statistic))
     return list(found) if statistic.result_tuple else [found]
 
 
@@ -47,7 +65,7 @@ def of_tensors(statistic, x, axis, where):
 def of_xarray(statistic, x, axis, where):
     mask = None if where is None else xr.DataArray(where, dims=DIMS).T
     results = call(statistic, xr.DataArray(x, dims=DIMS), DIMS[axis], mask, tilefold.xarray)
-    assert all(DIMS[axis] not in result.dims for result in results)
+    assert all((DIMS[axis] in result.dims) == statistic.leading_replaces_dim for result in results)
     return [result.values for result in results]
 
 
@@ -56,6 +74,9 @@ def of_files(statistic, x, axis, where):
     words = [statistic.name.replace("_", "-"), "x.npy", "--axis", str(axis), "-o", "0.npy"]
     for name, value in options_of(statistic).items():
         words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+    for name, weights in weights_for(statistic, x).items():
+        np.save("weights.npy", weights)
+        words += [f"--{name}", "weights.npy"]
     for number, output in enumerate(statistic.outputs[1:], 1):
         words += [f"--{output.name}", f"{number}.npy"]
     assert main(words) == 0
@@ -82,7 +103,14 @@ def test_against_the_reference(statistic, front, tmp_path, monkeypatch):
         if dtype == "f8":  # a slice that is all NaN, and one that is all hidden
             x[0, 0], visible[0, 1] = np.nan, False
         found = front(statistic, x, axis, where)
-        RULES[statistic.name](found if statistic.result_tuple else found[0], x, axis, where, **options_of(statistic))
+        RULES[statistic.name](
+            found if statistic.result_tuple else found[0],
+            x,
+            axis,
+            where,
+            **options_of(statistic),
+            **weights_for(statistic, x),
+        )
 
 
 @every_statistic
@@ -104,3 +132,15 @@ def test_is_public_and_can_be_pickled(statistic):
     for module in (tilefold, tilefold.xarray):
         function = getattr(module, statistic.name)
         assert statistic.name in module.__all__ and pickle.loads(pickle.dumps(function)) is function
+
+
+@pytest.mark.parametrize("statistic", [one for one in STATISTICS.values() if one.takes("fill_value")], ids=str)
+@pytest.mark.parametrize("front", MASKING)
+def test_fill_value_stands_for_nothing(statistic, front, monkeypatch):
+    x, where = samples.values("i2", (24, 3, 70)), np.ones((24, 3, 70), bool)
+    plain = front(statistic, x, 2, where)
+    where[5, 1] = False
+    monkeypatch.setitem(OPTIONS, "fill_value", 999)
+    filled = front(statistic, x, 2, where)
+    plain[0][np.s_[5, 1] if statistic.leading_replaces_dim else np.s_[..., 5, 1]] = 999
+    np.testing.assert_array_equal(filled[0], plain[0])

@@ -2,21 +2,33 @@
 
 from tilefold.api.addition import partadd
 from tilefold.api.medians import median, median_dim, nanmedian, nanmedian_dim, nanquantile, quantile
-from tilefold.api.reductions import asum, count, l2norm, max, mean, min, prod, reduce, sum, sumsquare
+from tilefold.api.positions import argmax, argmin, kthvalue, topk
+from tilefold.api.reductions import absmax, asum, average, count, l2norm, max, mean, min, prod, reduce, sum, sumsquare
+from tilefold.api.robust import mad, sigma_clipped, trimmed_mean
 from tilefold.api.spreads import std, var
 from tilefold.cpu.runtime.threads import get_num_threads, set_num_threads
 from tilefold.modes import ReduceMode
 from tilefold.stats.medians import MedianResult
+from tilefold.stats.positions import Selected
+from tilefold.stats.robust import Clipped
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Clipped",
     "MedianResult",
     "ReduceMode",
+    "Selected",
+    "absmax",
+    "argmax",
+    "argmin",
     "asum",
+    "average",
     "count",
     "get_num_threads",
+    "kthvalue",
     "l2norm",
+    "mad",
     "max",
     "mean",
     "median",
@@ -30,9 +42,12 @@ __all__ = [
     "quantile",
     "reduce",
     "set_num_threads",
+    "sigma_clipped",
     "std",
     "sum",
     "sumsquare",
+    "topk",
+    "trimmed_mean",
     "var",
 ]
 

@@ -47,13 +47,18 @@ class QuantileMethod(IntEnum):
     WEIBULL = 10
     MEDIAN_UNBIASED = 11
     NORMAL_UNBIASED = 12
+    # The engine's own, for a `q` that is a rank over the last rank, and so may be rounded.
+    NEAREST_HALF = 13
 
     @property
     def interpolates(self) -> bool:
         return self.name not in ("LOWER", "HIGHER", "NEAREST", "INVERTED_CDF", "CLOSEST_OBSERVATION")
 
 
+METHOD_NAMES = [method.name.lower() for method in QuantileMethod if method is not QuantileMethod.NEAREST_HALF]
+
+
 def as_method(method: object) -> QuantileMethod:
-    if isinstance(method, str) and method.upper() in QuantileMethod.__members__:
+    if isinstance(method, str) and method.lower() in METHOD_NAMES:
         return QuantileMethod[method.upper()]
-    raise ValueError(f"unknown method {method!r}; the methods are {', '.join(m.name.lower() for m in QuantileMethod)}")
+    raise ValueError(f"unknown method {method!r}; the methods are {', '.join(METHOD_NAMES)}")

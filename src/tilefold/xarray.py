@@ -12,6 +12,8 @@ from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode
 from tilefold.stats import STATISTICS, by_mode
 from tilefold.stats.medians import MedianResult
+from tilefold.stats.positions import Selected
+from tilefold.stats.robust import Clipped
 
 try:
     import xarray as xr
@@ -43,8 +45,12 @@ def reduce(
 
 
 def _signature(statistic: Statistic) -> Signature:
-    required = ["x", *([statistic.leading.name] if statistic.leading else [])]
-    keywords = {"where": None, **{option.name: option.default for option in statistic.options}}
+    required = [
+        "x",
+        *["weights"] * statistic.takes_weights,
+        *(own.name for own in statistic.all_options if own.is_required),
+    ]
+    keywords = {"where": None, **{own.name: own.default for own in statistic.options if not own.is_required}}
     if statistic.takes_dtype:
         keywords["dtype"] = None
     if statistic.outputs[0].scale in MADE_UNTRUE:
@@ -80,7 +86,16 @@ if TYPE_CHECKING:
     class _GivesMedianResult(Protocol):
         def __call__(self, x: _Labelled, dim: Dims, **keywords: object) -> MedianResult[_Labelled]: ...
 
+    class _GivesSelected(Protocol):
+        def __call__(self, x: _Labelled, k: int, dim: Dims, **keywords: object) -> Selected[_Labelled]: ...
+
+    class _GivesClipped(Protocol):
+        def __call__(self, x: _Labelled, dim: Dims = None, **keywords: object) -> Clipped[_Labelled]: ...
+
     nanmedian_dim: _GivesMedianResult
     median_dim: _GivesMedianResult
+    kthvalue: _GivesSelected
+    topk: _GivesSelected
+    sigma_clipped: _GivesClipped
 
     def __getattr__(name: str) -> _GivesLabelled: ...

@@ -90,11 +90,13 @@ def test_what_a_gpu_refuses():
 
 @pytest.mark.parametrize("statistic", STATISTICS.values(), ids=str)
 def test_a_statistic_is_right_or_refused(statistic):
-    x, options = samples.values("f4", (3, 7)), {"q": 0.3} if statistic.leading else {}
+    x, needed = samples.values("f4", (3, 7)), {"q": 0.3, "k": 2, "proportion": 0.1}
+    options = {own.name: needed[own.name] for own in statistic.all_options if own.is_required}
+    options |= {"weights": torch.ones(7, device=DEVICE)} if statistic.takes_weights else {}
     try:
         found = getattr(tilefold, statistic.name)(torch.from_numpy(x).to(DEVICE), *options.values(), 1)
     except TypeError as refusal:
-        assert not statistic.method.on_gpu and statistic.name in str(refusal)
+        assert not getattr(statistic.method, "on_gpu", None) and statistic.name in str(refusal)
     else:
         arrays = [part.cpu().numpy() for part in found] if statistic.result_tuple else found.cpu().numpy()
         RULES[statistic.name](arrays, x, 1, None, **options)

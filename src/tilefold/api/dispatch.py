@@ -3,6 +3,7 @@
 from typing import Any
 
 from tilefold.backends import route
+from tilefold.core import results
 from tilefold.core.call import request_for
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Statistic
@@ -25,9 +26,15 @@ def compute(
     dtype: object,
     out: object,
     where: object,
+    weights: object = None,
     **options: object,
 ) -> Any:
-    backend, x = route(x, where, options.get("initial"))
+    if weights is None and statistic.takes_weights:
+        raise TypeError(f"{statistic} needs weights, not None; tilefold.mean takes none")
+    backend, x = route(x, where, options.get("initial"), weights)
     outs = None if out is None else _as_outs(statistic, out)
-    found = backend(request_for(statistic, axis, keepdims, dtype, **options), x, where, outs)
+    request = request_for(statistic, axis, keepdims, dtype, **options)
+    found = backend(request, x, where, outs, weights)
+    if statistic.leading_replaces_dim:
+        found = [results.with_leading_at(part, request.axis) for part in found]
     return found[0] if statistic.result_tuple is None else statistic.result_tuple(*found)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from types import EllipsisType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import xarray as xr
@@ -31,8 +31,8 @@ def _dims_of(x: Labelled, dim: Dims) -> tuple[Hashable, ...]:
     return dims
 
 
-def _aligned(where: Any, x: Any) -> object:
-    """The mask's data, with its dimensions and labels in the order of `x`."""
+def _aligned(where: Any, x: Any, role: str) -> object:
+    """The data of a mask or of weights, with its dimensions and labels in the order of `x`."""
     for name, size in where.sizes.items():
         ours, theirs = x.indexes.get(name), where.indexes.get(name)
         has_labels = ours is not None and theirs is not None
@@ -40,13 +40,13 @@ def _aligned(where: Any, x: Any) -> object:
         if size == 1 and x.sizes.get(name) != 1 and not (has_labels and theirs[0] in ours):
             where = where.isel({name: 0})
         elif name not in x.dims:
-            raise ValueError(f"where has dimension {name!r}, which {x.name or 'the input'} lacks: it has {x.dims}")
+            raise ValueError(f"{role} has dimension {name!r}, which {x.name or 'the input'} lacks: it has {x.dims}")
         elif has_labels and not ours.equals(theirs):
             if not (theirs.is_unique and ours.isin(theirs).all()):
-                raise ValueError(f"where's {name!r} coordinate must have each of the input's labels exactly once")
+                raise ValueError(f"{role}'s {name!r} coordinate must have each of the input's labels exactly once")
             where = where.isel({name: theirs.get_indexer(ours)})
         elif size != x.sizes[name]:
-            raise ValueError(f"where has {size} elements along {name!r}, but the input has {x.sizes[name]}")
+            raise ValueError(f"{role} has {size} elements along {name!r}, but the input has {x.sizes[name]}")
     return where.variable.set_dims(x.dims).data
 
 
@@ -69,10 +69,13 @@ def _of_array(
     x: xr.DataArray,
     dims: tuple[Hashable, ...],
 ) -> list[xr.DataArray]:
-    axes, mask = x.get_axis_num(dims), None if where is None else _aligned(where, x)
+    axes, mask = x.get_axis_num(dims), None if where is None else _aligned(where, x, "where")
+    if statistic.takes_weights:
+        options = {**options, "weights": _aligned(options["weights"], x, "weights")}
     axis = axes[0] if statistic.takes_dim else axes
     found = compute(statistic, x.data, axis, False, out=None, where=mask, **{"dtype": None, **options})
     names, coords = (*leading, *(name for name in x.dims if name not in dims)), _kept_coordinates(x, dims)
+    names = x.dims if statistic.leading_replaces_dim else names
     return [
         xr.DataArray(data, coords, names, x.name, _attributes(x, output.scale, keep_attrs))
         for output, data in zip(statistic.outputs, found if statistic.result_tuple else [found], strict=True)
@@ -112,14 +115,23 @@ def apply(
 ) -> Any:
     if not isinstance(x, Labelled):
         raise TypeError(f"x must be a DataArray or a Dataset, not {type(x).__name__}")
-    if where is not None and not isinstance(where, xr.DataArray):
-        raise TypeError(f"where must be a DataArray, to be aligned by name, not {type(where).__name__}")
+    for name, given in (("where", where), ("weights", options.get("weights"))):
+        if (given is not None or name in options) and not isinstance(given, xr.DataArray):
+            raise TypeError(f"{name} must be a DataArray, to be aligned by name, not {type(given).__name__}")
     dims = _dims_of(x, dim)
     if statistic.takes_dim and len(dims) != 1:
         raise ValueError(f"{statistic} takes one dimension, not {dims}")
-    q: Any = statistic.leading and statistic.leading.parse(options[statistic.leading.name])
+    leading = None if statistic.leading_replaces_dim else statistic.leading
+    q: Any = leading and leading.parse(options[leading.name])
     x = _with_room_for_quantiles(x, dims, q) if q else x
-    of_array = partial(_of_array, statistic, where, keep_attrs, ("quantile",) * len(q.shape) if q else (), options)
+    of_array = partial(
+        _of_array,
+        statistic,
+        cast("xr.DataArray | None", where),
+        keep_attrs,
+        ("quantile",) * len(q.shape) if q else (),
+        options,
+    )
     results: list[Labelled] = []
     if isinstance(x, xr.DataArray):
         results += of_array(x, dims)

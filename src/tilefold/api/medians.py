@@ -18,12 +18,13 @@ def nanmedian_dim(
     *,
     out: Sequence[ArrayLike] | None = None,
     where: ArrayLike | None = None,
+    fill_value: float | None = None,
 ) -> object:
     """The lower median along `dim` and its index, ignoring NaN. Among ties, the index is that of a stable sort.
 
     A slice of only NaN gives NaN and index 0.
     """
-    return compute(medians.NANMEDIAN_DIM, x, dim, keepdim, None, out, where)
+    return compute(medians.NANMEDIAN_DIM, x, dim, keepdim, None, out, where, fill_value=fill_value)
 
 
 @gives_median_result
@@ -34,9 +35,10 @@ def median_dim(
     *,
     out: Sequence[ArrayLike] | None = None,
     where: ArrayLike | None = None,
+    fill_value: float | None = None,
 ) -> object:
     """Like `nanmedian_dim`, but a slice with a NaN gives its first NaN and that index."""
-    return compute(medians.MEDIAN_DIM, x, dim, keepdim, None, out, where)
+    return compute(medians.MEDIAN_DIM, x, dim, keepdim, None, out, where, fill_value=fill_value)
 
 
 @gives_array
@@ -48,9 +50,10 @@ def nanmedian(
     dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
+    fill_value: float | None = None,
 ) -> object:
     """The median over `axis`, ignoring NaN. Of an even count, it is the mean of the two middles."""
-    return compute(medians.NANMEDIAN, x, axis, keepdims, dtype, out, where)
+    return compute(medians.NANMEDIAN, x, axis, keepdims, dtype, out, where, fill_value=fill_value)
 
 
 @gives_array
@@ -62,9 +65,10 @@ def median(
     dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
+    fill_value: float | None = None,
 ) -> object:
     """Like `nanmedian`, but a slice with a NaN gives NaN."""
-    return compute(medians.MEDIAN, x, axis, keepdims, dtype, out, where)
+    return compute(medians.MEDIAN, x, axis, keepdims, dtype, out, where, fill_value=fill_value)
 
 
 @gives_array
@@ -78,12 +82,13 @@ def nanquantile(
     dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
+    fill_value: float | None = None,
 ) -> object:
     """The quantiles `q` over `axis`, ignoring NaN. The axes of `q` come first in the result.
 
-    `method` is one of NumPy's "linear", "lower", "higher", "nearest" and "midpoint".
+    `method` is any of NumPy's thirteen.
     """
-    return compute(medians.NANQUANTILE, x, axis, keepdims, dtype, out, where, q=q, method=method)
+    return compute(medians.NANQUANTILE, x, axis, keepdims, dtype, out, where, q=q, method=method, fill_value=fill_value)
 
 
 @gives_array
@@ -97,6 +102,7 @@ def quantile(
     dtype: ResultType = None,
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
+    fill_value: float | None = None,
 ) -> object:
     """Like `nanquantile`, but a slice with a NaN gives NaN."""
-    return compute(medians.QUANTILE, x, axis, keepdims, dtype, out, where, q=q, method=method)
+    return compute(medians.QUANTILE, x, axis, keepdims, dtype, out, where, q=q, method=method, fill_value=fill_value)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from tilefold.stats.medians import MedianResult
+    from tilefold.stats.positions import Selected
+    from tilefold.stats.robust import Clipped
 
     ResultType: TypeAlias = DTypeLike | torch.dtype | None
 else:
@@ -58,9 +60,43 @@ class GivesMedianResult(Protocol[P]):
     def __call__(self, x: ArrayLike, *args: P.args, **kwargs: P.kwargs) -> MedianResult[Array]: ...
 
 
+class GivesSelected(Protocol[P]):
+    __name__: str
+
+    @overload
+    def __call__(self, x: Arrays, *args: P.args, **kwargs: P.kwargs) -> Selected[Array]: ...
+    @overload
+    def __call__(self, x: Tensor | Sequence[Tensor], *args: P.args, **kwargs: P.kwargs) -> Selected[Tensor]: ...
+    @overload
+    def __call__(self, x: da.Array | Sequence[da.Array], *args: P.args, **kwargs: P.kwargs) -> Selected[da.Array]: ...
+    @overload
+    def __call__(self, x: ArrayLike, *args: P.args, **kwargs: P.kwargs) -> Selected[Array]: ...
+
+
+class GivesClipped(Protocol[P]):
+    __name__: str
+
+    @overload
+    def __call__(self, x: Arrays, *args: P.args, **kwargs: P.kwargs) -> Clipped[Array]: ...
+    @overload
+    def __call__(self, x: Tensor | Sequence[Tensor], *args: P.args, **kwargs: P.kwargs) -> Clipped[Tensor]: ...
+    @overload
+    def __call__(self, x: da.Array | Sequence[da.Array], *args: P.args, **kwargs: P.kwargs) -> Clipped[da.Array]: ...
+    @overload
+    def __call__(self, x: ArrayLike, *args: P.args, **kwargs: P.kwargs) -> Clipped[Array]: ...
+
+
 def gives_array(function: Callable[Concatenate[Any, P], object]) -> GivesArray[P]:
     return cast(GivesArray[P], function)
 
 
 def gives_median_result(function: Callable[Concatenate[Any, P], object]) -> GivesMedianResult[P]:
     return cast(GivesMedianResult[P], function)
+
+
+def gives_selected(function: Callable[Concatenate[Any, P], object]) -> GivesSelected[P]:
+    return cast(GivesSelected[P], function)
+
+
+def gives_clipped(function: Callable[Concatenate[Any, P], object]) -> GivesClipped[P]:
+    return cast(GivesClipped[P], function)

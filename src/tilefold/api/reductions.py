@@ -1,4 +1,4 @@
-"""`reduce`, its eight named forms, and `count`."""
+"""`reduce`, its eight named forms, `absmax`, `average` and `count`."""
 
 from numpy.typing import ArrayLike
 
@@ -46,9 +46,10 @@ def mean(
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
+    fill_value: float | None = None,
 ) -> object:
     """The arithmetic mean over `axis`. The arguments are those of `tilefold.reduce`."""
-    return compute(reductions.MEAN, x, axis, keepdims, dtype, out, where, skipna=skipna)
+    return compute(reductions.MEAN, x, axis, keepdims, dtype, out, where, skipna=skipna, fill_value=fill_value)
 
 
 @gives_array
@@ -137,9 +138,12 @@ def max(
     where: ArrayLike | None = None,
     skipna: bool = False,
     initial: ArrayLike | None = None,
+    fill_value: float | None = None,
 ) -> object:
     """The largest element over `axis`. `initial` joins every slice; see `tilefold.reduce` for the rest."""
-    return compute(reductions.MAX, x, axis, keepdims, dtype, out, where, skipna=skipna, initial=initial)
+    return compute(
+        reductions.MAX, x, axis, keepdims, dtype, out, where, skipna=skipna, initial=initial, fill_value=fill_value
+    )
 
 
 @gives_array
@@ -153,6 +157,47 @@ def min(
     where: ArrayLike | None = None,
     skipna: bool = False,
     initial: ArrayLike | None = None,
+    fill_value: float | None = None,
 ) -> object:
     """The smallest element over `axis`. `initial` joins every slice; see `tilefold.reduce` for the rest."""
-    return compute(reductions.MIN, x, axis, keepdims, dtype, out, where, skipna=skipna, initial=initial)
+    return compute(
+        reductions.MIN, x, axis, keepdims, dtype, out, where, skipna=skipna, initial=initial, fill_value=fill_value
+    )
+
+
+@gives_array
+def absmax(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    dtype: ResultType = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+    fill_value: float | None = None,
+) -> object:
+    """The largest absolute value over `axis`, or 0. An integer type becomes the unsigned one of its width."""
+    return compute(reductions.ABSMAX, x, axis, keepdims, dtype, out, where, skipna=skipna, fill_value=fill_value)
+
+
+@gives_array
+def average(
+    x: ArrayLike,
+    weights: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    dtype: ResultType = None,
+    out: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    skipna: bool = False,
+    fill_value: float | None = None,
+) -> object:
+    """`sum(x * weights) / sum(weights)` over the elements used, or NaN if their weights sum to 0.
+
+    `weights` broadcasts to `x`.
+    """
+    return compute(
+        reductions.AVERAGE, x, axis, keepdims, dtype, out, where, weights, skipna=skipna, fill_value=fill_value
+    )

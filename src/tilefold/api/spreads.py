@@ -19,12 +19,13 @@ def var(
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
+    fill_value: float | None = None,
 ) -> object:
     """The sum of squared deviations from the mean, over the number of elements less `ddof`.
 
     It is NaN if that divisor is not positive. The other arguments are those of `tilefold.reduce`.
     """
-    return compute(spreads.VAR, x, axis, keepdims, dtype, out, where, ddof=ddof, skipna=skipna)
+    return compute(spreads.VAR, x, axis, keepdims, dtype, out, where, ddof=ddof, skipna=skipna, fill_value=fill_value)
 
 
 @gives_array
@@ -38,6 +39,7 @@ def std(
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
+    fill_value: float | None = None,
 ) -> object:
     """The square root of `tilefold.var`, taken before any rounding or overflow."""
-    return compute(spreads.STD, x, axis, keepdims, dtype, out, where, ddof=ddof, skipna=skipna)
+    return compute(spreads.STD, x, axis, keepdims, dtype, out, where, ddof=ddof, skipna=skipna, fill_value=fill_value)

@@ -12,7 +12,7 @@ from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays
 from tilefold.core.results import Outs
 
-Backend: TypeAlias = Callable[[Request, Any, Any, Outs], Sequence[Any]]  # (request, x, where, outs) -> results
+Backend: TypeAlias = Callable[[Request, Any, Any, Outs, Any], Sequence[Any]]  # (request, x, where, outs, weights)
 
 
 @cache
@@ -42,25 +42,26 @@ def _unlabelled(x: Any) -> object:
     return x.data if _holds(x, "xarray", "DataArray", "Variable") else x
 
 
-def route(x: object, where: object, initial: object) -> tuple[Backend, object]:
+def route(x: object, where: object, initial: object, weights: object = None) -> tuple[Backend, object]:
     """The backend, and `x` as it takes it."""
-    if type(x) is np.ndarray and where is None:
+    if type(x) is np.ndarray and where is None and weights is None:
         return _for_arrays(), x
-    if where is not None and _holds(where, "xarray", "DataArray", "Variable", "Dataset"):
-        raise TypeError(
-            "where is or holds an xarray object, which this call would align by position and not by name;"
-            " use tilefold.xarray, or pass its .data"
-        )
+    for name, given in (("where", where), ("weights", weights)):
+        if given is not None and _holds(given, "xarray", "DataArray", "Variable", "Dataset"):
+            raise TypeError(
+                f"{name} is or holds an xarray object, which this call would align by position and not by name;"
+                " use tilefold.xarray, or pass its .data"
+            )
     if holds_tensor(x):
         from tilefold.backends.tensors import calls as on_tensors
 
         return on_tensors.run, x
-    if where is not None or initial is not None or isinstance(x, Sequence):
-        labels.check_labels(x=x, where=where)
+    if where is not None or weights is not None or initial is not None or isinstance(x, Sequence):
+        labels.check_labels(x=x, where=where, weights=weights)
         labels.check_units(x=x, initial=initial)
     if _holds(x, "xarray", "DataArray", "Variable"):
         x = _unlabelled(x)
-    if _holds(x, "dask.array", "Array") or _holds(where, "dask.array", "Array"):
+    if any(_holds(given, "dask.array", "Array") for given in (x, where, weights)):
         from tilefold.backends.dask import calls as on_dask
 
         return on_dask.run, x

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from tilefold import __version__
-from tilefold.cli import compare, demo, info, partadd, run, sdk, statistics
+from tilefold.cli import compare, demo, info, partadd, run, sdk, stack, statistics
 from tilefold.cli.help import Command, Group
 from tilefold.stats import STATISTICS
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
+    stack.stack,
     statistics.reduce,
     partadd.partadd,
     compare.compare,

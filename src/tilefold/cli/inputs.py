@@ -14,6 +14,7 @@ from tilefold.cli import formats, parsing
 from tilefold.cli.formats.stored import Choices, Stored
 from tilefold.cli.scratch import Spool
 from tilefold.core.blocks import Block
+from tilefold.core.operands import check_broadcasts
 from tilefold.dtypes import Array, supported
 
 T = TypeVar("T")
@@ -67,9 +68,19 @@ class FileOptions(NamedTuple):
         choices = (Choices(*row) for row in zip(*columns, strict=True))
         return list(map(formats.Input, paths, kinds, choices))
 
-    def read(self, paths: Sequence[Path]) -> list[Stored]:
-        spool = Spool()
-        return [file.read(spool) for file in self.inputs(paths)]
+    def read(
+        self, paths: Sequence[Path], mask_hdu: str | None = None, masked: int = 0, usual_mask: str | None = None
+    ) -> list[Stored]:
+        """The first `masked` files must have the extension `mask_hdu`. With none named, `usual_mask` may be missing."""
+        spool, inputs = Spool(), self.inputs(paths)
+        for number, file in enumerate(inputs[:masked]):
+            if mask_hdu is not None and file.format.read is not formats.fits.read:
+                raise ValueError(f"--mask-hdu does not apply to {file.path}, which is not a FITS file")
+            name = usual_mask if mask_hdu is None else mask_hdu
+            inputs[number] = file._replace(
+                choices=file.choices._replace(mask_hdu=name, mask_is_optional=mask_hdu is None)
+            )
+        return [file.read(spool) for file in inputs]
 
 
 def with_file_options(command: Callable[..., T]) -> Callable[..., T]:
@@ -100,16 +111,19 @@ def _most_mapped_at_once() -> int:
 class Source:
     """One file, or several stacked along a new first axis."""
 
-    def __init__(self, files: Sequence[Stored]) -> None:
+    def __init__(self, files: Sequence[Stored], weights: Stored | None = None, is_stack: bool = False) -> None:
         self._files, first = files, files[0]
         for other in files:
             if other.shape != first.shape:
                 raise ValueError(f"cannot stack {other.path} of shape {other.shape} with {first.path} of {first.shape}")
-        self.is_stack, self.headers = len(files) > 1, [file.header for file in files]
+        self.is_stack, self.headers = is_stack or len(files) > 1, [file.header for file in files]
         self._copies_frames = len(files) > _most_mapped_at_once()
-        self.is_plain = first.is_plain and not self.is_stack  # whether a block costs no memory
+        self._has_masks, self._weights = any(file.mask for file in files), weights
+        self.is_plain = first.is_plain and not (self.is_stack or self._has_masks)  # whether a block costs no memory
         self.shape = (len(files), *first.shape) if self.is_stack else first.shape
         self.dtype = np.result_type(*{supported(file.dtype) for file in files})
+        if weights:
+            check_broadcasts("--weights", weights.shape, self.shape)
         inside = sorted(range(len(first.shape)), reverse=first.order == "C")
         self.innermost_first = [*(axis + 1 for axis in inside), 0] if self.is_stack else inside
 
@@ -132,3 +146,21 @@ class Source:
 
     def __getitem__(self, block: Block) -> Array:
         return np.stack(self.frames(block)) if self.is_stack else self._files[0][block]
+
+    def where(self, block: Block) -> Array | None:
+        """Which elements the files' masks leave."""
+        if not self._has_masks:
+            return None
+        files, inside = (self._files[block[0]], block[1:]) if self.is_stack else (self._files, block)
+        visible = np.ones([len(files), *(cut.stop - cut.start for cut in inside)], bool)
+        for number, file in enumerate(files):
+            if file.mask:
+                np.equal(file.mask[inside], 0, out=visible[number, ...])
+        return visible if self.is_stack else visible[0, ...]
+
+    def weights(self, block: Block) -> Array | None:
+        if not self._weights:
+            return None
+        sizes = self._weights.shape
+        cuts = zip(block[len(block) - len(sizes) :], sizes, strict=True)
+        return self._weights[tuple(cut if size > 1 else slice(0, 1) for cut, size in cuts)]

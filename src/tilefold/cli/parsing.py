@@ -110,5 +110,10 @@ def parse_number(text: str, option: str) -> float:
         raise ValueError(f"{option} takes a number, not {text!r}") from None
 
 
+def parse_numbers(text: str, option: str) -> float | list[float]:
+    numbers = [parse_number(word, option) for word in _words([text], ",")]
+    return numbers if len(numbers) > 1 else numbers[0]
+
+
 def parse_mode(text: str) -> ReduceMode:
     return as_mode(int(text) if re.fullmatch(r"[0-9]{1,9}", text) else text)

@@ -8,25 +8,34 @@ from typing import Annotated, Any
 import typer
 
 from tilefold.cli import parsing, streaming
-from tilefold.cli.arguments import Axes, Files, KeepDims, OneAxis, Output, ResultType, one_axis
+from tilefold.cli.arguments import Axes, Files, KeepDims, MaskHdu, OneAxis, Output, ResultType, one_axis
 from tilefold.cli.formats.fits.headers import Lineage
 from tilefold.cli.inputs import FileOptions, Source, with_file_options
 from tilefold.cli.results import Result, check_outputs, deliver
 from tilefold.core.call import Request, request_for
+from tilefold.core.results import with_leading_at
 from tilefold.core.statistic import Numbers, Option, Scale, Statistic
 from tilefold.stats import by_mode
+
+_Weights = Annotated[Path, typer.Option(metavar="FILE", help="An array that broadcasts to the input.")]
+
+
+def _flag(option: Option) -> str:
+    return f"--{option.name.replace('_', '-')}"
 
 
 def _parsed(option: Option, given: Any) -> object:
     if option.kind is Numbers:
         return parsing.parse_quantiles(given)
-    if option.kind in (int, float):
-        return parsing.parse_number(given, f"--{option.name}") if isinstance(given, str) else given
-    return given
+    if option.kind in (bool, str) or not isinstance(given, str):
+        return given
+    if option.kind is tuple:
+        return parsing.parse_numbers(given, _flag(option))
+    return None if given.strip().lower() == "none" else parsing.parse_number(given, _flag(option))
 
 
-def _options(statistic: Statistic) -> list[Option]:
-    return [*([statistic.leading] if statistic.leading else []), *statistic.options]
+def parsed_options(statistic: Statistic, given: dict[str, Any]) -> dict[str, object]:
+    return {own.name: _parsed(own, given.get(own.name, own.default)) for own in statistic.all_options}
 
 
 def _request(
@@ -34,7 +43,7 @@ def _request(
 ) -> Request:
     axes = parsing.parse_axes(axis) or ((0,) if is_stack else None)
     dtype = None if given.get("dtype") is None else parsing.parse_type(given["dtype"], "--dtype")
-    values = {option.name: _parsed(option, given.get(option.name, option.default)) for option in _options(statistic)}
+    values = parsed_options(statistic, given)
     return request_for(statistic, one_axis(axes) if statistic.takes_dim else axes, keepdims, dtype, **values)
 
 
@@ -44,17 +53,26 @@ def _run(
     file: list[Path],
     axis: list[str] | None,
     output: Path | None,
-    keepdims: bool,
+    keepdims: bool = False,
+    mask_hdu: str | None = None,
+    weights: Path | None = None,
     **given: Any,
 ) -> None:
     """`given` has the statistic's own options, and the paths of its further results."""
     request = _request(statistic, len(file) > 1, axis, keepdims, given)
     paths = [output, *(given[other.name] for other in statistic.outputs[1:])]
     check_outputs(*paths)
-    source = Source(options.read(file))
+    opened = options.read([*file, *filter(None, [weights])], mask_hdu, masked=len(file))
+    source = Source(opened[: len(file)], opened[-1] if weights else None)
     arrays = streaming.compute(source, request)
     leading = [None] * len(request.leading.shape if request.leading else ())
     axes = [*leading, *source.file_axes_after(request.axes(len(source.shape)), keepdims)]
+    if statistic.leading_replaces_dim:
+        arrays = [with_leading_at(array, request.axis) for array in arrays]
+        axes = [
+            None if axis in request.axes(len(source.shape)) else kept
+            for axis, kept in enumerate(source.file_axes_after((), True))
+        ] or [None]
     results = []
     for declared, array, path in zip(statistic.outputs, arrays, paths, strict=True):
         lineage = Lineage(source.headers, axes, keeps_unit=declared.scale in (Scale.SAME_RANGE, Scale.SAME_UNIT))
@@ -67,15 +85,15 @@ def _parameter(name: str, annotation: object, default: object = Parameter.empty)
 
 
 def _parameter_for(option: Option) -> Parameter:
-    name, flag, summary = option.name, f"--{option.name.replace('_', '-')}", option.summary
+    name, flag, summary = option.name, _flag(option), option.summary
+    flags, default = [f"-{name}"] * (len(name) == 1) + [flag], Parameter.empty if option.is_required else option.default
     if option.kind is Numbers:
-        return _parameter(
-            name, Annotated[list[str], typer.Option(f"-{name}", flag, metavar=name.upper(), help=summary)]
-        )
+        return _parameter(name, Annotated[list[str], typer.Option(*flags, metavar=name.upper(), help=summary)])
     if option.kind is bool:
-        return _parameter(name, Annotated[bool, typer.Option(flag, help=summary)], option.default)
-    metavar = {int: "N", float: "NUMBER", str: "NAME"}[option.kind]
-    return _parameter(name, Annotated[str | None, typer.Option(flag, metavar=metavar, help=summary)], option.default)
+        both = f"{flag}/--no-{flag[2:]}" if default else flag
+        return _parameter(name, Annotated[bool, typer.Option(both, help=summary)], default)
+    metavar = {int: "N", float: "NUMBER", tuple: "NUMBERS", str: "NAME"}[option.kind]
+    return _parameter(name, Annotated[str | None, typer.Option(*flags, metavar=metavar, help=summary)], default)
 
 
 def command_for(statistic: Statistic) -> Callable[..., None]:
@@ -86,14 +104,16 @@ def command_for(statistic: Statistic) -> Callable[..., None]:
         _parameter("options", FileOptions),
         _parameter("file", Files),
         _parameter("axis", OneAxis if statistic.takes_dim else Axes, None),
-        *map(_parameter_for, _options(statistic)),
+        *map(_parameter_for, statistic.all_options),
         _parameter("output", Output, None),
     ]
     for other in statistic.outputs[1:]:
         path = typer.Option(metavar="FILE", help=f"Save the {other.name} to this file.")
         parameters.append(_parameter(other.name, Annotated[Path | None, path], None))
     parameters += [
-        _parameter("keepdims", KeepDims, False),
+        *[_parameter("keepdims", KeepDims, False)] * (not statistic.leading_replaces_dim),
+        *[_parameter("weights", _Weights)] * statistic.takes_weights,
+        _parameter("mask_hdu", MaskHdu, None),
         *[_parameter("dtype", ResultType, None)] * statistic.takes_dtype,
     ]
     command.__signature__, command.__doc__ = Signature(parameters), f"{statistic.summary}."  # type: ignore[attr-defined]
@@ -110,6 +130,7 @@ def reduce(
     keepdims: KeepDims = False,
     dtype: ResultType = None,
     skipna: Annotated[bool, typer.Option("--skipna", help="Ignore NaN.")] = False,
+    mask_hdu: MaskHdu = None,
 ) -> None:
     """Reduce an array in one of the DSP's eight modes, by name or number."""
-    _run(by_mode(parsing.parse_mode(mode)), options, file, axis, output, keepdims, dtype=dtype, skipna=skipna)
+    _run(by_mode(parsing.parse_mode(mode)), options, file, axis, output, keepdims, mask_hdu, dtype=dtype, skipna=skipna)

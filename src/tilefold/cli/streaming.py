@@ -14,7 +14,7 @@ from tilefold.cli.progress import progress
 from tilefold.cli.steps import Step
 from tilefold.core.blocks import Block
 from tilefold.core.call import Call, Request, reduced_shape, resolve
-from tilefold.core.operands import Operand
+from tilefold.core.operands import operand_of
 from tilefold.dtypes import Array, DType
 
 
@@ -38,7 +38,8 @@ def _in_passes(
         total = None
         for part in parts:
             inside = tuple(slice(a.start + b.start, a.start + b.stop) for a, b in zip(block, part, strict=True))
-            finding = state.scan(Operand(source[inside]), [cut.start for cut in part])
+            operand = operand_of(source[inside], source.where(inside), None, source.weights(inside))
+            finding = state.scan(operand, [cut.start for cut in part])
             total = finding if total is None else state.combine(total, finding)
             advance()
         state = state.advance(total)
@@ -56,7 +57,7 @@ def _run_steps(source: Source, request: Request, call: Call, planned: list[Step]
             if parts:
                 found = _in_passes(source, request, block, parts, advance)
             else:
-                found = array.run(request, read(block))
+                found = array.run(request, read(block), source.where(block), None, source.weights(block))
                 advance()
             place: Any = ..., *(slice(None) if axis in call.axes else cut for axis, cut in enumerate(block))
             for result, part in zip(results, found, strict=True):
@@ -68,7 +69,14 @@ def compute(source: Source, request: Request) -> list[Array]:
     call = resolve(request, source.shape, source.dtype)
     shape = (*call.leading_shape, *call.shape)
     if 0 in source.shape:  # all slices are alike, so one stands for any number
-        sample = np.empty([min(size, 1) for size in source.shape], source.dtype)
-        return [np.broadcast_to(result, shape) for result in array.run(request, sample)]
+        sizes = [
+            size if request.statistic.takes_dim and axis in call.axes else min(size, 1)
+            for axis, size in enumerate(source.shape)
+        ]
+        sample = np.empty(sizes, source.dtype)
+        return [
+            np.broadcast_to(result, shape)
+            for result in array.run(request, sample, weights=1 if request.statistic.takes_weights else None)
+        ]
     results = _run_steps(source, request._replace(keepdims=True), call, steps.plan_steps(source, call))
     return [result.reshape(shape) for result in results]

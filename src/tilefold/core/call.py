@@ -79,6 +79,11 @@ class Call(NamedTuple):
         return self.options.get("initial")
 
     @property
+    def fill_value(self) -> float | None:
+        """The result of a slice of which nothing is left, unless `initial` is."""
+        return self.options.get("fill_value") if self.initial is None else None
+
+    @property
     def picks_element(self) -> bool:
         return self.statistic.outputs[0].dtype(self.source, self.options) is None
 
@@ -98,10 +103,10 @@ def resolve(request: Request, input_shape: Sequence[int], dtype: DType) -> Call:
         dtypes=dtypes,
         wraps=request.dtype is None and not is_float(dtypes[0]),
     )
-    for option, value in zip(statistic.options, request.values, strict=True):
-        if option.check and value is not None:
+    for option, value in (*zip(statistic.options, request.values, strict=True), (statistic.leading, request.leading)):
+        if option and option.check and value is not None:
             option.check(value, call)
-    if statistic.needs_elements and call.length == 0 and call.initial is None:
+    if statistic.needs_elements and call.length == 0 and call.initial is None and call.fill_value is None:
         raise ValueError(_no_elements(call, request.axis))
     return call
 
@@ -113,7 +118,7 @@ def reduced_shape(shape: Sequence[int], axes: Sequence[int], keepdims: bool) -> 
 def _no_elements(call: Call, axis: object) -> str:
     name, shape = call.statistic.name, call.input_shape
     if call.statistic.takes("initial"):
-        return f"{name} over an axis of length 0 (shape {shape}) needs a start: tilefold.{name}(..., initial=)"
+        return f"{name} over an axis of length 0 (shape {shape}) needs tilefold.{name}(..., initial=) or fill_value="
     return (
         f"{'dim' if call.statistic.takes_dim else 'axis'} {axis} of shape {shape} has length 0; {name} needs an element"
     )

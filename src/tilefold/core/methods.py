@@ -1,15 +1,21 @@
 """The ways to compute a statistic. A backend has a rule for each kind, or refuses it."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypeVar
 
 from tilefold.core.call import Call
 from tilefold.core.elements import element_bits
 from tilefold.cpu.fold.endings import Recipe
 from tilefold.cpu.fold.recipes import Need
 from tilefold.cpu.fold.sums import Term
-from tilefold.dtypes import DType
+from tilefold.dtypes import Array, DType
+
+if TYPE_CHECKING:
+    from tilefold.cpu.robust.columns import Options
+    from tilefold.cpu.robust.long import Passes
 
 T = TypeVar("T")
 
@@ -52,7 +58,30 @@ class Ranking:
     on_gpu: bool = False
 
 
-Method: TypeAlias = Counting | Folding | Ranking
+@dataclass(frozen=True)
+class KthRank:
+    """Finds the element of rank `k`, with NaN last, and its index."""
+
+
+@dataclass(frozen=True)
+class TopRanks:
+    """Finds the `k` largest or smallest elements, and their indices."""
+
+
+@dataclass(frozen=True)
+class Robust:
+    """Works on whole slices in order. Either form gives some values, and then the count of the elements in them."""
+
+    values: int
+    of_columns: Callable[
+        [Call], tuple[int, Options]
+    ]  # for short slices: a kernel of cpu/robust/lanes.py, and its options
+    by_passes: Callable[[Call, Passes, Sequence[Array]], list[Array]]
+    order: tuple[int, ...] = (0,)  # which of those results each output is
+    takes_few_passes: bool = False  # so that they beat sorting on slices of a few KiB
+
+
+Method: TypeAlias = Counting | Folding | Ranking | KthRank | TopRanks | Robust
 
 
 def method_of(call: Call, kind: type[T]) -> T:

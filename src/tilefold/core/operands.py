@@ -74,10 +74,11 @@ class Operand(NamedTuple):
     data: Part
     masks: tuple[tuple[Part, bool], ...] = ()  # each with whether true hides; a `where` comes first
     is_masked: bool = False  # whether results are masked arrays
+    weights: Array | None = None  # broadcast to the data's shape
 
     @property
     def is_plain(self) -> bool:
-        return not self.masks and isinstance(self.data, np.ndarray)
+        return not self.masks and self.weights is None and isinstance(self.data, np.ndarray)
 
     @property
     def is_uniform(self) -> bool:
@@ -99,7 +100,8 @@ class Operand(NamedTuple):
         return tuple(Mask(layout_of(*describe(mask)), hides) for mask, hides in self.masks)
 
     def block(self, index: tuple[slice, ...]) -> "Operand":
-        return Operand(self.data[index], tuple((mask[index], hides) for mask, hides in self.masks), self.is_masked)
+        masks, weights = ((mask[index], hides) for mask, hides in self.masks), self.weights
+        return Operand(self.data[index], tuple(masks), self.is_masked, None if weights is None else weights[index])
 
 
 def _data_and_mask(x: object) -> tuple[Array, Array | None]:
@@ -134,14 +136,18 @@ def _frames_and_masks(x: Sequence[Any]) -> tuple[Stack, Stack | None]:
     return Stack(frames), Stack([clear if mask is None else mask for mask in own])
 
 
-def check_where(dtype: DType, shape: Sequence[object], input_shape: Sequence[object]) -> None:
-    if dtype != BOOL:
-        raise TypeError(f"where has type {dtype}; it must be bool, true for the elements to use")
+def check_broadcasts(name: str, shape: Sequence[object], input_shape: Sequence[object]) -> None:
     sizes = zip(reversed(shape), reversed(input_shape), strict=False)
     if len(shape) > len(input_shape) or any(size != 1 and size != wanted and size == size for size, wanted in sizes):
         raise ValueError(
-            f"where has shape {tuple(shape)}, which does not broadcast to the input's {tuple(input_shape)}"
+            f"{name} has shape {tuple(shape)}, which does not broadcast to the input's {tuple(input_shape)}"
         )
+
+
+def check_where(dtype: DType, shape: Sequence[object], input_shape: Sequence[object]) -> None:
+    if dtype != BOOL:
+        raise TypeError(f"where has type {dtype}; it must be bool, true for the elements to use")
+    check_broadcasts("where", shape, input_shape)
 
 
 def _visible(where: Any, data: Part) -> Part:
@@ -157,8 +163,18 @@ def _visible(where: Any, data: Part) -> Part:
     return np.broadcast_to(plain(where), data.shape)
 
 
-def operand_of(x: Any, where: Any, axis: int | tuple[int, ...] | None) -> Operand:
+def _weighted(operand: Operand, weights: object) -> Operand:
+    """A masked weight hides its element."""
+    (given, hidden), shape = _data_and_mask(weights), operand.data.shape
+    supported(given.dtype, "weights")
+    check_broadcasts("weights", given.shape, shape)
+    masks = operand.masks if hidden is None else (*operand.masks, (np.broadcast_to(hidden, shape), True))
+    return operand._replace(masks=masks, weights=np.broadcast_to(given, shape))
+
+
+def operand_of(x: Any, where: Any, axis: int | tuple[int, ...] | None, weights: object = None) -> Operand:
     keeps_frames = axis is not None and _are_frames(x) and axis in (0, (0,), -len(x[0].shape) - 1)
     data, hidden = _frames_and_masks(x) if keeps_frames else _data_and_mask(x)
     masks = [] if where is None else [(_visible(where, data), False)]
-    return Operand(data, (*masks, *([] if hidden is None else [(hidden, True)])), hidden is not None)
+    operand = Operand(data, (*masks, *([] if hidden is None else [(hidden, True)])), hidden is not None)
+    return operand if weights is None else _weighted(operand, weights)

@@ -8,9 +8,10 @@ import numpy as np
 
 from tilefold.core.arrays import is_masked
 from tilefold.core.call import Call
+from tilefold.core.elements import element_bits
 from tilefold.core.memory import overlaps_itself
 from tilefold.core.statistic import Scale
-from tilefold.dtypes import Array, DType, bfloat16, is_bfloat16, is_float
+from tilefold.dtypes import Array, DType, bfloat16, is_bfloat16, is_float, unsigned
 
 Outs: TypeAlias = Sequence[Any] | None  # the caller's arrays, one for each result
 
@@ -27,12 +28,14 @@ def value_of_nothing(call: Call, output: int = 0) -> float:
 
 def lacks_value_of_nothing(call: Call) -> bool:
     """An element of an integer array has no NaN to stand for nothing."""
-    return call.picks_element and call.initial is None and not is_float(call.source) and not is_float(call.dtypes[0])
+    has_stand_in = call.initial is not None or call.fill_value is not None
+    return call.picks_element and not has_stand_in and not is_float(call.source) and not is_float(call.dtypes[0])
 
 
 def check_something_is_left(call: Call, empty: Array, last_remedy: str) -> None:
     if lacks_value_of_nothing(call) and empty.any():
         remedies = ["a float dtype="] * call.statistic.takes_dtype
+        remedies += ["fill_value="] * call.statistic.takes("fill_value")
         remedies += ["tilefold.max's or min's initial="] * call.statistic.takes("initial")
         raise ValueError(
             f"nothing is left of {np.count_nonzero(empty)} of {empty.size} slices, and {call.dtypes[0]} has no NaN;"
@@ -42,6 +45,11 @@ def check_something_is_left(call: Call, empty: Array, last_remedy: str) -> None:
 
 def mark_empty(call: Call, found: list[Array], empty: Array, has_own_mask: bool) -> list[Array]:
     """`empty` tells the slices of which nothing was left. They are masked if the input was a masked array."""
+    if call.fill_value is not None:
+        word = unsigned(found[0].itemsize)
+        np.copyto(
+            found[0].view(word), word.type(element_bits(call.fill_value, call.dtypes[0], "fill_value")), where=empty
+        )
     if not has_own_mask:
         check_something_is_left(call, empty, "a masked NumPy array as input, for a masked result")
         return found
@@ -94,3 +102,8 @@ def hand_over(results: Sequence[Array], outs: Outs) -> list[Array]:
     for out, result in zip(outs, results, strict=True):
         out[...] = result
     return list(outs)
+
+
+def with_leading_at(result: Any, dim: Any) -> Any:
+    """A view of an array, a Dask array or a tensor, with its first axis moved."""
+    return result.movedim(0, dim) if hasattr(result, "movedim") else np.moveaxis(result, 0, dim)

@@ -42,6 +42,7 @@ class Option(NamedTuple):
     parse: Callable[[Any], object]  # gives a hashable value, or raises
     summary: str
     check: Callable[[Any, Call], object] | None = None  # raises if the value does not suit the input
+    is_required: bool = False  # then it comes right after the input, and `default` means nothing
 
 
 class Numbers(NamedTuple):
@@ -61,10 +62,17 @@ class Statistic:
     fixed: Options = field(default_factory=dict)  # what other statistics of this method take as options
     leading: Option | None = None  # gives `Numbers`, whose axes come first in the result
     takes_dim: bool = False  # one `dim` and `keepdim`, as in PyTorch, in place of any `axis` and `keepdims`
+    leading_replaces_dim: bool = False  # the leading axis ends up where `dim` was, and there is no `keepdim`
+    takes_weights: bool = False
     takes_dtype: bool = True
+    takes_na_as_nan: bool = False  # pandas's integers with an NA become float64; otherwise they stay exact
     needs_elements: bool = False  # whether an axis of length 0 is an error
     result_tuple: Callable[..., tuple[Any, ...]] | None = None  # holds several outputs
     gradient: Gradient | None = None
+
+    @property
+    def all_options(self) -> tuple[Option, ...]:
+        return (self.leading, *self.options) if self.leading else self.options
 
     def takes(self, option: str) -> bool:
         return any(own.name == option for own in self.options)

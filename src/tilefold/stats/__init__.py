@@ -2,11 +2,11 @@
 
 from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode, as_mode
-from tilefold.stats import medians, reductions, spreads
+from tilefold.stats import medians, positions, reductions, robust, spreads
 
 STATISTICS = {
     declared.name: declared
-    for module in (reductions, spreads, medians)
+    for module in (reductions, spreads, medians, positions, robust)
     for declared in vars(module).values()
     if isinstance(declared, Statistic)
 }

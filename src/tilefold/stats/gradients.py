@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def of_extreme(name: str, back: Backward) -> Tensor:
     """Ties share it, as in torch.amax."""
-    best = back.reduce(name, back.x.detach(), where=back.used, **back.options)
+    best = back.reduce(name, back.x.detach(), where=back.used, **{**back.options, "fill_value": None})
     wins = (back.x == best) | (back.x.isnan() & best.isnan())
     wins = wins if back.used is None else wins & back.used
     return (back.slope / back.reduce("sum", wins).clamp(min=1)).where(wins, 0)

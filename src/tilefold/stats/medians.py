@@ -8,14 +8,14 @@ from tilefold.core.methods import Ranking
 from tilefold.core.quantiles import as_quantiles
 from tilefold.core.statistic import Numbers, Option, Options, Output, Scale, Statistic
 from tilefold.dtypes import DType
-from tilefold.modes import QuantileMethod, as_method
+from tilefold.modes import METHOD_NAMES, QuantileMethod, as_method
 from tilefold.stats import gradients
-from tilefold.stats.common import an_element, int64, like_a_mean
+from tilefold.stats.common import FILL_VALUE, an_element, int64, like_a_mean
 
 A = TypeVar("A")
 
-_METHOD = Option("method", str, "linear", as_method, f"One of {', '.join(m.name.lower() for m in QuantileMethod)}.")
-_Q = Option("q", Numbers, None, as_quantiles, "Such as 0.5, 0.1,0.9 or 90%.")
+_METHOD = Option("method", str, "linear", as_method, f"One of {', '.join(METHOD_NAMES)}.")
+_Q = Option("q", Numbers, None, as_quantiles, "Such as 0.5, 0.1,0.9 or 90%.", is_required=True)
 
 
 class MedianResult(NamedTuple, Generic[A]):
@@ -35,6 +35,7 @@ def _lower_median(name: str, skipna: bool) -> Statistic:
         "The lower median and its index" + ", ignoring NaN" * skipna,
         Ranking(on_gpu=True),
         (Output(an_element, math.nan, Scale.SAME_RANGE), Output(int64, 0, Scale.INDEX, "indices")),
+        (FILL_VALUE,),
         fixed={"skipna": skipna, "method": QuantileMethod.LOWER},
         takes_dim=True,
         takes_dtype=False,
@@ -50,6 +51,7 @@ def _median(name: str, skipna: bool) -> Statistic:
         "The median (of an even count, the mean of both middles)" + ", ignoring NaN" * skipna,
         Ranking(),
         (Output(like_a_mean, math.nan, Scale.SAME_RANGE),),
+        (FILL_VALUE,),
         fixed={"skipna": skipna, "method": QuantileMethod.MIDPOINT},
     )
 
@@ -60,7 +62,7 @@ def _quantile(name: str, skipna: bool) -> Statistic:
         "Quantiles" + ", ignoring NaN" * skipna,
         Ranking(),
         (Output(_like_a_quantile, math.nan, Scale.SAME_RANGE),),
-        (_METHOD,),
+        (_METHOD, FILL_VALUE),
         fixed={"skipna": skipna},
         leading=_Q,
     )

@@ -1,4 +1,4 @@
-"""The DSP's eight reductions, and `count`."""
+"""The DSP's eight reductions, `absmax`, `average` and `count`."""
 
 import math
 from functools import partial
@@ -8,11 +8,11 @@ from tilefold.core.call import Call
 from tilefold.core.elements import element_bits
 from tilefold.core.gradient import Gradient
 from tilefold.core.methods import Counting, Folding, GpuFold, method_of
-from tilefold.core.statistic import Option, Output, Scale, Statistic
-from tilefold.cpu.fold import endings, recipes
-from tilefold.dtypes import DType, integer_range, is_float
+from tilefold.core.statistic import Option, Options, Output, Scale, Statistic
+from tilefold.cpu.fold import endings, recipes, weighted
+from tilefold.dtypes import BOOL, DType, integer_range, is_float, unsigned
 from tilefold.stats import gradients
-from tilefold.stats.common import COUNTS, SKIPNA, an_element, like_a_mean, like_a_sum
+from tilefold.stats.common import COUNTS, FILL_VALUE, SKIPNA, an_element, like_a_mean, like_a_sum
 
 _INITIAL = Option(
     "initial",
@@ -36,6 +36,10 @@ def _highest(dtype: DType) -> float:
     return math.inf if is_float(dtype) else integer_range(dtype)[1]
 
 
+def _like_a_magnitude(source: DType, options: Options) -> DType:
+    return source if is_float(source) or source == BOOL else unsigned(source.itemsize)
+
+
 def _initial_bits(call: Call) -> int:
     if call.initial is None:
         return method_of(call, Folding).neutral_bits(call) or 0
@@ -49,7 +53,7 @@ MEAN = Statistic(
         partial(recipes.sum_of, "plain", endings.mean), _zero, needs_counts=True, on_gpu=GpuFold("sum", ending="mean")
     ),
     (Output(like_a_mean, math.nan, Scale.SAME_RANGE),),
-    (SKIPNA,),
+    (SKIPNA, FILL_VALUE),
     gradient=Gradient(lambda back: back.slope / back.counts.clamp(min=1), reads="shape"),
 )
 MAX = Statistic(
@@ -57,7 +61,7 @@ MAX = Statistic(
     "The largest element",
     Folding(partial(recipes.extreme, True), _lowest, _initial_bits, on_gpu=GpuFold("largest")),
     (Output(an_element, math.nan, Scale.SAME_RANGE),),
-    (SKIPNA, _INITIAL),
+    (SKIPNA, _INITIAL, FILL_VALUE),
     needs_elements=True,
     gradient=Gradient(partial(gradients.of_extreme, "max")),
 )
@@ -66,7 +70,7 @@ MIN = Statistic(
     "The smallest element",
     Folding(partial(recipes.extreme, False), _highest, _initial_bits, on_gpu=GpuFold("smallest")),
     (Output(an_element, math.nan, Scale.SAME_RANGE),),
-    (SKIPNA, _INITIAL),
+    (SKIPNA, _INITIAL, FILL_VALUE),
     needs_elements=True,
     gradient=Gradient(partial(gradients.of_extreme, "min")),
 )
@@ -109,6 +113,22 @@ L2NORM = Statistic(
     (Output(like_a_mean, 0, Scale.SAME_UNIT),),
     (SKIPNA,),
     gradient=Gradient(gradients.of_norm),
+)
+ABSMAX = Statistic(
+    "absmax",
+    "The largest absolute value",
+    Folding(recipes.largest_magnitude, _zero),
+    (Output(_like_a_magnitude, 0, Scale.SAME_UNIT),),
+    (SKIPNA, FILL_VALUE),
+)
+AVERAGE = Statistic(
+    "average",
+    "The weighted mean",
+    Folding(weighted.recipe),
+    (Output(like_a_mean, math.nan, Scale.SAME_RANGE),),
+    (SKIPNA, FILL_VALUE),
+    takes_weights=True,
+    takes_na_as_nan=True,
 )
 COUNT = Statistic(
     "count",

@@ -15,7 +15,7 @@ from tilefold.core.methods import Folding
 from tilefold.core.statistic import Option, Output, Scale, Statistic
 from tilefold.cpu.fold import moments
 from tilefold.dtypes import I64
-from tilefold.stats.common import SKIPNA, like_a_mean
+from tilefold.stats.common import FILL_VALUE, SKIPNA, like_a_mean
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -53,7 +53,7 @@ VAR = Statistic(
     "The variance",
     Folding(partial(moments.recipe, moments.variance), parameter=_ddof_bits),
     (Output(like_a_mean, math.nan, Scale.OTHER_UNIT),),
-    (_DDOF, SKIPNA),
+    (_DDOF, SKIPNA, FILL_VALUE),
     gradient=Gradient(lambda back: 4 * back.slope * _quarter_gradient_of_variance(back)),
 )
 STD = Statistic(
@@ -61,6 +61,6 @@ STD = Statistic(
     "The standard deviation",
     Folding(partial(moments.recipe, moments.standard_deviation), parameter=_ddof_bits),
     (Output(like_a_mean, math.nan, Scale.SAME_UNIT),),
-    (_DDOF, SKIPNA),
+    (_DDOF, SKIPNA, FILL_VALUE),
     gradient=Gradient(_gradient_of_std),
 )

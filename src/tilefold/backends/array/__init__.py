@@ -17,16 +17,20 @@ from tilefold.core.results import Outs
 from tilefold.dtypes import Array, DType
 
 
-def run(request: Request, x: object, where: object = None, outs: Outs = None) -> list[Array]:
-    if type(x) is np.ndarray and where is None and request.leading is None:
+def run(request: Request, x: object, where: object = None, outs: Outs = None, weights: object = None) -> list[Array]:
+    if type(x) is np.ndarray and where is None and weights is None and request.leading is None:
         return _on_plain(request, x, outs)
-    if missing_integers.holds_na(x):
+    if missing_integers.holds_na(x) and (
+        request.statistic.takes_na_as_nan or request.options.get("fill_value") is not None
+    ):
+        x = missing_integers.exactly_with_nan(x, request.statistic.name)
+    elif missing_integers.holds_na(x):
 
         def as_type(x: object, dtype: DType | None) -> list[Array]:
             return _on_operand(request._replace(dtype=dtype), operand_of(x, where, request.axis))
 
         return results.hand_over(missing_integers.compute(as_type, x, request.dtype), outs)
-    operand = operand_of(x, where, request.axis)
+    operand = operand_of(x, where, request.axis, weights)
     if operand.is_plain and request.leading is None:
         return _on_plain(request, operand.arrays[0], outs)
     return results.hand_over(_on_operand(request, operand), outs)
@@ -46,6 +50,8 @@ def _plan_for_plain(request: Request, x: Array, outs: Outs) -> Plan:
 def _on_plain(request: Request, x: Array, outs: Outs) -> list[Array]:
     """Straight into the caller's arrays, unless they overlap the input."""
     plan = _plan_for_plain(request, x, outs)
+    if not plan.is_direct:
+        return results.hand_over(_on_operand(request, Operand(x)), outs)
     if outs is None:
         found = plan.new_results()
         plan.write(x, *found)

@@ -19,18 +19,19 @@ class Plan(ABC):
         self.result = Result.of(layout, call.axes, call.keepdims)
         self.strides = out_strides or tuple(map(self.result.natural_strides, call.dtypes))
         self.is_empty = call.is_empty
+        self.is_direct = type(self).write is not Plan.write and call.fill_value is None
         self._forms = [(call.shape, *pair) for pair in zip(call.dtypes, self.strides, strict=True)]
 
     def new_results(self) -> list[Array]:
         return [allocate(*form) for form in self._forms]
 
-    @abstractmethod
     def compile(self) -> object:
         """All that `write` usually needs."""
+        raise NotImplementedError
 
-    @abstractmethod
     def write(self, x: Array, /, *results: Array) -> None:
-        """The short way, for an array with no masks and a call with no leading axes."""
+        """The short way, if the plan `is_direct`, for an array with no masks and a call with no leading axes."""
+        raise NotImplementedError
 
     @abstractmethod
     def compute(self, operand: Operand, request: Request) -> list[Array]: ...

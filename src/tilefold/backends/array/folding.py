@@ -19,7 +19,8 @@ from tilefold.dtypes import I64, Array, unsigned
 
 class FoldPlan(Plan):
     def __init__(self, call: Call, layout: Layout, masks: tuple[Mask, ...], out_strides: Strides | None = None) -> None:
-        super().__init__(call, layout, masks, out_strides)
+        self._weights = masks[-1].layout if call.statistic.takes_weights else None
+        super().__init__(call, layout, masks[:-1] if self._weights else masks, out_strides)
         self._method = method_of(call, Folding)
         self._needs_counts = bool(masks) and self._method.needs_counts and not call.skips_nan
         self._reductions: dict[tuple[bool, bool], Reduction] = {}
@@ -32,7 +33,9 @@ class FoldPlan(Plan):
         if (careful, keeps_totals) not in self._reductions:
             call, method = self.call, self._method
             recipe, strides = method.recipe_for(call, careful), None if keeps_totals else self.strides[0]
-            masking = Masking(self.masks, method.neutral_bits(call) if self.masks else None, self._needs_counts)
+            masking = Masking(
+                self.masks, method.neutral_bits(call) if self.masks else None, self._needs_counts, self._weights
+            )
             self._reductions[careful, keeps_totals] = Reduction(
                 self.layout, call.axes, recipe, method.parameter(call), self.result, strides, masking
             )
@@ -51,6 +54,8 @@ class FoldPlan(Plan):
     def compute(self, operand: Operand, request: Request) -> list[Array]:
         (result,), (data, *masks) = self.new_results(), operand.arrays
         can_be_empty = operand.is_masked or (masks and self.call.picks_element and self.call.initial is None)
+        can_be_empty = can_be_empty or self.call.fill_value is not None
+        masks += [] if operand.weights is None else [operand.weights]
         if not (can_be_empty or self._needs_counts):
             self.write(data, result, result, *masks)
             return [result]

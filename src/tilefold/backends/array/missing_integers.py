@@ -27,6 +27,14 @@ def with_nan(x: Any) -> Any:
     return np.ma.filled(nullable.as_exact_array(x).astype(F64), math.nan) if _has_na(x) else list(map(with_nan, x))
 
 
+def exactly_with_nan(x: object, name: str) -> object:
+    for part in filter(_has_na, foreign_parts(x)):
+        exact = nullable.as_exact_array(part).compressed()  # type: ignore[attr-defined]
+        if exact.size and not -(2**53) <= int(exact.min()) <= int(exact.max()) <= 2**53:
+            raise ValueError(f"{name} would round integers beyond 2**53 to make room for NA; pass a masked array")
+    return with_nan(x)
+
+
 def compute(run: Callable[[object, DType | None], list[Array]], x: object, dtype: DType | None) -> list[Array]:
     """Runs twice: with NA masked, for exact values, and with NA as NaN, to see which results are missing."""
     (values, *indices), (rough, *rough_indices) = run(x, dtype), run(with_nan(x), None)

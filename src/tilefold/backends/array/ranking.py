@@ -33,13 +33,17 @@ class RankPlan(Plan):
             wanted = Wanted(
                 call.options["method"], call.options["skipna"], call.dtypes[0], strides, next(iter(others), None)
             )
-            wanted = wanted._replace(quantiles=quantiles, quantile_stride=self._quantile_stride)
+            wanted = wanted._replace(
+                quantiles=quantiles, quantile_stride=self._quantile_stride, tells_empty=call.fill_value is not None
+            )
             self._selections[quantiles] = plan_selection(self.layout, call.axes, self.result, wanted, self.masks)
         return self._selections[quantiles]
 
     def _run(self, quantiles: int, x: Array, values: Array, *others: Array) -> None:
         if self.is_empty:
             values[...] = results.value_of_nothing(self.call)
+            if len(self.call.dtypes) == 2:
+                others[0][...] = results.value_of_nothing(self.call, 1)
         else:
             self._selection(quantiles).run(x, values, *others)
 
@@ -52,7 +56,7 @@ class RankPlan(Plan):
     def compute(self, operand: Operand, request: Request) -> list[Array]:
         call, (data, *masks) = self.call, operand.arrays
         empty = np.broadcast_to(0 in call.input_shape, call.shape)
-        if masks and not self.is_empty:
+        if (masks or call.fill_value is not None) and not self.is_empty:
             empty = allocate(call.shape, BOOL, self.result.natural_strides(BOOL))
         if request.leading is None:
             found = self.new_results()

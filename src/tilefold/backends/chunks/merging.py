@@ -13,7 +13,7 @@ from tilefold.backends.chunks.passes import Passes
 from tilefold.core.call import reduced_shape
 from tilefold.core.methods import Folding, method_of
 from tilefold.core.operands import Operand
-from tilefold.cpu.fold import chunk_totals
+from tilefold.cpu.fold import chunk_totals, positions
 from tilefold.cpu.fold.endings import Recipe
 from tilefold.dtypes import F64, I64, Array
 
@@ -32,9 +32,9 @@ class MergedCounts(Passes):
         if 0 in chunk.data.shape:  # an error for some statistics, but only if the whole is empty
             shape = reduced_shape(chunk.data.shape, self._call.axes, self._call.keepdims)
             return Partial(np.zeros(shape, I64), chunk.is_masked)
-        return self._scan_elements(chunk)
+        return self._scan_elements(chunk, start)
 
-    def _scan_elements(self, chunk: Operand) -> Partial:
+    def _scan_elements(self, chunk: Operand, start: Sequence[int]) -> Partial:
         plan = plan_for(self._request, chunk)
         assert isinstance(plan, CountPlan)
         return Partial(plan.counts(chunk), chunk.is_masked)
@@ -59,21 +59,31 @@ class MergedFold(MergedCounts):
     @property
     def _careful(self) -> bool:
         """No chunk can tell whether the whole will overflow."""
-        return self._call.source == F64
+        return self._call.source == F64 or self._call.statistic.takes_weights
 
     @property
     def _recipe(self) -> Recipe:
         return method_of(self._call, Folding).recipe_for(self._call, self._careful)
 
-    def _scan_elements(self, chunk: Operand) -> Partial:
+    def _scan_elements(self, chunk: Operand, start: Sequence[int]) -> Partial:
         plan = plan_for(self._request, chunk)
         assert isinstance(plan, folding.FoldPlan)
         counts, (data, *masks) = plan.counter.counts(chunk), chunk.arrays
+        masks += [] if chunk.weights is None else [chunk.weights]
         found, ordered = (chunk_totals.new_totals(self._recipe, counts.size) for _ in range(2))
         plan.reduction(self._careful, keeps_totals=True).run(data, found, found, *masks)
         for target, part in zip(ordered, found, strict=True):
             target[: counts.size].reshape(counts.shape)[...] = plan.result.in_walk_order(part)
+        if self._recipe.fold.takes_positions:
+            self._place_in_the_whole(ordered[positions.POSITION, : counts.size].view(I64), chunk.data.shape, start)
         return Partial(counts, chunk.is_masked, ordered)
+
+    def _place_in_the_whole(self, found: Array, shape: Sequence[int], start: Sequence[int]) -> None:
+        axes, is_somewhere = self._call.axes, found != positions.NOWHERE
+        if axes:
+            within = np.unravel_index(found[is_somewhere], [shape[axis] for axis in axes])
+            moved = [part + start[axis] for part, axis in zip(within, axes, strict=True)]
+            found[is_somewhere] = np.ravel_multi_index(moved, [self._call.input_shape[axis] for axis in axes])
 
     def combine(self, *partials: Partial) -> Partial:
         counted = super().combine(*partials)

@@ -24,14 +24,25 @@ from tilefold.dtypes import Array
 _SLICES_SEARCHED_TOGETHER = 8  # each needs half a megabyte of counts for every element sought
 
 
+def _unknown_sizes(x: Lazy) -> ValueError:
+    return ValueError(f"the input's chunk sizes are unknown (shape {x.shape}); call its compute_chunk_sizes() first")
+
+
 def _known_shape(x: Lazy) -> tuple[int, ...]:
     return tuple(1 if math.isnan(size) else size for size in x.shape)
 
 
-def _each_chunk(function: Callable[..., object], arrays: list[Lazy], axes: tuple[int, ...], name: str) -> Lazy:
-    """An array of whatever `function` returns for each chunk, with one position for each chunk along `axes`."""
+def _each_chunk(
+    function: Callable[..., object], arrays: list[Lazy], axes: tuple[int, ...], name: str, told_starts: bool = False
+) -> Lazy:
+    """An array of whatever `function` returns for each chunk, with one position for each chunk along `axes`.
+
+    If it is `told_starts`, its first arguments are an array for each axis, with where the chunk starts.
+    """
     index = tuple(range(arrays[0].ndim))
     operands = [part for lazy in arrays for part in (lazy, index)]
+    for axis in reversed(index if told_starts else ()):
+        operands[:0] = da.from_array(np.cumsum([0, *arrays[0].chunks[axis][:-1]]), chunks=1), (axis,)
     options = {"adjust_chunks": dict.fromkeys(axes, 1), "meta": np.empty((0,) * len(index), object)}
     return da.blockwise(function, index, *operands, token=f"tilefold-{name}", align_arrays=False, **options)
 
@@ -43,6 +54,13 @@ def _without(result: Lazy, axes: Sequence[int], keepdims: bool) -> Lazy:
 def _scan(state: Passes, start: Sequence[int], x: Array, where: Array | None = None) -> object:
     with on_this_thread_only():  # Dask runs the chunks in parallel already
         return state.scan(operand_of(x, where, None), start)
+
+
+def _scan_to_merge(state: Passes, axes: int, is_weighted: bool, *parts: Array) -> object:
+    starts, (x, *others) = parts[:axes], parts[axes:]
+    weights = others.pop() if is_weighted else None
+    with on_this_thread_only():
+        return state.scan(operand_of(x, next(iter(others), None), None, weights), [start.item() for start in starts])
 
 
 def _flatten(nested: object) -> list[object]:
@@ -61,8 +79,16 @@ def _finish(state: Passes, findings: object, **options: object) -> list[Array]:
     return state.advance(_merge(state, findings)).finish()
 
 
-def _by_merging(arrays: list[Lazy], axes: tuple[int, ...], state: Passes) -> Lazy:
-    merged = _each_chunk(partial(_scan, state, ()), arrays, axes, "partial")
+def _has_index(call: Call) -> bool:
+    return any(output.scale is Scale.INDEX for output in call.statistic.outputs)
+
+
+def _by_merging(arrays: list[Lazy], call: Call, state: Passes) -> Lazy:
+    axes, has_index = call.axes, _has_index(call)
+    if has_index and any(map(math.isnan, arrays[0].shape)):
+        raise _unknown_sizes(arrays[0])
+    scan = partial(_scan_to_merge, state, arrays[0].ndim * has_index, call.statistic.takes_weights)
+    merged = _each_chunk(scan, arrays, axes, "partial", has_index)
     meta = meta_from_array(merged)
     if axes:
         options = {"keepdims": True, "dtype": object, "concatenate": False, "meta": meta}
@@ -128,20 +154,19 @@ def _is_worth_searching(x: Lazy, call: Call) -> bool:
 def _check_sizes_are_known(x: Lazy, call: Call, is_searched: bool) -> None:
     """Only a search for values can do without the sizes, and only of the reduced axes."""
     unknown = {axis for axis, size in enumerate(x.shape) if math.isnan(size)}
-    has_index = any(output.scale is Scale.INDEX for output in call.statistic.outputs)
-    spared = set(call.axes) if is_searched and not has_index else set()
+    spared = set(call.axes) if is_searched and not _has_index(call) else set()
     if unknown - spared and any(x.numblocks[axis] > 1 for axis in call.axes):
-        raise ValueError(f"the input's chunk sizes are unknown (shape {x.shape}); call its compute_chunk_sizes() first")
+        raise _unknown_sizes(x)
 
 
-def run(request: Request, x: object, where: object, outs: Outs) -> list[Lazy]:
+def run(request: Request, x: object, where: object, outs: Outs, weights: object) -> list[Lazy]:
     if outs is not None:
         raise TypeError("out= cannot take a lazy result; compute it, or use dask.array.store")
-    arrays = lazy_inputs(x, where, request.options["skipna"])
+    arrays = lazy_inputs(x, where, weights, request.options["skipna"])
     data, whole = arrays[0], request._replace(keepdims=True)
     call = resolve(request, _known_shape(data), data.dtype)
     if merger := chunks.merger_of(call.statistic):
-        return _results(_by_merging(arrays, call.axes, merger(whole, call.input_shape, data.dtype)), data, call)
+        return _results(_by_merging(arrays, call, merger(whole, call.input_shape, data.dtype)), data, call)
     searcher = chunks.searcher_of(call.statistic)
     _check_sizes_are_known(data, call, searcher is not None)
     if searcher and _is_worth_searching(data, call):

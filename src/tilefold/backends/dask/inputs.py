@@ -13,8 +13,8 @@ from dask.array.utils import meta_from_array
 from tilefold.backends.array.missing_integers import with_nan
 from tilefold.core.arrays import is_masked
 from tilefold.core.foreign import as_numpy, is_list_of_arrays
-from tilefold.core.operands import check_where
-from tilefold.dtypes import DType
+from tilefold.core.operands import check_broadcasts, check_where
+from tilefold.dtypes import DType, supported
 
 Lazy: TypeAlias = da.Array
 
@@ -62,14 +62,17 @@ def meta_of(x: Lazy, ndim: int, dtype: DType, can_be_masked: bool = True) -> Any
     return (np.ma.empty if is_masked else np.empty)((0,) * ndim, dtype)
 
 
-def lazy_inputs(data: object, mask: object, skipna: bool) -> list[Lazy]:
-    """The data, then any `where` with as many axes."""
-    x = _lazy(data if skipna else with_nan(data))  # a mask over pandas's NA would hide it
-    if mask is None:
-        return [x]
-    where = _lazy(mask)
-    check_where(where.dtype, where.shape, x.shape)
-    return chunked_alike(x, where[(None,) * (x.ndim - where.ndim)])
+def lazy_inputs(data: object, mask: object, weights: object, keeps_na: bool) -> list[Lazy]:
+    """The data, then any `where` and any weights, with as many axes."""
+    x, others = _lazy(data if keeps_na else with_nan(data)), []  # a mask over pandas's NA would hide it
+    if mask is not None:
+        others.append(_lazy(mask))
+        check_where(others[-1].dtype, others[-1].shape, x.shape)
+    if weights is not None:
+        others.append(_lazy(weights))
+        supported(others[-1].dtype, "weights")
+        check_broadcasts("weights", others[-1].shape, x.shape)
+    return chunked_alike(x, *(other[(None,) * (x.ndim - other.ndim)] for other in others))
 
 
 def chunked_alike(x: Lazy, *masks: Lazy) -> list[Lazy]:

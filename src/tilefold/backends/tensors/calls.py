@@ -75,17 +75,19 @@ def _on_an_engine(call: Callable[[Engine], object], given: Sequence[object], out
     return results
 
 
-def run(request: Request, x: object, where: object, outs: Outs) -> Sequence[Tensor]:
+def run(request: Request, x: object, where: object, outs: Outs, weights: object) -> Sequence[Tensor]:
     targets = outs or ()
     if request.statistic.gradient is None:
-        if _needs_gradient(x, *targets):
+        if _needs_gradient(x, weights, *targets):
             raise _without_gradient(request.statistic.name)
     elif _takes_operator((x,), where, targets):
         tensor, dtype = _tensor(x), request.dtype
         if dtype is not None and not getattr(torch, dtype.name).is_floating_point and _needs_gradient(tensor):
             raise _without_gradient(f"a result of type {dtype}")
         return call_operator(request, tensor, _mask(where, tensor))
-    found: list[Tensor] = _directly(lambda engine: engine.run(request, x, where, outs), (x, where), targets)
+    found: list[Tensor] = _directly(
+        lambda engine: engine.run(request, x, where, outs, weights), (x, where, weights), targets
+    )
     return found
 
 

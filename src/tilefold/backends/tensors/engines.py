@@ -13,7 +13,9 @@ ENGINES = {"cpu": "tilefold.backends.tensors.on_cpu", "cuda": "tilefold.backends
 
 
 class Engine(Protocol):
-    def run(self, request: Request, x: object, where: object, outs: Outs, /) -> list[torch.Tensor]: ...
+    def run(
+        self, request: Request, x: object, where: object, outs: Outs, weights: object = None, /
+    ) -> list[torch.Tensor]: ...
 
     def partadd(self, a: object, b: object, out: torch.Tensor | None, /) -> torch.Tensor: ...
 

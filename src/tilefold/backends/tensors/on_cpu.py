@@ -29,9 +29,9 @@ def _tensor(found: Array) -> Tensor:
     return torch.from_numpy(plain)
 
 
-def run(request: Request, x: object, where: object, outs: Outs) -> list[Tensor]:
+def run(request: Request, x: object, where: object, outs: Outs, weights: object = None) -> list[Tensor]:
     views = outs and [_view(out, out_name(outs, number)) for number, out in enumerate(outs)]
-    found = array.run(request, _view(x, "x"), where, views)
+    found = array.run(request, _view(x, "x"), where, views, _view(weights, "weights"))
     return list(outs or map(_tensor, found))
 
 

@@ -114,6 +114,8 @@ def _select(call: Call, x: Tensor, where: Tensor | None, targets: list[Tensor]) 
 
 
 def _launcher(call: Call) -> Callable[[Call, Tensor, Tensor | None, list[Tensor]], None]:
+    if call.fill_value is not None:
+        raise TypeError(f"{call.statistic} has no kernel for a GPU with fill_value=; pass a tensor on the CPU")
     match call.statistic.method:
         case Counting():
             return _count
@@ -125,7 +127,7 @@ def _launcher(call: Call) -> Callable[[Call, Tensor, Tensor | None, list[Tensor]
     raise TypeError(f"{call.statistic} has no kernel for a GPU; pass a tensor on the CPU")
 
 
-def run(request: Request, data: object, mask: object, outs: Outs) -> list[Tensor]:
+def run(request: Request, data: object, mask: object, outs: Outs, weights: object = None) -> list[Tensor]:
     x, where = _inputs(data, mask)
     call = resolve(request, x.shape, numpy_type(x.dtype))
     launch, targets = _launcher(call), _targets(outs, call.shape, call.dtypes, x, where)

@@ -84,7 +84,7 @@ def _run(statistic: Statistic, x: Tensor, *arguments: object) -> Tensor | tuple[
 def _keep(statistic: Statistic, gradient: Gradient, ctx: FunctionCtx, inputs: tuple[Any, ...], output: Any) -> None:
     x, (request, where) = inputs[0], _unpack(statistic, inputs[1:])
     ctx.axes, ctx.options, ctx.others = list(request.axes(x.ndim)), request.options, len(inputs) - 1
-    ctx.hides_nan = ctx.options["skipna"] and gradient.reads != "indices"
+    ctx.hides_nan = ctx.options["skipna"] and (gradient.reads != "indices" or ctx.options["fill_value"] is not None)
     if gradient.reads != "values" and not ctx.hides_nan:
         x = x.new_zeros(()).expand(x.shape)  # keeping `x` would hold its memory, and forbid changing it in place
     indices = [output[number] for number, own in enumerate(statistic.outputs) if own.scale is Scale.INDEX]

@@ -34,6 +34,8 @@ class Choices(NamedTuple):
     shape: tuple[int, ...] | None = None
     offset: int = 0
     byte_order: str = "<"
+    mask_hdu: str | None = None
+    mask_is_optional: bool = False
 
 
 def check_axes(count: int) -> None:
@@ -71,6 +73,7 @@ class Stored:
     """
 
     header: "ImageHeader | None" = None
+    mask: "Stored | None" = None  # nonzero for bad elements
     is_shaped = True  # false for a raw file with no --shape
 
     _spool: Spool | None = None

@@ -9,6 +9,7 @@ from tilefold.cpu.fold.totals import (
     fetch_vector,
     load_totals,
     only_lanes,
+    side_bits,
     starter,
     store_totals,
     take_step,
@@ -21,7 +22,7 @@ def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
     """Takes at most `fold.block` lines. It sweeps a few lines at a time, to read in order."""
     lanes, itemsize = fold.lanes, fold.dtype.itemsize
     sweep = 2 * STEPS_PER_RELAX
-    start = starter(fold)
+    start, side = starter(fold), side_bits(fold)
     partial_bytes = sum(part.dtype.itemsize for part in fold.start())
 
     @inline
@@ -29,7 +30,7 @@ def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
         panel, bits, bits_pitch, ahead = rows
         address = load_word(panel, line)
         fetch_vector(fold, address + at * itemsize + ahead)
-        return take_step(fold, partial, [(address, bits + line * bits_pitch)], at, reads_bits)
+        return take_step(fold, partial, [(address, bits + line * bits_pitch)], at, reads_bits, line)
 
     @inline
     def step_group(partial: State, rows: tuple[int, ...], line: int, at: int) -> State:
@@ -56,22 +57,26 @@ def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
             address += lanes * part.dtype.itemsize
 
     @inline
-    def set_totals(totals: int, pitch: int, at: int, partial: State) -> None:
-        store_totals(totals, pitch, at, fold.widen(partial))
+    def widen(partial: State, origin: int) -> State:
+        return fold.moved(fold.widen(partial), origin)
 
     @inline
-    def add_to_totals(totals: int, pitch: int, at: int, partial: State, first: int, stop: int) -> None:
+    def set_totals(totals: int, pitch: int, at: int, total: State) -> None:
+        store_totals(totals, pitch, at, total)
+
+    @inline
+    def add_to_totals(totals: int, pitch: int, at: int, total: State, first: int, stop: int) -> None:
         before = load_totals(fold, totals, pitch, at, lanes)
-        store_totals(totals, pitch, at, only_lanes(first, stop, fold.merge(before, fold.widen(partial)), before))
+        store_totals(totals, pitch, at, only_lanes(first, stop, fold.merge(before, total), before))
 
     def accumulate(
-        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int
+        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int, origin: int
     ) -> None:
         last = max(0, count - lanes)
         # Lines that share pages confuse the processor's own fetching, so ask for the next sweep's.
         spacing = get(panel, 1) - get(panel, 0) if lines > 1 else 0
         ahead = get(panel, TO_NEXT_PANEL) or (sweep * spacing if 0 < spacing <= 4096 else 256)
-        rows = panel, bits, line_of_bits(0, 1, count), ahead
+        rows = panel, bits, line_of_bits(0, 1, count * side), ahead
         for top in range(0, lines, sweep):
             bottom = min(lines, top + sweep)
             for column in range(0, count, lanes):
@@ -89,8 +94,8 @@ def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
                 if bottom < lines:
                     suspend(scratch + column * partial_bytes, partial)
                 elif fresh:
-                    set_totals(totals, pitch, at, partial)
+                    set_totals(totals, pitch, at, widen(partial, origin))
                 else:
-                    add_to_totals(totals, pitch, at, partial, column - at, count - at)
+                    add_to_totals(totals, pitch, at, widen(partial, origin), column - at, count - at)
 
     return accumulate

@@ -12,6 +12,7 @@ from tilefold.cpu.fold.totals import (
     fetch_vector,
     load_totals,
     only_lanes,
+    side_bits,
     starter,
     store_totals,
     take_step,
@@ -31,7 +32,7 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
     """A line shorter than a vector must be staged, so that a whole one can be loaded."""
     lanes, itemsize = fold.lanes, fold.dtype.itemsize
     group, groups_per_block = STEPS_PER_RELAX * lanes, fold.block // STEPS_PER_RELAX
-    start = starter(fold)
+    start, side = starter(fold), side_bits(fold)
 
     @inline
     def step(partial: State, line: Line, at: int) -> State:
@@ -49,21 +50,21 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
         return only_lanes(first, stop, step(partial, line, at), partial)
 
     @inline
-    def total_of(partial: State) -> State:
-        return fold.total_of_lanes(fold.relax(partial))
+    def total_of(partial: State, origin: int) -> State:
+        return fold.moved(fold.total_of_lanes(fold.relax(partial)), origin)
 
     @inline
     def merged(total: State, totals: int, pitch: int, line: int) -> State:
         return fold.merge(load_totals(fold, totals, pitch, line, 1), total)
 
     def accumulate(
-        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int
+        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int, origin: int
     ) -> None:
         groups, last = count // group, max(0, count - lanes)
         # Memory serves several distant streams faster than one: here, a long line's quarters.
         gap, advance = (groups * lanes, lanes) if count * itemsize >= 32 << 10 else (lanes, group)
         for line in range(lines):
-            base = line_at(panel, bits, line, count)
+            base = line_at(panel, bits, line, count * side)
             for first in range(0, groups + 1, groups_per_block):
                 partial = start()
                 for i in range(first, min(groups, first + groups_per_block)):
@@ -75,7 +76,7 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
                         done += lanes
                     if done < count:  # the last vector overlaps the one before it, rather than the line's end
                         partial = step_some(partial, base, last, done - last, count - last)
-                total = total_of(partial)
+                total = total_of(partial, origin)
                 if first or not fresh:
                     total = merged(total, totals, pitch, line)
                 store_totals(totals, pitch, line, total)
@@ -87,7 +88,7 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
     """Gives a quarter of the vector to each of four distant lines, so that they stream together."""
     lanes, itemsize = fold.lanes // 4, fold.dtype.itemsize
     group, block = STEPS_PER_RELAX * lanes, fold.block * lanes
-    start = starter(fold)
+    start, side = starter(fold), side_bits(fold)
 
     @inline
     def step(partial: State, bases: tuple[Line, ...], at: int) -> State:
@@ -106,13 +107,14 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
     def step_from(partial: State, bases: tuple[Line, ...], at: int, first: int) -> State:
         return blend(constant([*range(lanes)] * 4, I32) >= first, step(partial, bases, at), partial)
 
-    def storer(merging: bool) -> Callable[[int, int, tuple[int, ...], State], None]:
+    def storer(merging: bool) -> Callable[[int, int, tuple[int, ...], State, int], None]:
         @inline
-        def store_four(totals: int, pitch: int, places: tuple[int, ...], partial: State) -> None:
+        def store_four(totals: int, pitch: int, places: tuple[int, ...], partial: State, origin: int) -> None:
             """A repeated line is loaded before any is stored, so it is merged only once."""
             partial, results = fold.relax(partial), []
             for i, line in enumerate(places):
                 total = fold.total_of_lanes(tuple(shuffle(x, range(i * lanes, (i + 1) * lanes)) for x in partial))
+                total = fold.moved(total, origin)
                 results.append(fold.merge(load_totals(fold, totals, pitch, line, 1), total) if merging else total)
             for line, total in zip(places, results, strict=True):
                 store_totals(totals, pitch, line, total)
@@ -122,7 +124,7 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
     set_four, add_to_four = storer(False), storer(True)
 
     def accumulate(
-        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int
+        panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int, origin: int
     ) -> None:
         quarter = (lines + 3) // 4
         for top in range(quarter):
@@ -130,10 +132,10 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
             third = top + 2 * quarter if top + 2 * quarter < lines else top
             fourth = top + 3 * quarter if top + 3 * quarter < lines else top
             bases = (
-                line_at(panel, bits, top, count),
-                line_at(panel, bits, second, count),
-                line_at(panel, bits, third, count),
-                line_at(panel, bits, fourth, count),
+                line_at(panel, bits, top, count * side),
+                line_at(panel, bits, second, count * side),
+                line_at(panel, bits, third, count * side),
+                line_at(panel, bits, fourth, count * side),
             )
             for first in range(0, count, block):
                 done, stop = first, min(count, first + block)
@@ -147,8 +149,8 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
                 if done < stop:  # the last vector overlaps the one before it, rather than the line's end
                     partial = step_from(partial, bases, count - lanes, done + lanes - count)
                 if first or not fresh:
-                    add_to_four(totals, pitch, (top, second, third, fourth), partial)
+                    add_to_four(totals, pitch, (top, second, third, fourth), partial, origin)
                 else:
-                    set_four(totals, pitch, (top, second, third, fourth), partial)
+                    set_four(totals, pitch, (top, second, third, fourth), partial, origin)
 
     return accumulate

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from tilefold.cpu.simd.numbers import Number
 from tilefold.cpu.simd.shuffles import halves
@@ -14,6 +14,7 @@ from tilefold.dtypes import DType
 State: TypeAlias = tuple[Vec, ...]
 
 STEPS_PER_RELAX = 4
+HIDDEN_WEIGHT = -1  # the bits of a NaN that no weight is left with
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Fold(ABC):
     """
 
     dtype: DType
+
+    # What a step is given beside the elements. Such a fold defines `step_with` in place of `step`.
+    takes_positions: ClassVar[bool] = False  # counted from the start of the panel, in the C order of the reduced axes
+    takes_weights: ClassVar[bool] = False  # as float64; HIDDEN_WEIGHT marks a hidden element
 
     @property
     def lanes(self) -> int:
@@ -43,8 +48,15 @@ class Fold(ABC):
     def start(self) -> State:
         """The partial of no elements."""
 
-    @abstractmethod
-    def step(self, partial: State, raw: Vec) -> State: ...
+    def step(self, partial: State, raw: Vec) -> State:
+        raise NotImplementedError
+
+    def step_with(self, partial: State, raw: Vec, extra: Vec) -> State:
+        raise NotImplementedError
+
+    def moved(self, total: State, origin: int) -> State:
+        """With positions that count from the start of the slice, given that of the panel."""
+        return total
 
     def relax(self, partial: State) -> State:
         """Called at least every STEPS_PER_RELAX steps, and after the last."""

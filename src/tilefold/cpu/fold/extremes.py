@@ -1,12 +1,12 @@
-"""The largest and the smallest element."""
+"""The largest and the smallest element, and the largest magnitude."""
 
 from dataclasses import dataclass
 
 from tilefold.cpu.fold.base import Fold, State
 from tilefold.cpu.simd.floats import storage
 from tilefold.cpu.simd.numbers import Number, as_number
-from tilefold.cpu.simd.vector import Vec, across, full, maximum, minimum
-from tilefold.dtypes import DType, integer_range, is_float, mantissa_mask, sign_bit, signed
+from tilefold.cpu.simd.vector import Vec, across, full, maximum, minimum, where
+from tilefold.dtypes import DType, infinity_bits, integer_range, is_float, mantissa_mask, sign_bit, signed, unsigned
 
 
 @dataclass(frozen=True)
@@ -57,3 +57,36 @@ class Extreme(Fold):
 
     def value(self, total: State) -> Number:
         return as_number(self.element(total), self.dtype)
+
+
+@dataclass(frozen=True)
+class LargestMagnitude(Fold):
+    """Without its sign, a float's bits order as an integer's do, with NaN above infinity."""
+
+    skipna: bool = False
+
+    @property
+    def lanes(self) -> int:
+        return max(16, 64 // self.dtype.itemsize)
+
+    @property
+    def total_types(self) -> tuple[DType, ...]:
+        return (unsigned(self.dtype.itemsize),)
+
+    def start(self) -> State:
+        return (full(0, self.total_types[0], self.lanes),)
+
+    def step(self, partial: State, raw: Vec) -> State:
+        if not is_float(self.dtype):
+            return self.combine(partial, (abs(raw).view(self.total_types[0]),))
+        bits = raw.view(self.total_types[0]) & sign_bit(self.dtype) - 1
+        return self.combine(partial, (where(bits <= infinity_bits(self.dtype), bits, 0) if self.skipna else bits,))
+
+    def combine(self, a: State, b: State) -> State:
+        return (maximum(a[0], b[0]),)
+
+    def collapse(self, partial: State) -> State:
+        return (across("max", partial[0]),)
+
+    def value(self, total: State) -> Number:
+        return as_number(total[0].view(storage(self.dtype)) if is_float(self.dtype) else total[0], self.dtype)

@@ -13,7 +13,7 @@ import numpy as np
 from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal, Walk, is_inner
 from tilefold.cpu.access.panels import Destination, Source
 from tilefold.cpu.access.plan import has_runs, plan_destination, plan_masks, plan_source
-from tilefold.cpu.fold import blanking, tasks, totals
+from tilefold.cpu.fold import blanking, tasks, totals, weighted
 from tilefold.cpu.fold.across import across_lines
 from tilefold.cpu.fold.along import four_lines, one_line
 from tilefold.cpu.fold.base import Fold
@@ -98,7 +98,7 @@ def _abreast(layout: Layout, fold: Fold, kept: Walk, reduced: Walk) -> _Tiling |
 def _tile(layout: Layout, fold: Fold, kept: Walk, reduced: Walk, masked: bool) -> _Tiling:
     if is_inner(reduced, kept):
         along = reduced.run >= _SHORTEST_LINE[layout.dtype.itemsize] or kept.size < min(16, reduced.size)
-    elif not masked and (tiling := _abreast(layout, fold, kept, reduced)):
+    elif not masked and not fold.takes_positions and (tiling := _abreast(layout, fold, kept, reduced)):
         return tiling
     else:
         along = kept.run < fold.lanes and reduced.size >= max(fold.lanes, 32) and (kept.size < 64 or kept.run < 8)
@@ -133,6 +133,7 @@ class Masking(NamedTuple):
     masks: Sequence[Mask] = ()
     neutral: int | None = None  # the bits of an element that changes no total, if there is one
     has_counts: bool = False  # whether a mean is given each slice's number of elements, in walk order and padded
+    weights: Layout | None = None
 
 
 NO_MASKING = Masking()
@@ -153,9 +154,15 @@ class Reduction:
     ) -> None:
         """`parameter` goes to the recipe's ending. With no `strides`, the output takes totals: see `chunk_totals`."""
         fold, itemsize, order = recipe.fold, layout.dtype.itemsize, Traversal.along_memory(layout, axes)
-        kept, reduced, masked = layout.walk(result.kept), layout.walk(order), bool(masking.masks)
-        source, along, tiles, parts, abreast, leftover = _tile(layout, fold, kept, reduced, masked)
-        reads_bits = masked and masking.neutral is None
+        order = Traversal(axes[::-1]) if fold.takes_positions else order
+        kept, reduced, masked, weights = (
+            layout.walk(result.kept),
+            layout.walk(order),
+            bool(masking.masks),
+            masking.weights,
+        )
+        source, along, tiles, parts, abreast, leftover = _tile(layout, fold, kept, reduced, masked or bool(weights))
+        reads_bits, sides = masked and masking.neutral is None, (result.kept, order) if along else (order, result.kept)
         part_size = max(part.itemsize for part in fold.total_types)
         pitch = round_up(part_size * (tiles.widest + 64), 64) | 64
         totals_bytes = pitch * len(fold.total_types)
@@ -166,7 +173,9 @@ class Reduction:
         )
         plan = ReducePlan(
             source=source,
-            masks=plan_masks(masking.masks, *((result.kept, order) if along else (order, result.kept))),
+            masks=plan_masks(masking.masks, *sides),
+            weights=plan_source(weights, weights.walk(sides[0]), weights.walk(sides[1]), False) if weights else source,
+            weigh=kernel(weighted.stager, weights.dtype, masked) if weights else 0,
             out=out,
             blank=kernel(blanking.blanker, itemsize) if masked and not reads_bits else 0,
             accumulate=kernel(_accumulator(along, tiles, parts, fold), fold, reads_bits),
@@ -192,7 +201,14 @@ class Reduction:
         work = kept.size * (reduced.size * (itemsize + 8 * source.staged + 4 * masked) + _RESULT_COST)
         task_count = chunks * ceil_div(tiles.pieces, tiles_per_task)
         out_form = None if strides is None else (result.shape, strides, recipe.result)
-        forms = layout.form, out_form, None, None, *(mask.layout.form for mask in masking.masks)
+        forms = (
+            layout.form,
+            out_form,
+            None,
+            None,
+            *(mask.layout.form for mask in masking.masks),
+            weights and weights.form,
+        )
         self._accumulate = Job(kernel(tasks.accumulate_tiles), plan, task_count, work, forms)
         self._chunk_bytes = tiles.pieces * chunks * totals_bytes
         self._merge = (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tilefold.cpu.fold import endings
 from tilefold.cpu.fold.counting import ValidCount
 from tilefold.cpu.fold.endings import Ending, Recipe
-from tilefold.cpu.fold.extremes import Extreme
+from tilefold.cpu.fold.extremes import Extreme, LargestMagnitude
 from tilefold.cpu.fold.products import FloatProduct, ModerateProduct, WrappingProduct
 from tilefold.cpu.fold.saturating import Saturating
 from tilefold.cpu.fold.sums import CarefulSum, FloatSum, IntegerSum, Term
@@ -26,6 +26,10 @@ def count(need: Need) -> Recipe:
 
 def extreme(largest: bool, need: Need) -> Recipe:
     return Recipe(Extreme(need.source, largest, need.skips_nan), endings.extreme, need.result)
+
+
+def largest_magnitude(need: Need) -> Recipe:
+    return Recipe(LargestMagnitude(need.source, need.skips_nan), endings.convert, need.result)
 
 
 def product(need: Need) -> Recipe:

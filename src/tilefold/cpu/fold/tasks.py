@@ -10,7 +10,7 @@ from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.simd.scalars import call, copy_bytes, get, put
 
-INPUT, OUTPUT, CHUNK_TOTALS, COUNTS, MASKS = range(5)  # a job's arrays; two masks end them
+INPUT, OUTPUT, CHUNK_TOTALS, COUNTS, MASKS = range(5)  # a job's arrays; the masks and then any weights end them
 
 _scratch = job_regions()  # the small regions come first, so that a small call touches few pages
 VALUES = _scratch.take(80 << 10)
@@ -26,6 +26,8 @@ class ReducePlan(NamedTuple):
     masks: Masks
     out: Destination
     blank: int  # 0 if there are no masks, or if `accumulate` reads their bits itself
+    weights: Source
+    weigh: int  # 0 if there are none
     accumulate: int
     merge: int
     finish: int
@@ -73,6 +75,7 @@ def accumulate_tiles(plan: ReducePlan, arrays: int, task: int, scratch: int) -> 
     """Fold one chunk of the reduced axes for some tiles of results. If it is the only chunk, finish them."""
     source, data, panel = plan.source, get(arrays, INPUT), scratch + PANEL
     partials, bits = scratch + PARTIALS, scratch + BITS
+    side = scratch + BLANKED if plan.weigh else bits
     chunk = task % plan.chunks
     first_tile, first_part = task // plan.chunks * plan.tiles_per_task, chunk * plan.parts_per_chunk
     for tile in range(first_tile, min(first_tile + plan.tiles_per_task, plan.tiles.pieces)):
@@ -85,16 +88,20 @@ def accumulate_tiles(plan: ReducePlan, arrays: int, task: int, scratch: int) -> 
             top, lines, left, width = (first, count, start, length) if plan.along else (start, length, first, count)
             if plan.masks.number:
                 call(plan.masks.read, plan.masks, arrays + 8 * MASKS, top, lines, left, width, panel, bits)
+            if plan.weigh:
+                weights = get(arrays, MASKS + plan.masks.number)
+                call(plan.weights.read, plan.weights, weights, top, lines, left, width, panel)
+                call(plan.weigh, panel, lines, width, bits, side)
             call(source.read, source, data, top, lines, left, width, panel)
             if plan.blank:
                 call(plan.blank, panel, lines, width, bits, plan.neutral, scratch + BLANKED)
-            call(plan.accumulate, panel, lines, width, totals, plan.pitch, part == first_part, partials, bits)
+            call(plan.accumulate, panel, lines, width, totals, plan.pitch, part == first_part, partials, side, start)
         if plan.leftover and chunk == plan.chunks - 1:
             last_line = data + locate(source.positions, first) + source.lines.start
             last_line += source.lines.size * source.lines.step
             put(panel, 0, scratch + VALUES)
             copy_bytes(scratch + VALUES, last_line, plan.leftover * source.positions.step)
-            call(plan.accumulate, panel, 1, plan.leftover, totals, plan.pitch, False, partials, bits)
+            call(plan.accumulate, panel, 1, plan.leftover, totals, plan.pitch, False, partials, side, 0)
         if plan.chunks == 1 and deliver(plan, arrays, tile, totals, scratch):
             return 1
     return 0

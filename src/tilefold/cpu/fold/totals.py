@@ -10,12 +10,13 @@ from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.numbers import small_to_float
 from tilefold.cpu.simd.shuffles import concatenate
-from tilefold.cpu.simd.vector import Vec, bitmask, lanes_between, mask_of, where
-from tilefold.dtypes import I64
+from tilefold.cpu.simd.vector import Vec, bitmask, constant, full, lanes_between, mask_of, where
+from tilefold.dtypes import F64, I32, I64
 
-# (panel, lines, positions, totals, pitch, whether the totals are still unwritten, scratch, the bits of any masks)
-Accumulator = Callable[[int, int, int, int, int, bool, int, int], None]
-Line = tuple[int, int]  # the address of its elements, and that of their bits
+# (panel, lines, positions, totals, pitch, whether the totals are still unwritten, scratch, the bits of any masks or
+# else the weights, where the panel starts in its slices)
+Accumulator = Callable[[int, int, int, int, int, bool, int, int, int], None]
+Line = tuple[int, int]  # the address of its elements, and that of their bits or weights
 
 PADDING = 64  # spare totals after the last, since kernels read and write whole vectors
 TOTAL_LANES = 8
@@ -39,15 +40,32 @@ def only_lanes(start: int, stop: int, changed: State, unchanged: State) -> State
     return blend(lanes_between(start, stop, changed[0].lanes), changed, unchanged)
 
 
-def take_step(fold: Fold, partial: State, lines: Sequence[Line], at: int, reads_bits: bool) -> State:
-    """Fold in the elements from position `at` on. The lines share the lanes evenly."""
+def take_step(
+    fold: Fold, partial: State, lines: Sequence[Line], at: int, reads_bits: bool, row: int | None = None
+) -> State:
+    """Fold in the elements from position `at` on. The lines share the lanes evenly.
+
+    When folding across lines, `row` is the line's number.
+    """
     lanes = fold.lanes // len(lines)
     parts = [load_elements(address + at * fold.dtype.itemsize, fold.dtype, lanes) for address, _ in lines]
-    stepped = fold.step(partial, concatenate(parts))
+    if fold.takes_weights:
+        weights = [load(address + 8 * at, F64, lanes) for _, address in lines]
+        return fold.step_with(partial, concatenate(parts), concatenate(weights))
+    if fold.takes_positions:
+        places = constant([*range(lanes)] * len(lines), I32) + at if row is None else full(row, I32, lanes)
+        stepped = fold.step_with(partial, concatenate(parts), places)
+    else:
+        stepped = fold.step(partial, concatenate(parts))
     if not reads_bits:
         return stepped
     visible = sum(bits_from(bits, at, lanes) << number * lanes for number, (_, bits) in enumerate(lines))
     return blend(mask_of(visible, fold.lanes), stepped, partial)
+
+
+def side_bits(fold: Fold) -> int:
+    """How much lies beside each element: a weight, or a bit of the masks."""
+    return 64 if fold.takes_weights else 1
 
 
 def starter(fold: Fold) -> Callable[[], State]:

@@ -19,13 +19,13 @@ AHEAD = 2048  # bytes that are worth fetching ahead within a slice
 COPIED_BLINDLY = 4  # copying a few elements whether or not they are wanted is cheaper than a mispredicted loop
 
 
-def scanner(dtype: DType, ties: bool, swapped: bool = False) -> Callable[..., None]:
+def scanner(dtype: DType, ties: bool, swapped: bool = False, nan_last: bool = False) -> Callable[..., None]:
     """With `ties`, elements equal to a bound are only counted. Without, which is faster, they count as inside."""
     itemsize, key_type = dtype.itemsize, unsigned(dtype.itemsize)
     block_bytes, packs = BLOCK * itemsize, compresses(itemsize)
     lanes = min(BLOCK, (64 if packs else 128) // itemsize)
     # Only a search by halving has bounds that stand for no element, and it counts ties.
-    as_elements = not is_float(dtype) or (itemsize >= 4 and not ties)
+    as_elements = not is_float(dtype) or (itemsize >= 4 and not ties and not nan_last)
 
     @inline
     def comparable(bound: int) -> Vec:
@@ -54,7 +54,13 @@ def scanner(dtype: DType, ties: bool, swapped: bool = False) -> Callable[..., No
             if packs:
                 packed = inside if shown is None else inside & mask_of(shown, lanes)
                 store(target + counts[2] * itemsize, compress(load(start, key_type, lanes), packed))
-            masks = x < low, x <= low, inside, x > high, is_nan(raw, dtype) if is_float(dtype) else None
+            masks = (
+                x < low,
+                x <= low,
+                inside,
+                x > high,
+                is_nan(raw, dtype) if is_float(dtype) and not nan_last else None,
+            )
             for number, mask in enumerate(masks):
                 if mask is not None and (ties or number % 2 == 0):
                     counts[number] += count_bits(bitmask(mask) if shown is None else bitmask(mask) & shown)

@@ -9,6 +9,7 @@ from tilefold.cpu.runtime.scratch import job_regions
 
 CELL_LANES = 64
 CELLS_BYTES = 3 << 20
+DISTANCES_BYTES = 800 << 10
 _SLOTS = 2048 + 128  # the most slices in a tile, and room for whole vectors
 
 _scratch = job_regions()
@@ -21,6 +22,7 @@ PICKS = _scratch.take(1024)  # a selector's answers, and other small tables
 CELLS = _scratch.take(CELLS_BYTES)
 PANEL = _scratch.take(PANEL_BYTES)
 BITS = _scratch.take(BITS_BYTES)
+DISTANCES = _scratch.take(DISTANCES_BYTES)
 
 
 def cells_bytes(count: int, itemsize: int) -> int:
@@ -33,12 +35,14 @@ class SelectPlan(NamedTuple):
     masks: Masks
     values: Destination
     indices: Destination  # its `write` is 0 if they are not wanted
-    empty: Destination  # with masks, whether nothing was left of each slice
+    empty: Destination  # whether nothing was left of each slice; its `write` is 0 if that is not wanted
     split: int
     hide: int
     select: int
     follow: int
     place: int  # 0 for the median
+    q_step: int  # 8 if each slice has its own q, else 0
+    convert: int  # if not 0, what is selected among is not the elements but their distances
     swap: int
     interpolate: int  # 0 to give the lower element as it is
     sides: int

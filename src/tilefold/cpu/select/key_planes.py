@@ -26,9 +26,9 @@ def keys_of(raw: Vec, dtype: DType) -> Vec:
     return (abs(bits) | ~bits & sign_bit(dtype) | is_nan(raw, dtype).spread(bits.dtype)).view(key_type)
 
 
-def highest_key(dtype: DType) -> int:
-    """Of an element that is not NaN."""
-    return sign_bit(dtype) + (infinity_bits(dtype) if is_float(dtype) else sign_bit(dtype) - 1)
+def highest_key(dtype: DType, nan_last: bool = False) -> int:
+    """Of an element that is selected among: with `nan_last`, NaN is one."""
+    return sign_bit(dtype) + (infinity_bits(dtype) if is_float(dtype) and not nan_last else sign_bit(dtype) - 1)
 
 
 def elements_of(keys: Vec, dtype: DType, swapped: bool) -> Vec:
@@ -51,15 +51,17 @@ def load_parts(address: int, dtype: DType, count: int, swapped: bool = False) ->
     ]
 
 
-def splitter(dtype: DType, swapped: bool = False) -> Callable[[int, int, int, int, int, int, int], None]:
+def splitter(
+    dtype: DType, swapped: bool = False, nan_last: bool = False
+) -> Callable[[int, int, int, int, int, int, int], None]:
     itemsize = dtype.itemsize
-    block_bytes = CELL_LANES * itemsize
+    block_bytes, skips_nan = CELL_LANES * itemsize, is_float(dtype) and not nan_last
 
     @inline
     def split_block(cell: int, address: int) -> None:
         planes = byte_planes([keys_of(part, dtype) for part in load_parts(address, dtype, CELL_LANES, swapped)])
         # Even infinity's key has a zero in its first two bytes.
-        missing = ((planes[0] & planes[1]) == 0xFF).spread(U8) if is_float(dtype) else planes[0].like(0)
+        missing = ((planes[0] & planes[1]) == 0xFF).spread(U8) if skips_nan else planes[0].like(0)
         for number, plane in enumerate([missing, *planes]):
             store(cell + number * CELL_LANES, plane)
 

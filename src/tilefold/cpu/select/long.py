@@ -22,8 +22,19 @@ from tilefold.cpu.select.brackets import (
     WORKSPACES,
     LongPlan,
 )
+from tilefold.cpu.select.distances import BAND_BYTES
 from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, PICKS, UPPER
-from tilefold.cpu.select.steps import INPUT, deliver, key_of_rank, ranks_of, read_panel, split_run, split_slice
+from tilefold.cpu.select.steps import (
+    BANDS,
+    INPUT,
+    deliver,
+    key_of_rank,
+    q_of,
+    ranks_of,
+    read_panel,
+    split_run,
+    split_slice,
+)
 from tilefold.cpu.simd.scalars import atomic_add, call, copy_bytes, get, put, put_byte, whole_root
 
 FIRST_SLICE, SLICES, QUANTILE, SEED = range(4)  # words of the batch
@@ -45,8 +56,12 @@ def bracket(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     call(long.draw, plan.source.positions, base, size, seed, sample, scratch + PICKS)
     if plan.masks.number:
         size = call(long.draw_visible, long, arrays, line, seed, sample, cells, scratch)
+    if plan.convert:
+        put(scratch + PICKS, 0, sample)
+        call(plan.convert, scratch + PICKS, 1, size, get(arrays, BANDS) + line * BAND_BYTES, cells)
+        copy_bytes(sample, cells, size * plan.itemsize)
     valid = split_run(plan, sample, size, cells, scratch)
-    centre = ranks_of(plan, arrays, get(batch, QUANTILE), valid, 0, scratch)[0]
+    centre = ranks_of(plan, q_of(plan, arrays, get(batch, QUANTILE), line), valid, 0, scratch)[0]
     # The rank is binomial. Near either end its tail is longer than the variance says, hence the added `spread`.
     reach = whole_root(long.spread * long.spread * (centre + 1) * (valid - centre) // (valid + 1)) + long.spread
     low, high = centre - reach - 1, centre + reach + 1
@@ -157,7 +172,7 @@ def settle(long: LongPlan, arrays: int, task: int, scratch: int) -> int:
     workspace, line = get(arrays, WORKSPACES) + task * long.workspace_bytes, get(batch, FIRST_SLICE) + task
     nans = total(long, workspace, MISSING)
     valid, spoiled = total(long, workspace, SHOWN) - nans, nans > 0 and not plan.skipna
-    ranks = ranks_of(plan, arrays, get(batch, QUANTILE), valid, 0, scratch)
+    ranks = ranks_of(plan, q_of(plan, arrays, get(batch, QUANTILE), line), valid, 0, scratch)
     for side in range(2):
         if get(workspace, VERDICT + side) != FOUND:
             rank = NO_RANK if spoiled or valid == 0 else ranks[1] if side else ranks[0]

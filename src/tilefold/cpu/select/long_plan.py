@@ -36,9 +36,10 @@ from tilefold.sizes import ceil_div, round_up
 SPREAD = 4  # standard deviations of the sample's quantile to either side: about 1 slice in 15,000 misses
 
 
-def long_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts, Cuts]:
+def long_tiling(layout: Layout, kept: Walk, reduced: Walk, itemsize: int = 0) -> tuple[Source, Cuts, Cuts]:
+    """`itemsize` is for elements that become wider on the way."""
     source = plan_source(layout, kept, reduced, has_runs(layout, reduced, 4096))
-    lines = 1 if is_inner(reduced, kept) else min(kept.size, 128 // layout.dtype.itemsize)
+    lines = 1 if is_inner(reduced, kept) else min(kept.size, 128 // (itemsize or layout.dtype.itemsize))
     parts = Cuts.of(reduced.size, source.span, max(4096, (1 << 15) // lines), 64)
     return source, Cuts.of(lines, lines, lines), parts
 
@@ -51,11 +52,11 @@ def _capacity(length: int, sample_size: int) -> int:
 class LongSelection:
     def __init__(self, problem: Problem, selection: SelectPlan, parts: Cuts) -> None:
         layout, forms = problem.layout, problem.forms
-        dtype, length = layout.dtype, selection.length
+        (dtype, swapped, nan_last), length = problem.keyed, selection.length
         self._quantiles, self._sides = selection.quantiles, selection.sides
         self._slices = selection.source.lines.size
-        self._highest_key = highest_key(dtype)
-        self._scan_ties = kernel(bracket_scan.scanner, dtype, True, layout.swapped)
+        self._highest_key = highest_key(dtype, nan_last)
+        self._scan_ties = kernel(bracket_scan.scanner, dtype, True, swapped, nan_last)
         sample_size = math.ceil(length ** (2 / 3) / 2)
         capacity = _capacity(length, sample_size)
         candidates = BRACKET_BYTES + TALLY_BYTES * parts.pieces
@@ -70,9 +71,11 @@ class LongSelection:
         plan = LongPlan(
             selection=selection,
             parts=parts,
-            draw=kernel(sample.sampler, dtype.itemsize),
+            draw=kernel(sample.sampler, layout.dtype.itemsize),
             draw_visible=kernel(sample.drop_hidden) if selection.masks.number else 0,
-            scan=self._scan_ties if dtype.itemsize == 1 else kernel(bracket_scan.scanner, dtype, False, layout.swapped),
+            scan=self._scan_ties
+            if dtype.itemsize == 1
+            else kernel(bracket_scan.scanner, dtype, False, swapped, nan_last),
             scan_ties=self._scan_ties,
             sample_size=sample_size,
             spread=SPREAD,

@@ -8,7 +8,7 @@ from tilefold.cpu.compiler.markers import driver
 from tilefold.cpu.select.bisect_line import NEXT_IS_EQUAL
 from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, PICKS, UPPER, SelectPlan
 from tilefold.cpu.select.medium_bracket import Narrowing
-from tilefold.cpu.select.steps import deliver, ranks_of, read_panel, split_slice
+from tilefold.cpu.select.steps import deliver, q_of, ranks_of, read_panel, split_slice
 from tilefold.cpu.simd.scalars import call, copy_bytes, get, put, put_byte
 
 
@@ -27,7 +27,8 @@ def select_tiles(medium: MediumPlan, arrays: int, task: int, scratch: int) -> in
         read_panel(plan, arrays, first, count, 0, length, scratch)
         for line in range(count):
             bits = line_of_bits(scratch + BITS, line, length) if plan.masks.number else 0
-            if narrow and call(narrow, plan, medium.narrowing, arrays, get(panel, line), bits, line, scratch):
+            q = q_of(plan, arrays, 0, first + line)
+            if narrow and call(narrow, plan, medium.narrowing, q, get(panel, line), bits, line, scratch):
                 if line == count - 1:
                     deliver(plan, arrays, 0, first, count, scratch)
                 continue
@@ -35,7 +36,7 @@ def select_tiles(medium: MediumPlan, arrays: int, task: int, scratch: int) -> in
             slot, index, is_open = line if together else 0, max(first_nan, 0), valid > 0 and first_nan < 0
             put_byte(scratch + EMPTY + slot, valid == 0 and first_nan < 0)
             for quantile in range(plan.quantiles):
-                rank, upper_rank = ranks_of(plan, arrays, quantile, valid, slot, scratch)
+                rank, upper_rank = ranks_of(plan, q_of(plan, arrays, quantile, first + line), valid, slot, scratch)
                 lower, upper = scratch + LOWER + slot * itemsize, scratch + UPPER + slot * itemsize
                 if is_open:
                     index = call(plan.select, cells, length, itemsize, rank, valid, scratch + PICKS)

@@ -36,9 +36,7 @@ def position_of(chosen: int, number: int) -> int:
 
 
 @driver
-def select(
-    plan: SelectPlan, narrowing: Narrowing, arrays: int, address: int, bits: int, slot: int, scratch: int
-) -> int:
+def select(plan: SelectPlan, narrowing: Narrowing, q: int, address: int, bits: int, slot: int, scratch: int) -> int:
     """Fill the slot and return 1, or return 0 if the bracket missed or a NaN decides the result."""
     kept, cells, tally, size = scratch + narrowing.kept, scratch + CELLS, scratch + TALLY, narrowing.sample_size
     call(narrowing.gather, kept, address, narrowing.sample, size)
@@ -49,7 +47,7 @@ def select(
             copy_bytes(kept + size * plan.itemsize, kept + draw * plan.itemsize, plan.itemsize)
             size += get(bits, position >> 6) >> (position & 63) & 1
     valid = split_run(plan, kept, size, cells, scratch)
-    centre = ranks_of(plan, arrays, 0, valid, slot, scratch)[0]
+    centre = ranks_of(plan, q, valid, slot, scratch)[0]
     reach = whole_root(_REACH * _REACH * (centre + 1) * (valid - centre) // (valid + 1)) + 2
     low = key_of_rank(plan, cells, size, centre - reach, valid, scratch) if centre >= reach else 0
     high = narrowing.highest_key
@@ -58,7 +56,7 @@ def select(
     ahead = plan.source.lines.step  # the next slice, whose sample would otherwise wait for memory
     call(narrowing.scan, address, plan.length, low, high, kept, tally, bits, scratch + narrowing.chosen, ahead)
     below, inside, valid = get(tally, BELOW), get(tally, INSIDE), get(tally, SHOWN) - get(tally, MISSING)
-    rank, upper_rank = ranks_of(plan, arrays, 0, valid, slot, scratch)
+    rank, upper_rank = ranks_of(plan, q, valid, slot, scratch)
     if rank < below or upper_rank >= below + inside or not inside or (get(tally, MISSING) and not plan.skipna):
         return 0
     if split_run(plan, kept, inside, cells, scratch) < inside:  # another thread wrote to the input

@@ -8,7 +8,7 @@ from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.select.bisect_line import NEXT_IS_EQUAL
 from tilefold.cpu.select.buckets import SPARE_BUCKETS, find_quartiles
 from tilefold.cpu.select.job import BITS, EMPTY, LOWER, PANEL, PICKS, QUARTILES, UPPER, SelectPlan
-from tilefold.cpu.select.steps import deliver, ranks_of, read_panel, split_run
+from tilefold.cpu.select.steps import deliver, q_of, ranks_of, read_panel, split_run
 from tilefold.cpu.simd.scalars import call, copy_bytes, get, put, put_byte
 
 SAMPLE_SIZE = 64
@@ -67,7 +67,7 @@ def select_tiles(many: BucketPlan, arrays: int, task: int, scratch: int) -> int:
             put_byte(scratch + EMPTY, valid == 0 and not is_spoiled)
             start = stop = inside = 0  # of the bucket that is in the cells
             for quantile in range(plan.quantiles):
-                rank, upper_rank = ranks_of(plan, arrays, quantile, valid, 0, scratch)
+                rank, upper_rank = ranks_of(plan, q_of(plan, arrays, quantile, 0), valid, 0, scratch)
                 put(scratch + LOWER, 0, many.nan)
                 put(scratch + UPPER, 0, many.nan)
                 target = scratch + LOWER

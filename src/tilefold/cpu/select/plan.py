@@ -19,7 +19,7 @@ from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.records import Packed
 from tilefold.cpu.runtime.target import compresses
 from tilefold.cpu.select import bracket_scan, buckets, medium, medium_bracket, medium_buckets, short
-from tilefold.cpu.select.job import CELLS, CELLS_BYTES, SelectPlan, cells_bytes
+from tilefold.cpu.select.job import CELLS, CELLS_BYTES, DISTANCES_BYTES, SelectPlan, cells_bytes
 from tilefold.cpu.select.key_planes import highest_key
 from tilefold.cpu.select.long_bucket_plan import LongBuckets
 from tilefold.cpu.select.long_plan import LongSelection, long_tiling
@@ -40,7 +40,7 @@ _COST_PER_QUANTILE = 1000
 
 def _is_short(layout: Layout, kept: Walk, reduced: Walk, wanted: Wanted) -> bool:
     """Compares rough counts of cycles."""
-    if reduced.size > sorting.longest(layout.dtype):
+    if reduced.size > sorting.longest(layout.dtype) or wanted.distances:
         return False
     strips = ceil_div(kept.size, sorting.lanes_for(layout.dtype))
     in_lanes = sorting.cycles_per_strip(reduced.size) + 3 * reduced.size * (wanted.index_strides is not None)
@@ -53,8 +53,8 @@ def _cycles_by_line(layout: Layout, length: int, wanted: Wanted) -> tuple[float,
     return count * (450 + length * (0.1 + 0.15 * layout.dtype.itemsize)), 3000 + 4 * length + 450 * count
 
 
-def _narrowing(layout: Layout, selection: SelectPlan) -> Narrowing:
-    dtype, length = layout.dtype, selection.length
+def _narrowing(problem: Problem, selection: SelectPlan) -> Narrowing:
+    (dtype, swapped, nan_last), length = problem.keyed, selection.length
     chosen = CELLS + cells_bytes(length, dtype.itemsize)
     kept = chosen + round_up(length // 8 + 8, 64)
     pays = compresses(dtype.itemsize) and length >= _NARROWED_FROM[dtype.itemsize] and selection.quantiles == 1
@@ -65,11 +65,11 @@ def _narrowing(layout: Layout, selection: SelectPlan) -> Narrowing:
     positions = (int((draw + draw * 0.618034 % 1) * length / size) for draw in range(size))
     return Narrowing(
         select=kernel(medium_bracket.select),
-        scan=kernel(bracket_scan.scanner, dtype, False, layout.swapped),
+        scan=kernel(bracket_scan.scanner, dtype, False, swapped, nan_last),
         gather=kernel(copy.gatherer, dtype.itemsize),
         sample=Packed(tuple(position * dtype.itemsize for position in positions)),
         sample_size=size,
-        highest_key=highest_key(dtype),
+        highest_key=highest_key(dtype, nan_last),
         kept=kept,
         chosen=chosen,
     )
@@ -101,21 +101,21 @@ def _bucket_plan(layout: Layout, selection: SelectPlan) -> BucketPlan | None:
 def _short_plan(problem: Problem, selection: SelectPlan) -> short.ShortPlan:
     layout, wanted, masked = problem.layout, problem.wanted, bool(problem.masks)
     has_index = wanted.index_strides is not None
-    strips = sorting.plan_strips(layout, selection.length, masked, wanted.skipna, ties_zeros=has_index)
-    if wanted.quantiles:
-        pick = kernel(short.quantiles, layout.dtype, wanted.method)
-    elif has_index:
-        pick = kernel(short.lower_middle_and_index, layout.dtype, layout.swapped, masked)
+    strips = sorting.plan_strips(layout, selection.length, masked, wanted.skipna, has_index, problem.keyed[2])
+    if has_index:
+        pick = kernel(short.element_and_index, layout.dtype, layout.swapped, masked, wanted.q_for_each)
+    elif wanted.quantiles:
+        pick = kernel(short.quantiles, layout.dtype, wanted.method, wanted.q_for_each)
     else:
         pick = kernel(short.middles, layout.dtype)
     in_tile = ceil_div(selection.tiles.widest, strips.lanes)
     together = min(in_tile, sorting.strips_in_cache(strips) * min(8, selection.quantiles))
     assert (in_tile + together * has_index) * strips.pitch <= CELLS_BYTES
     sorted_rows = CELLS + in_tile * strips.pitch if has_index else 0
-    return short.ShortPlan(selection, strips, pick, bool(wanted.quantiles), together * strips.lanes, sorted_rows)
+    return short.ShortPlan(selection, strips, pick, together * strips.lanes, sorted_rows)
 
 
-def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts] | None:
+def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk, distances: bool) -> tuple[Source, Cuts] | None:
     itemsize = layout.dtype.itemsize
     lines = min(1024, max(1, (32 << 10) // (reduced.size * itemsize)))
     if not is_inner(reduced, kept):  # read neighbouring slices together, at least a transposer's 16 bytes
@@ -124,6 +124,8 @@ def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, C
             return None
         stretch = max(128, min(1024, (256 << 10) // reduced.size))  # as long as the second-level cache allows
         lines = max(lines, min(fit, stretch // itemsize))
+    if distances and not (lines := min(lines, DISTANCES_BYTES // (8 * reduced.size + 64))):
+        return None
     source = plan_source(layout, kept, reduced, has_runs(layout, reduced, reduced.size))
     return source, Cuts.of(kept.size, kept.size, lines)
 
@@ -149,11 +151,11 @@ def plan_selection(
     if _is_short(layout, kept, reduced, wanted) and (tiling := sorting.strip_tiling(layout, kept, reduced)):
         selection = plan(*tiling, in_lanes=True)
         return job(short.select_tiles, selection, _short_plan(problem, selection))
-    if reduced.size <= LONGEST_MEDIUM and (tiling := _medium_tiling(raw, kept, reduced)):
+    if reduced.size <= LONGEST_MEDIUM and (tiling := _medium_tiling(raw, kept, reduced, wanted.distances)):
         selection = plan(*tiling)
         if not shares_work:
-            return job(medium.select_tiles, selection, medium.MediumPlan(selection, _narrowing(layout, selection)))
+            return job(medium.select_tiles, selection, medium.MediumPlan(selection, _narrowing(problem, selection)))
         if dealing := _bucket_plan(layout, selection):
             return job(medium_buckets.select_tiles, selection, dealing)
-    source, tiles, parts = long_tiling(raw, kept, reduced)
+    source, tiles, parts = long_tiling(raw, kept, reduced, problem.keyed[0].itemsize)
     return (LongBuckets if shares_work else LongSelection)(problem, plan(source, tiles), parts)

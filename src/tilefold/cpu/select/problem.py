@@ -8,9 +8,9 @@ from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal
 from tilefold.cpu.access.panels import Destination, Source
 from tilefold.cpu.access.plan import plan_destination, plan_masks
 from tilefold.cpu.runtime.loader import kernel
-from tilefold.cpu.select import bisect_line, key_planes, next_rank, ranks
+from tilefold.cpu.select import bisect_line, distances, key_planes, next_rank, ranks
 from tilefold.cpu.select.job import SelectPlan
-from tilefold.dtypes import BOOL, I64, Array, DType, Form, is_float, quiet_nan_bits
+from tilefold.dtypes import BOOL, F64, I64, Array, DType, Form, is_float, quiet_nan_bits
 from tilefold.modes import QuantileMethod
 
 
@@ -24,6 +24,10 @@ class Wanted(NamedTuple):
     index_strides: tuple[int, ...] | None = None
     quantiles: int = 0
     quantile_stride: int = 0
+    q_for_each: bool = False  # whether each slice has its own q, in the order of the walk and padded by 64
+    nan_last: bool = False  # whether NaN is an element, after all others, rather than missing
+    distances: bool = False  # see distances.py; the table of bands stands in the place of the indices
+    tells_empty: bool = False  # even with no masks
 
 
 class Selection(Protocol):
@@ -39,18 +43,25 @@ class Problem(NamedTuple):
     wanted: Wanted
 
     @property
+    def keyed(self) -> tuple[DType, bool, bool]:
+        """Of what is selected among: its type, whether its bytes are swapped, and whether NaN comes last."""
+        if self.wanted.distances:
+            return F64, False, False
+        return self.layout.dtype, self.layout.swapped, self.wanted.nan_last and is_float(self.layout.dtype)
+
+    @property
     def forms(self) -> list[Form | None]:
         """Of the arrays that `Selection.run` takes."""
         shape, wanted = self.result.shape, self.wanted
         values: Form = shape, wanted.strides, wanted.dtype
-        if wanted.quantiles:
+        if wanted.quantiles and not wanted.q_for_each:
             values = (wanted.quantiles, *shape), (wanted.quantile_stride, *wanted.strides), wanted.dtype
         indices = None if wanted.index_strides is None else (shape, wanted.index_strides, I64)
         return [self.layout.form, values, indices, None, None, *(mask.layout.form for mask in self.masks)]
 
     def plan(self, source: Source, tiles: Cuts, tiles_per_task: int, in_lanes: bool = False) -> SelectPlan:
         layout, masks, order, result, wanted = self
-        dtype, sides = layout.dtype, 1 + wanted.method.interpolates
+        (dtype, swapped, _), sides = self.keyed, 1 + wanted.method.interpolates
         values, converts = result.walk(wanted.strides), sides == 2 or wanted.dtype != dtype
         unwanted, weighted = Destination(0, values), bool(wanted.quantiles)
         return SelectPlan(
@@ -60,14 +71,18 @@ class Problem(NamedTuple):
             indices=unwanted
             if wanted.index_strides is None
             else plan_destination(result.walk(wanted.index_strides), 8),
-            empty=plan_destination(result.walk(result.natural_strides(BOOL)), 1) if masks else unwanted,
-            split=0 if in_lanes else kernel(key_planes.splitter, dtype, layout.swapped),
+            empty=plan_destination(result.walk(result.natural_strides(BOOL)), 1)
+            if masks or wanted.tells_empty
+            else unwanted,
+            split=0 if in_lanes else kernel(key_planes.splitter, *self.keyed),
             hide=kernel(key_planes.hide) if masks and not in_lanes else 0,
             select=0 if in_lanes else kernel(bisect_line.select),
-            follow=kernel(next_rank.follower, dtype, layout.swapped) if sides == 2 and not in_lanes else 0,
+            follow=kernel(next_rank.follower, dtype, swapped) if sides == 2 and not in_lanes else 0,
             place=kernel(ranks.placer, wanted.method) if weighted and not in_lanes else 0,
-            swap=kernel(copy.swapper, dtype.itemsize) if layout.swapped and not in_lanes else 0,
+            swap=kernel(copy.swapper, dtype.itemsize) if swapped and not in_lanes else 0,
             interpolate=kernel(ranks.interpolator, dtype, wanted.dtype, weighted) if converts else 0,
+            q_step=8 * wanted.q_for_each,
+            convert=kernel(distances.converter, layout.dtype, layout.swapped) if wanted.distances else 0,
             sides=sides,
             quantiles=max(wanted.quantiles, 1),
             quantile_stride=wanted.quantile_stride,

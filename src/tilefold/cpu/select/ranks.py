@@ -46,16 +46,17 @@ def _position(count: Vec, q: Vec, method: QuantileMethod) -> Vec:
         QuantileMethod.HIGHER: lambda: _ceiling(linear),
         QuantileMethod.NEAREST: lambda: round_to_integer(linear),
         QuantileMethod.MIDPOINT: lambda: (_floor(linear) + _ceiling(linear)) * 0.5,
+        QuantileMethod.NEAREST_HALF: lambda: round_to_integer(linear * 2) * 0.5,
         QuantileMethod.INVERTED_CDF: lambda: _ceiling(stepped),
         QuantileMethod.AVERAGED_INVERTED_CDF: lambda: (_ceiling(stepped) + _floor(stepped) + 1) * 0.5,
         QuantileMethod.CLOSEST_OBSERVATION: lambda: round_to_integer(count * q) - 1,
     }[method]()
 
 
-def placed(valid: Vec, q: int, method: QuantileMethod, rank_type: DType) -> tuple[Vec, Vec, Vec]:
-    """The lower rank, the upper, and the upper one's weight. `q` is the address of a float64."""
+def placed(valid: Vec, q: Vec, method: QuantileMethod, rank_type: DType) -> tuple[Vec, Vec, Vec]:
+    """The lower rank, the upper, and the upper one's weight."""
     count = maximum(valid, 1)
-    position = minimum(maximum(_position(count, count.like(load(q, F64, 0)), method), 0), count - 1)
+    position = minimum(maximum(_position(count, count.like(q), method), 0), count - 1)
     lower = position.astype(rank_type)
     weight = position - lower.astype(F64)
     return lower, where(weight > 0, lower + 1, lower), weight
@@ -64,13 +65,13 @@ def placed(valid: Vec, q: int, method: QuantileMethod, rank_type: DType) -> tupl
 def placer(method: QuantileMethod) -> Callable[[int, int, int, int], None]:
     @inline
     def place_one(valid: int, q: int, ranks: int, weight: int) -> None:
-        lower, upper, share = placed(full(valid, F64, 1), q, method, I64)
+        lower, upper, share = placed(full(valid, F64, 1), load(q, F64, 0), method, I64)
         store(ranks, lower)
         store(ranks + 8, upper)
         store(weight, share)
 
     def place(valid: int, q: int, ranks: int, weight: int) -> None:
-        """For one slice: two words of ranks."""
+        """For one slice: two words of ranks. `q` is the address of a float64."""
         place_one(valid, q, ranks, weight)
 
     return place

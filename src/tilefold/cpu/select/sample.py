@@ -38,7 +38,7 @@ draw_bytes = helper(sampler(1))
 
 def drop_hidden(long: LongPlan, arrays: int, line: int, seed: int, sample: int, spare: int, scratch: int) -> int:
     """Draw the masks at the sample's own places, and keep what they show. Returns how many elements are left."""
-    masks, size, itemsize = long.selection.masks, long.sample_size, long.selection.itemsize
+    masks, size, itemsize = long.selection.masks, long.sample_size, long.selection.source.itemsize
     for number in range(masks.number):
         source = mask_at(get(masks.sources, number)).source
         base = get(arrays, MASKS + number) + locate(source.lines, line)

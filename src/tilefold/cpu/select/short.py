@@ -9,11 +9,11 @@ from tilefold.cpu.compiler.markers import driver, inline
 from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.select.job import BITS, CELLS, EMPTY, INDICES, LOWER, PANEL, UPPER, VALID, WEIGHTS, SelectPlan
 from tilefold.cpu.select.ranks import placed
-from tilefold.cpu.select.steps import QUANTILES, deliver, read_panel
+from tilefold.cpu.select.steps import deliver, q_of, read_panel
 from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, get
-from tilefold.cpu.simd.vector import Vec, any_lane, full, where
+from tilefold.cpu.simd.vector import Vec, any_lane, full, maximum, where
 from tilefold.cpu.sort.keys import nan_key, to_elements
 from tilefold.cpu.sort.plan import MOST_SLICES
 from tilefold.cpu.sort.strips import Strips, load_counts, load_row, visible_lanes
@@ -29,7 +29,6 @@ class ShortPlan(NamedTuple):
     selection: SelectPlan
     strips: Strips
     pick: int
-    reads_q: bool
     together: int  # slices that are sorted before their rows are used
     sorted_rows: int  # where they go in the scratch, if the keys must stay as they are; else 0
 
@@ -67,22 +66,29 @@ def middles(dtype: DType) -> Picker:
     return pick
 
 
-def lower_middle_and_index(dtype: DType, swapped: bool, masked: bool) -> Picker:
-    """The index is that of a stable sort: with j equal keys at lower ranks, that of the key's occurrence number j."""
+def element_and_index(dtype: DType, swapped: bool, masked: bool, q_for_each: bool) -> Picker:
+    """The lower middle, or the element nearest to each slice's own q.
+
+    The index is that of a stable sort: with j equal keys at lower ranks, that of the key's occurrence number j.
+    """
     itemsize, size, has_nan = dtype.itemsize, vector_bytes(), is_float(dtype)
     lanes, counts_type = size // itemsize, unsigned(itemsize)
 
     @inline
-    def begin(rows: int, at: int) -> tuple[Vec, Vec, Vec]:
-        return load_counts(at + VALID, itemsize), load_row(rows, itemsize), full(0, counts_type, lanes)
+    def begin(rows: int, at: int, q: int) -> tuple[Vec, Vec, Vec, Vec]:
+        valid = load_counts(at + VALID, itemsize)
+        wanted = maximum(valid, 1) - 1 >> 1
+        if q_for_each:
+            wanted = placed(valid.astype(I32).astype(F64), load(q, F64, lanes), QuantileMethod.NEAREST, I32)[0]
+        return valid, wanted.astype(counts_type), load_row(rows, itemsize), full(0, counts_type, lanes)
 
     @inline
-    def consider(key: Vec, rows: int, rank: int, valid: Vec) -> Vec:
-        return where(valid > 2 * rank, load_row(rows + rank * size, itemsize), key)
+    def consider(key: Vec, rows: int, rank: int, wanted: Vec) -> Vec:
+        return where(wanted == rank, load_row(rows + rank * size, itemsize), key)
 
     @inline
-    def count_tie(ties: Vec, rows: int, rank: int, valid: Vec, key: Vec) -> Vec:
-        return where((valid > 2 * rank + 2) & (load_row(rows + rank * size, itemsize) == key), ties + 1, ties)
+    def count_tie(ties: Vec, rows: int, rank: int, wanted: Vec, key: Vec) -> Vec:
+        return where((wanted > rank) & (load_row(rows + rank * size, itemsize) == key), ties + 1, ties)
 
     @inline
     def begin_search(key: Vec, valid: Vec) -> tuple[Vec, Pair]:
@@ -112,11 +118,12 @@ def lower_middle_and_index(dtype: DType, swapped: bool, masked: bool) -> Picker:
 
     def pick(strips: Strips, rows: int, count: int, keys: int, first: int, width: int, q: int, scratch: int) -> None:
         for left in range(0, count, lanes):
-            valid, key, ties = begin(rows, scratch + left * itemsize)
-            for rank in range(1, (strips.length + 1) // 2):
-                key = consider(key, rows, rank, valid)
-            for rank in range((strips.length - 1) // 2):
-                ties = count_tie(ties, rows, rank, valid, key)
+            valid, wanted, key, ties = begin(rows, scratch + left * itemsize, q + 8 * left)
+            highest = strips.length - 1 if q_for_each else (strips.length - 1) // 2
+            for rank in range(1, highest + 1):
+                key = consider(key, rows, rank, wanted)
+            for rank in range(highest):
+                ties = count_tie(ties, rows, rank, wanted, key)
             key, search = begin_search(key, valid)
             for line in range(strips.length):
                 bits = line_of_bits(scratch + BITS, line, width)
@@ -130,7 +137,7 @@ def lower_middle_and_index(dtype: DType, swapped: bool, masked: bool) -> Picker:
     return pick
 
 
-def quantiles(dtype: DType, method: QuantileMethod) -> Picker:
+def quantiles(dtype: DType, method: QuantileMethod, q_for_each: bool) -> Picker:
     itemsize, size = dtype.itemsize, vector_bytes()
     lanes, sides = size // itemsize, (LOWER, UPPER)[: 1 + method.interpolates]
     some = min(lanes, 16)
@@ -139,7 +146,9 @@ def quantiles(dtype: DType, method: QuantileMethod) -> Picker:
     def place(slot: int, q: int, scratch: int) -> None:
         """Leaves the two ranks where the indices would go."""
         valid = load(scratch + VALID + slot * itemsize, unsigned(itemsize), some).astype(I32)
-        *ranks, weight = placed(valid.astype(F64), q, method, I32)
+        *ranks, weight = placed(
+            valid.astype(F64), load(q + 8 * slot, F64, some) if q_for_each else load(q, F64, 0), method, I32
+        )
         store(scratch + WEIGHTS + 8 * slot, weight)
         for side, rank in enumerate(ranks):
             store(scratch + INDICES + 4 * (side * MOST_SLICES + slot), rank * size)
@@ -186,7 +195,7 @@ def select_tiles(short: ShortPlan, arrays: int, task: int, scratch: int) -> int:
                 strips.census, strips, rows, count, scratch + BITS, left, left + some, scratch + VALID, scratch + EMPTY
             )
             for quantile in range(plan.quantiles):
-                q = get(arrays, QUANTILES) + 8 * quantile if short.reads_q else 0
+                q = q_of(plan, arrays, quantile, first + left)
                 call(short.pick, strips, rows, some, keys, left, count, q, scratch)
                 deliver(plan, arrays, quantile, first + left, some, scratch)
             left += some

@@ -2,9 +2,11 @@
 
 from tilefold.cpu.compiler.markers import helper
 from tilefold.cpu.select.bisect_line import count_valid, first_missing, key_at
+from tilefold.cpu.select.distances import BAND_BYTES
 from tilefold.cpu.select.job import (
     BITS,
     CELL_LANES,
+    DISTANCES,
     EMPTY,
     INDICES,
     LOWER,
@@ -19,6 +21,7 @@ from tilefold.cpu.select.job import (
 from tilefold.cpu.simd.scalars import byte_at, call, copy_bytes, get, put
 
 INPUT, VALUES_OUT, INDICES_OUT, QUANTILES, EMPTY_OUT, MASKS = range(6)  # a job's arrays; two masks end them
+BANDS = INDICES_OUT  # distances have no indices
 
 
 @helper
@@ -26,6 +29,8 @@ def read_panel(plan: SelectPlan, arrays: int, top: int, lines: int, first: int, 
     if plan.masks.number:
         call(plan.masks.read, plan.masks, arrays + 8 * MASKS, top, lines, first, count, scratch + PANEL, scratch + BITS)
     call(plan.source.read, plan.source, get(arrays, INPUT), top, lines, first, count, scratch + PANEL)
+    if plan.convert:
+        call(plan.convert, scratch + PANEL, lines, count, get(arrays, BANDS) + top * BAND_BYTES, scratch + DISTANCES)
 
 
 @helper
@@ -52,11 +57,16 @@ def key_of_rank(plan: SelectPlan, cells: int, count: int, rank: int, valid: int,
 
 
 @helper
-def ranks_of(plan: SelectPlan, arrays: int, quantile: int, valid: int, slot: int, scratch: int) -> tuple[int, int]:
+def q_of(plan: SelectPlan, arrays: int, quantile: int, number: int) -> int:
+    """The address of a quantile's q, for the slice of this number."""
+    return get(arrays, QUANTILES) + 8 * quantile + number * plan.q_step
+
+
+@helper
+def ranks_of(plan: SelectPlan, q: int, valid: int, slot: int, scratch: int) -> tuple[int, int]:
     """Also leaves a quantile's weight in its slot."""
     if not plan.place:
         return (valid - 1) >> 1, (valid - 2 + plan.sides) >> 1
-    q = get(arrays, QUANTILES) + 8 * quantile
     call(plan.place, valid, q, scratch + RANKS, scratch + WEIGHTS + 8 * slot)
     return get(scratch + RANKS, 0), get(scratch + RANKS, 1)
 
@@ -81,7 +91,7 @@ def deliver(plan: SelectPlan, arrays: int, quantile: int, first: int, count: int
     if plan.interpolate:
         upper, values = scratch + (UPPER if plan.sides == 2 else LOWER), scratch + MIDPOINTS
         call(plan.interpolate, scratch + LOWER, upper, scratch + WEIGHTS, count, values)
-    if plan.masks.number:
+    if plan.empty.write:
         blank_empty(plan, count, values, scratch)
         call(plan.empty.write, plan.empty.walk, get(arrays, EMPTY_OUT), first, count, scratch + EMPTY)
     if plan.indices.write:

@@ -43,3 +43,12 @@ def prefetch(address: int) -> None:
 def copy_bytes(destination: int, source: int, size: int) -> None:
     arguments = pointer(destination, U8), pointer(source, U8), word(size), ir.IntType(1)(0)
     call_intrinsic("llvm.memmove.p0.p0.i64", ir.VoidType(), *arguments)
+
+
+def gather(base: int, offsets: Vec, dtype: DType) -> Vec:
+    """An element for each lane, from that lane's own offset in bytes."""
+    builder, found = BUILDER.get(), full(0, dtype, offsets.lanes).value
+    for lane in map(ir.IntType(32), range(offsets.lanes)):
+        offset = Vec(builder.extract_element(offsets.value, lane), offsets.dtype, 0).as_int()
+        found = builder.insert_element(found, load(base + offset, dtype, 0).value, lane)
+    return Vec(found, dtype, offsets.lanes)

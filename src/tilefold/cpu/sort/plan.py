@@ -35,9 +35,10 @@ def cycles_per_strip(length: int) -> float:
     return length * (10 + levels * levels)
 
 
-def strip_tiling(layout: Layout, kept: Walk, reduced: Walk) -> tuple[Source, Cuts] | None:
+def strip_tiling(layout: Layout, kept: Walk, reduced: Walk, keyed: DType | None = None) -> tuple[Source, Cuts] | None:
     """The source leaves the bytes in the input's order. None if a panel would not fit."""
-    raw, itemsize, lanes = layout._replace(swapped=False), layout.dtype.itemsize, lanes_for(layout.dtype)
+    keyed = layout.dtype if keyed is None else keyed
+    raw, itemsize, lanes = layout._replace(swapped=False), keyed.itemsize, lanes_for(keyed)
     source = plan_source(raw, reduced, kept, has_runs(raw, kept, min(kept.size, 4 * lanes)))
     line_bytes = _IN_CACHE_BYTES // reduced.size
     if is_inner(kept, reduced):
@@ -54,15 +55,23 @@ def strips_in_cache(plan: Strips) -> int:
     return max(1, _IN_CACHE_BYTES // plan.pitch)
 
 
-def plan_strips(layout: Layout, length: int, masked: bool, skipna: bool, ties_zeros: bool = False) -> Strips:
-    dtype, height, size = layout.dtype, block_rows(), vector_bytes()
+def plan_strips(
+    layout: Layout,
+    length: int,
+    masked: bool,
+    skipna: bool,
+    ties_zeros: bool = False,
+    nan_last: bool = False,
+    keyed: DType | None = None,
+) -> Strips:
+    dtype, height, size = layout.dtype if keyed is None else keyed, block_rows(), vector_bytes()
     in_blocks = length > 2 * height
     rows = round_up(length, height) if in_blocks else length
     pairs = networks.exchanges(rows // height) if in_blocks else []
     return Strips(
-        load=kernel(strips.loader, dtype, layout.swapped, masked, ties_zeros),
+        load=kernel(strips.loader, layout.dtype, layout.swapped, masked, ties_zeros, dtype),
         sort=kernel(strips.block_sorter, dtype.itemsize) if in_blocks else kernel(strips.sorter, dtype.itemsize, rows),
-        census=kernel(strips.counter, dtype, masked, skipna),
+        census=kernel(strips.counter, dtype, masked, skipna, nan_last),
         length=length,
         rows=rows,
         lanes=lanes_for(dtype),

@@ -11,7 +11,7 @@ from tilefold.cpu.access.masks import line_of_bits
 from tilefold.cpu.access.panels import TO_NEXT_PANEL
 from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.runtime.target import vector_bytes
-from tilefold.cpu.simd.floats import load_elements
+from tilefold.cpu.simd.floats import as_float, load_elements
 from tilefold.cpu.simd.memory import load, load_word, store
 from tilefold.cpu.simd.scalars import copy_bytes, get, prefetch
 from tilefold.cpu.simd.vector import Vec, full, mask_of, maximum, minimum, where
@@ -52,18 +52,22 @@ def visible_lanes(bits: int, position: int, lanes: int) -> Vec:
     return mask_of(load_word(bits, position >> 6) >> (position & 63), lanes)
 
 
-def loader(dtype: DType, swapped: bool, masked: bool, ties_zeros: bool) -> Callable[[Strips, int, int, int, int], None]:
+def loader(
+    dtype: DType, swapped: bool, masked: bool, ties_zeros: bool, keyed: DType
+) -> Callable[[Strips, int, int, int, int], None]:
+    """The keys are those of `keyed`: the elements' own type, or the float that `as_float` makes of them."""
     itemsize, size = dtype.itemsize, vector_bytes()
-    lanes = size // itemsize
+    lanes = size // keyed.itemsize
 
     @inline
     def convert(row: int, address: int, bits: int, position: int) -> None:
-        keys = to_keys(load_elements(address, dtype, lanes, swapped), dtype, ties_zeros)
-        store(row, where(visible_lanes(bits, position, lanes), keys, hidden_key(dtype)) if masked else keys)
+        raw = load_elements(address, dtype, lanes, swapped)
+        keys = to_keys(raw if keyed == dtype else as_float(raw, dtype).astype(keyed), keyed, ties_zeros)
+        store(row, where(visible_lanes(bits, position, lanes), keys, hidden_key(keyed)) if masked else keys)
 
     @inline
     def hide(row: int) -> None:
-        store(row, full(hidden_key(dtype), signed(itemsize), lanes))
+        store(row, full(hidden_key(keyed), signed(keyed.itemsize), lanes))
 
     def load_strips(strips: Strips, panel: int, count: int, bits: int, keys: int) -> None:
         length, pitch, to_next = strips.length, strips.pitch, get(panel, TO_NEXT_PANEL)
@@ -75,7 +79,7 @@ def loader(dtype: DType, swapped: bool, masked: bool, ties_zeros: bool) -> Calla
             while position + lanes <= count:
                 prefetch(address + ahead)
                 convert(row, address, own_bits, position)
-                address, row, position = address + size, row + pitch, position + lanes
+                address, row, position = address + lanes * itemsize, row + pitch, position + lanes
             if position < count:  # a whole vector would reach past the line
                 copy_bytes(row, address, (count - position) * itemsize)
                 convert(row, row, own_bits, position)
@@ -139,7 +143,9 @@ def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int], None]:
     return sort
 
 
-def counter(dtype: DType, masked: bool, skipna: bool) -> Callable[[Strips, int, int, int, int, int, int, int], None]:
+def counter(
+    dtype: DType, masked: bool, skipna: bool, nan_last: bool
+) -> Callable[[Strips, int, int, int, int, int, int, int], None]:
     """A slice that a NaN spoils has nothing valid, and yet is not empty."""
     itemsize, size, has_nan = dtype.itemsize, vector_bytes(), is_float(dtype)
     lanes, counts_type = size // itemsize, unsigned(itemsize)
@@ -155,7 +161,7 @@ def counter(dtype: DType, masked: bool, skipna: bool) -> Callable[[Strips, int, 
             return valid - visible_lanes(bits, position, lanes).spread(counts_type), nans
         keys = load_row(row, itemsize)
         nans = nans if skipna else nans | (keys == nan_key(dtype)).spread(counts_type)
-        return valid - (keys < nan_key(dtype)).spread(counts_type), nans
+        return valid - (keys < nan_key(dtype) + nan_last).spread(counts_type), nans
 
     @inline
     def record(counts: tuple[Vec, Vec], valid: int, empty: int) -> None:

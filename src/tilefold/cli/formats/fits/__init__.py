@@ -1,10 +1,12 @@
 """FITS images. astropy parses the headers; the pixels are mapped and scaled here, a block at a time."""
 
+import math
+import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -13,14 +15,24 @@ from tilefold.cli.formats.fits.hdus import Hdu, Header, Reader, library, value_o
 from tilefold.cli.formats.stored import Choices, Damaged, Stored, chunks_of, in_c_order, read_tail
 from tilefold.cli.messages import warn
 from tilefold.cli.scratch import Spool
-from tilefold.dtypes import Array
+from tilefold.dtypes import Array, DType
+from tilefold.sizes import round_up
 
-__all__ = ["library", "read", "write"]
+__all__ = ["Plane", "library", "read", "write", "write_planes"]
 
 
-def _is_called(hdu: Hdu, wanted: str) -> bool:
-    names = str(hdu.position), hdu.name, f"{hdu.name},{value_of(hdu.header, 'EXTVER', 1)}"
-    return wanted.replace(" ", "").upper() in (name.replace(" ", "") for name in names)
+class _Named(NamedTuple):
+    position: int
+    name: str
+    version: object
+
+    def is_called(self, wanted: str) -> bool:
+        names = str(self.position), self.name, f"{self.name},{self.version}"
+        return wanted.replace(" ", "").upper() in (name.replace(" ", "") for name in names)
+
+
+def _named(hdu: Hdu) -> _Named:
+    return _Named(hdu.position, hdu.name, value_of(hdu.header, "EXTVER", 1))
 
 
 def _find_image(path: Path, walk: Iterator[Hdu], wanted: str | None) -> list[Hdu]:
@@ -28,7 +40,7 @@ def _find_image(path: Path, walk: Iterator[Hdu], wanted: str | None) -> list[Hdu
     seen = []
     for hdu in walk:
         seen.append(hdu)
-        if hdu.is_image and (wanted is None or _is_called(hdu, wanted)):
+        if hdu.is_image and (wanted is None or _named(hdu).is_called(wanted)):
             return seen
     images = ", ".join(f"{hdu.position} ({hdu.name})" for hdu in seen if hdu.is_image)
     raise ValueError(
@@ -47,7 +59,7 @@ def _read_image(path: Path, reader: Reader, hdu: Hdu, spool: Spool) -> tuple[Sto
     return image, hdu.header
 
 
-def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
+def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool, warns: bool = True) -> Stored:
     with hdus.reading(file) as reader:
         walk = reader.hdus(path)
         *before, chosen = _find_image(path, walk, choices.hdu)
@@ -57,27 +69,77 @@ def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
         inherits = bool(before) and value_of(header, "INHERIT") is True
         own_text = headers.text_of(header) if chosen.is_tiled else chosen.text
         image.header = headers.ImageHeader(path, image.shape, own_text, before[0].text if inherits else None)
-        names = {hdu.name for hdu in before}
+        others = [_named(hdu) for hdu in before]
         with suppress(Damaged):  # damage further on need not stop the image from being read
-            names.update(hdu.name for hdu in walk)
+            others += map(_named, walk)
         if reader.is_packed:
             read_tail(reader.stream)
-        if "MASK" in names - {chosen.name}:
-            warn(f"{path}'s MASK extension is not applied; mark bad pixels as NaN or BLANK")
+    if choices.mask_hdu is not None:
+        image.mask = _read_mask(path, file, choices, _named(chosen), others, spool)
+        if image.mask and image.mask.shape != image.shape:
+            raise ValueError(f"{path}'s mask {choices.mask_hdu} has shape {image.mask.shape}, not {image.shape}")
+    elif warns and any(other.name == "MASK" != chosen.name for other in others):
+        warn(f"{path}'s MASK extension is not applied; a statistic applies it with --mask-hdu MASK")
     return image
+
+
+def _read_mask(
+    path: Path, file: IO[bytes], choices: Choices, image: _Named, others: list[_Named], spool: Spool
+) -> Stored | None:
+    """Of several extensions with the mask's name, the one with the image's EXTVER."""
+    matches = [other for other in others if other.is_called(choices.mask_hdu or "")]
+    if not matches and choices.mask_is_optional:
+        return None
+    matches = matches if len(matches) == 1 else [other for other in matches if other.version == image.version]
+    if not matches:
+        names = ", ".join(other.name for other in others[:12] if other.name) or "none"
+        raise ValueError(f"{path} has no mask {choices.mask_hdu!r} for its image; its other HDUs are {names}")
+    file.seek(0)
+    return read(path, file, Choices(hdu=str(matches[0].position)), spool, warns=False)
+
+
+def header_bytes(shape: tuple[int, ...], dtype: DType, cards: Iterable[object], extension: str | None = None) -> bytes:
+    stored, zero = pixels.storage_of(dtype)
+    bits = 8 * stored.itemsize * (-1 if stored.kind == "f" else 1)
+    sizes = {"BITPIX": bits, "NAXIS": len(shape), **{f"NAXIS{axis}": size for axis, size in enumerate(shape[::-1], 1)}}
+    structure: dict[str, object] = {"SIMPLE": True, **sizes, "EXTEND": True}
+    if extension:
+        structure = {"XTENSION": "IMAGE", **sizes, "PCOUNT": 0, "GCOUNT": 1, "EXTNAME": extension}
+    structure |= {"BSCALE": 1, "BZERO": zero} if zero else {}
+    with warnings.catch_warnings(action="ignore"):
+        return bytes(library().Header([*structure.items(), *cards]).tostring().encode())
 
 
 def write(file: IO[bytes], array: Array, lineage: headers.Lineage) -> None:
     array = np.atleast_1d(array)
-    stored, zero = pixels.storage_of(array.dtype)
-    bits = 8 * stored.itemsize * (-1 if stored.kind == "f" else 1)
-    sizes = {f"NAXIS{axis}": size for axis, size in enumerate(reversed(array.shape), 1)}
-    scaling = {"BSCALE": 1, "BZERO": zero} if zero else {}
-    structure = {"SIMPLE": True, "BITPIX": bits, "NAXIS": array.ndim, **sizes, "EXTEND": True, **scaling}
     with warnings.catch_warnings(action="ignore"):
         cards, tables = headers.for_result(lineage)
-        file.write(library().Header([*structure.items(), *cards]).tostring().encode())
+    file.write(header_bytes(array.shape, array.dtype, cards))
     for piece in in_c_order(array):
         file.write(pixels.encode(piece).data)
-    file.write(bytes(-array.size * stored.itemsize % hdus.RECORD_BYTES))
+    file.write(bytes(-array.size * pixels.storage_of(array.dtype)[0].itemsize % hdus.RECORD_BYTES))
     file.writelines(tables)
+
+
+class Plane(NamedTuple):
+    extension: str | None  # None for the primary image
+    dtype: DType
+    cards: Sequence[object] = ()
+
+
+def write_planes(
+    file: IO[bytes], shape: tuple[int, ...], planes: Sequence[Plane], pieces: Iterable[Sequence[Array]]
+) -> None:
+    """Several images of one shape, none of which is ever in memory. Each piece continues all of them in C order."""
+    places = []
+    for plane in planes:
+        file.write(header_bytes(shape, plane.dtype, plane.cards, plane.extension))
+        places.append(file.tell())
+        size = math.prod(shape) * pixels.storage_of(plane.dtype)[0].itemsize
+        file.seek(round_up(size, hdus.RECORD_BYTES), os.SEEK_CUR)
+    end = file.truncate()
+    for piece in pieces:
+        for number, part in enumerate(piece):
+            file.seek(places[number])
+            places[number] += file.write(pixels.encode(np.ravel(part)).data)
+    file.seek(end)

@@ -1,0 +1,97 @@
+"""The three whole jobs of examples/, from start to end, beside the usual tools.
+
+python benchmarks/jobs.py PICTURE.png        # draws their results in place of timing them
+"""
+
+import runpy
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+import xarray as xr
+from astropy.io import fits
+from matplotlib.figure import Figure
+
+from measuring import fastest_times, print_head, print_row
+
+FRAMES, SCENES, WEIGHTS = (
+    runpy.run_path(str(Path(__file__).parents[1] / f"examples/{name}.py"))
+    for name in ("stack_frames", "cloud_free_composite", "model_weights")
+)
+# One pass of clipping, where tilefold makes up to five.
+WITH_CCDPROC = """
+import sys, ccdproc, numpy as np
+from astropy import stats
+*paths, output = sys.argv[1:]
+clipping = dict(sigma_clip=True, sigma_clip_func="median", sigma_clip_dev_func="mad_std")
+image = ccdproc.combine(paths, output, overwrite_output=True, dtype=np.float32, **clipping)
+stats.sigma_clipped_stats(image.data)
+"""
+
+
+def _with_xarray(scenes: xr.DataArray, clear: xr.DataArray) -> xr.Dataset:
+    seen = scenes.where(clear)
+    greenest = seen.sel(band="nir", drop=True).argmax("time")
+    found = {"median": seen.median("time"), "range": seen.quantile([0.1, 0.9], "time"), "spread": seen.std("time")}
+    return xr.Dataset(found | {"greenest": greenest})
+
+
+def _with_pytorch(weights: torch.Tensor) -> dict[str, torch.Tensor]:
+    magnitudes = weights.abs()
+    rank = 0.99 * (weights.shape[1] - 1)  # topk is much faster than torch.quantile, which sorts
+    top = magnitudes.topk(weights.shape[1] - int(rank))
+    return {
+        "scale": magnitudes.amax(1).float() / 127,
+        "spread": weights.float().std(0, correction=0),
+        "clip": top.values[:, -1].float().lerp(top.values[:, -2].float(), rank % 1),
+        "outliers": top.indices[:, : WEIGHTS["OUTLIERS"]],
+    }
+
+
+def jobs() -> None:
+    def race(label: str, peer: str, ours: object, theirs: object) -> None:
+        times = fastest_times({"ours": ours, "theirs": theirs})
+        print_row(label, f"{times['ours']:.2f}", peer, f"{times['theirs'] / times['ours']:.1f}")
+
+    print_head("job", "seconds", "usual tool", "its time over ours")
+    with tempfile.TemporaryDirectory() as folder:
+        paths, ours, theirs = FRAMES["expose"](Path(folder), 25, 2048), Path(folder, "a.fits"), Path(folder, "b.fits")
+        command = [sys.executable, "-c", WITH_CCDPROC, *paths, theirs]
+        calls = lambda: FRAMES["stack"](paths, ours), lambda: subprocess.run(command, check=True, capture_output=True)
+        race("stack 25 FITS frames of 2048x2048, in a new process", "ccdproc", *calls)
+        assert np.median(abs(fits.getdata(ours) - fits.getdata(theirs))) < 0.01
+    given = SCENES["observe"](512)[:2]
+    xr.testing.assert_allclose(SCENES["composite"](*given), _with_xarray(*given), rtol=1e-3)
+    calls = lambda: SCENES["composite"](*given), lambda: _with_xarray(*given)
+    race("composite 73 scenes of 4x512x512", "xarray with numbagg and bottleneck", *calls)
+    layers = WEIGHTS["initialise"](4, 4096)
+    for name in ("scale", "spread", "clip"):
+        torch.testing.assert_close(WEIGHTS["survey"](layers[0])[name], _with_pytorch(layers[0])[name])
+    calls = lambda: list(map(WEIGHTS["survey"], layers)), lambda: list(map(_with_pytorch, layers))
+    race("survey 4 bfloat16 layers of 4096x4096", "PyTorch", *calls)
+
+
+def draw(picture: str) -> None:
+    figure = Figure((9, 5.6), layout="constrained")
+    (frame, scene, layer), (stacked, median, spread) = figure.subplots(2, 3)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = FRAMES["expose"](Path(folder), 25, 96)
+        images = fits.getdata(paths[0], memmap=False), FRAMES["stack"](paths, Path(folder, "a.fits"))[0]
+    for axes, image, title in zip((frame, stacked), images, ("One frame", "25 frames, clipped"), strict=True):
+        axes.imshow(image, "gray", vmin=3950, vmax=4130), axes.set(title=title, xticks=[], yticks=[])
+    scenes, clear, _ = SCENES["observe"](96)
+    images = scenes[35], SCENES["composite"](scenes, clear)["median"]
+    for axes, image, title in zip((scene, median), images, ("One scene", "A year's clear median"), strict=True):
+        colours = image.sel(band=["red", "nir", "blue"]).transpose("y", "x", "band").values / 5000
+        axes.imshow(colours.clip(0, 1)), axes.set(title=title, xticks=[], yticks=[])
+    (weights,) = WEIGHTS["initialise"](1, 148)
+    layer.imshow(weights.abs().float(), "gray_r", vmax=0.4), layer.set(title="One layer", xticks=[], yticks=[])
+    spread.plot(WEIGHTS["survey"](weights)["spread"]), spread.set(title="Each channel's std", xlabel="channel")
+    figure.savefig(picture, dpi=80)
+
+
+if __name__ == "__main__":
+    draw(*sys.argv[1:])

@@ -1,0 +1,58 @@
+"""Run a statistic that works on whole slices in order."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tilefold.backends.array.base import Plan
+from tilefold.core import results
+from tilefold.core.call import Request
+from tilefold.core.methods import Robust, method_of
+from tilefold.core.operands import Operand
+from tilefold.cpu.access.layout import allocate
+from tilefold.cpu.robust import short
+from tilefold.cpu.robust.columns import LANES
+from tilefold.cpu.robust.long import Passes
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.cpu.runtime.pool import Job, call
+from tilefold.dtypes import F64, I64, Array, DType
+
+
+class RobustPlan(Plan):
+    @cached_property
+    def _method(self) -> Robust:
+        return method_of(self.call, Robust)
+
+    @cached_property
+    def _in_lanes(self) -> Job:
+        statistic, options = self._method.of_columns(self.call)
+        given = self.layout, self.call.axes, self.masks, self.result, self.call.dtypes[0]
+        return short.plan_short(*given, statistic, options, self._method.values)
+
+    @cached_property
+    def _passes(self) -> Passes:
+        return Passes(self.layout, self.call.axes, self.masks, self.result)
+
+    def _rounded(self, values: Array, dtype: DType) -> Array:
+        """Once, as in the kernels."""
+        padded = np.append(values, np.zeros(LANES, F64))
+        call(kernel(short.narrower, dtype), padded, values.size)
+        return self.result.in_walk_order(padded.view(dtype))
+
+    def compute(self, operand: Operand, request: Request) -> list[Array]:
+        data, *masks = arrays = operand.arrays
+        dtypes = *[self.call.dtypes[0]] * self._method.values, I64
+        found = [allocate(self.call.shape, dtype, self.result.natural_strides(dtype)) for dtype in dtypes]
+        if self.is_empty:
+            for result in found:
+                result[...] = 0 if result is found[-1] else results.value_of_nothing(self.call)
+        elif self.call.length <= short.LONGEST // (data.itemsize if self._method.takes_few_passes else 1):
+            self._in_lanes.run(data, *masks, *[data] * (2 - len(masks)), *found)
+        else:
+            with np.errstate(all="ignore"):
+                for result, values in zip(found, self._method.by_passes(self.call, self._passes, arrays), strict=True):
+                    result[...] = self._rounded(values, result.dtype)
+        outputs = [found[number] for number in self._method.order]
+        if operand.is_masked or self.call.fill_value is not None:
+            return results.mark_empty(self.call, outputs, np.asarray(found[-1] == 0), operand.is_masked)
+        return outputs

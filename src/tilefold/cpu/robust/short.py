@@ -1,0 +1,147 @@
+"""Sort short slices, run a robust statistic on them, and write its results."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal
+from tilefold.cpu.access.masks import BITS_BYTES, Masks
+from tilefold.cpu.access.offsets import piece
+from tilefold.cpu.access.panels import PANEL_BYTES, Destination, Source
+from tilefold.cpu.access.plan import plan_destination, plan_masks
+from tilefold.cpu.compiler.markers import driver, inline
+from tilefold.cpu.robust.columns import LANES, ROW_BYTES, Options
+from tilefold.cpu.robust.lanes import RESULT_PITCH
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.cpu.runtime.pool import Job
+from tilefold.cpu.runtime.scratch import job_regions
+from tilefold.cpu.runtime.target import vector_bytes
+from tilefold.cpu.simd.floats import from_float
+from tilefold.cpu.simd.memory import load, store
+from tilefold.cpu.simd.scalars import call, get
+from tilefold.cpu.simd.shuffles import concatenate
+from tilefold.cpu.sort import plan as sorting
+from tilefold.cpu.sort.keys import to_elements
+from tilefold.cpu.sort.strips import Strips
+from tilefold.dtypes import F32, F64, I64, DType, signed
+from tilefold.sizes import ceil_div
+
+LONGEST = 4096
+INPUT, MASKS, OUTPUTS = 0, 1, 3  # a job's arrays
+_MOST_RESULTS = 6
+_TASK_ELEMENTS = 1 << 14
+_COST_PER_ELEMENT = 32  # in bytes that could be read in the same time
+
+_scratch = job_regions()
+RESULTS = _scratch.take(_MOST_RESULTS * RESULT_PITCH)
+COLUMNS = _scratch.take((LONGEST + 1) * ROW_BYTES)
+KEYS = _scratch.take(2 << 20)
+PANEL = _scratch.take(PANEL_BYTES)
+BITS = _scratch.take(BITS_BYTES)
+
+
+class RobustPlan(NamedTuple):
+    source: Source
+    masks: Masks
+    strips: Strips
+    tiles: Cuts
+    tiles_per_task: int
+    key_size: int
+    widen: int
+    statistic: int
+    options: Options
+    narrow: int  # 0 for results of float64
+    values: Destination
+    counts: Destination
+    value_count: int
+
+
+def widener(keyed: DType) -> Callable[[int, int, int, int], None]:
+    lanes, size = min(LANES, vector_bytes() // keyed.itemsize), vector_bytes()
+
+    @inline
+    def widen_row(keys: int, pitch: int, target: int) -> None:
+        parts = [load(keys + strip * pitch, signed(keyed.itemsize), lanes) for strip in range(LANES // lanes)]
+        store(target, to_elements(concatenate(parts), keyed).astype(F64))
+
+    def widen(keys: int, pitch: int, length: int, rows: int) -> None:
+        """Eight columns, which narrow strips hold two to a row."""
+        for rank in range(length):
+            widen_row(keys + rank * size, pitch, rows + rank * ROW_BYTES)
+
+    return widen
+
+
+def narrower(result: DType) -> Callable[[int, int], None]:
+    @inline
+    def narrow_some(values: int, at: int) -> None:
+        store(values + at * result.itemsize, from_float(load(values + 8 * at, F64, LANES), result))
+
+    def narrow(values: int, count: int) -> None:
+        for at in range(0, count, LANES):
+            narrow_some(values, at)
+
+    return narrow
+
+
+@driver
+def run_tiles(plan: RobustPlan, arrays: int, task: int, scratch: int) -> int:
+    strips, panel, bits, results = plan.strips, scratch + PANEL, scratch + BITS, scratch + RESULTS
+    for tile in range(task * plan.tiles_per_task, min((task + 1) * plan.tiles_per_task, plan.tiles.pieces)):
+        first, count = piece(plan.tiles, tile)
+        if plan.masks.number:
+            call(plan.masks.read, plan.masks, arrays + 8 * MASKS, 0, strips.length, first, count, panel, bits)
+        call(plan.source.read, plan.source, get(arrays, INPUT), 0, strips.length, first, count, panel)
+        call(strips.load, strips, panel, count, bits, scratch + KEYS)
+        for left in range(0, count, LANES):
+            keys, lane = scratch + KEYS + left // strips.lanes * strips.pitch, left % strips.lanes
+            if not lane:
+                call(strips.sort, strips, keys, keys, (LANES + strips.lanes - 1) // strips.lanes)
+            call(plan.widen, keys + lane * plan.key_size, strips.pitch, strips.length, scratch + COLUMNS)
+            call(plan.statistic, plan.options, scratch + COLUMNS, strips.length, results + 8 * left)
+        for number in range(plan.value_count):
+            values = results + number * RESULT_PITCH
+            if plan.narrow:
+                call(plan.narrow, values, count)
+            call(plan.values.write, plan.values.walk, get(arrays, OUTPUTS + number), first, count, values)
+        counts = results + plan.value_count * RESULT_PITCH
+        call(plan.counts.write, plan.counts.walk, get(arrays, OUTPUTS + plan.value_count), first, count, counts)
+    return 0
+
+
+def plan_short(
+    layout: Layout,
+    axes: tuple[int, ...],
+    masks: Sequence[Mask],
+    result: Result,
+    dtype: DType,
+    statistic: int,
+    options: Options,
+    value_count: int,
+) -> Job:
+    """The job takes the input and two masks, then the values and the counts with their natural strides."""
+    order, keyed = (
+        Traversal.along_memory(layout, axes),
+        F32 if layout.dtype.itemsize <= 2 or layout.dtype == F32 else F64,
+    )
+    kept, reduced = layout.walk(result.kept), layout.walk(order)
+    tiling = sorting.strip_tiling(layout, kept, reduced, keyed)
+    assert tiling and reduced.size <= LONGEST
+    source, tiles = tiling
+    plan = RobustPlan(
+        source=source,
+        masks=plan_masks(masks, order, result.kept),
+        strips=sorting.plan_strips(layout, reduced.size, bool(masks), True, keyed=keyed),
+        tiles=tiles,
+        tiles_per_task=max(1, _TASK_ELEMENTS // (tiles.width * reduced.size)),
+        key_size=keyed.itemsize,
+        widen=kernel(widener, keyed),
+        statistic=statistic,
+        options=options,
+        narrow=0 if dtype == F64 else kernel(narrower, dtype),
+        values=plan_destination(result.walk(result.natural_strides(dtype)), dtype.itemsize),
+        counts=plan_destination(result.walk(result.natural_strides(I64)), 8),
+        value_count=value_count,
+    )
+    forms = [layout.form, *(mask.layout.form for mask in masks)]
+    work = kept.size * (reduced.size + 8) * _COST_PER_ELEMENT
+    return Job(kernel(run_tiles), plan, ceil_div(tiles.pieces, plan.tiles_per_task), work, forms)

@@ -1,0 +1,83 @@
+"""Statistics that tell where elements lie: `argmax`, `argmin`, `kthvalue` and `topk`."""
+
+import math
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
+
+from tilefold.core.arguments import as_index
+from tilefold.core.call import Call
+from tilefold.core.methods import Folding, KthRank, TopRanks
+from tilefold.core.statistic import Numbers, Option, Output, Scale, Statistic
+from tilefold.cpu.fold import positions
+from tilefold.stats.common import FILL_VALUE, SKIPNA, an_element, int64
+
+A = TypeVar("A")
+
+_INDICES = Output(int64, -1, Scale.INDEX, "indices")
+_SELECTED = Output(an_element, math.nan, Scale.SAME_RANGE), _INDICES
+
+
+class Selected(NamedTuple, Generic[A]):
+    """Some elements of each slice, and where they lie in it."""
+
+    values: A
+    indices: A
+
+
+def _as_k(least: int, given: object) -> int:
+    if (k := as_index(given, "k")) < least:
+        raise ValueError(f"k is {k}; it must be from {least} to the length of dim")
+    return k
+
+
+def _check_k(k: int, call: Call) -> None:
+    if k > call.length:
+        raise ValueError(f"k is {k}; it must be at most {call.length}, the length of dim in shape {call.input_shape}")
+
+
+def _position(name: str, largest: bool) -> Statistic:
+    return Statistic(
+        name,
+        f"The index of the first {'largest' if largest else 'smallest'} element",
+        Folding(partial(positions.recipe, largest)),
+        (_INDICES,),
+        (SKIPNA,),
+        takes_dtype=False,
+        takes_na_as_nan=True,
+        needs_elements=True,
+    )
+
+
+ARGMAX, ARGMIN = _position("argmax", True), _position("argmin", False)
+KTHVALUE = Statistic(
+    "kthvalue",
+    "The k-th smallest element and its index, with NaN last",
+    KthRank(),
+    _SELECTED,
+    (Option("k", int, None, partial(_as_k, 1), "1 is the smallest.", _check_k, is_required=True), FILL_VALUE),
+    takes_dim=True,
+    takes_dtype=False,
+    takes_na_as_nan=True,
+    result_tuple=Selected,
+)
+TOPK = Statistic(
+    "topk",
+    "The k largest elements, in order, and their indices",
+    TopRanks(),
+    _SELECTED,
+    (Option("largest", bool, True, bool, "Take the largest, and not the smallest."), FILL_VALUE),
+    leading=Option(
+        "k",
+        int,
+        None,
+        lambda k: Numbers((_as_k(0, k),), ()),
+        "How many.",
+        lambda k, call: _check_k(k.shape[0], call),
+        is_required=True,
+    ),
+    takes_dim=True,
+    leading_replaces_dim=True,
+    takes_dtype=False,
+    takes_na_as_nan=True,
+    result_tuple=Selected,
+)

@@ -1,0 +1,142 @@
+"""Statistics that outliers hardly move. They always skip NaN, and compute in float64."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from tilefold.core.arguments import as_index, as_number
+from tilefold.core.call import Call
+from tilefold.core.methods import Robust
+from tilefold.core.statistic import Option, Output, Scale, Statistic
+from tilefold.cpu.robust import lanes, long
+from tilefold.cpu.robust.columns import Options
+from tilefold.cpu.runtime.loader import kernel
+from tilefold.dtypes import F64, I64
+from tilefold.stats.common import COUNTS, FILL_VALUE, like_a_mean
+
+A = TypeVar("A")
+
+_NO_LIMIT = 2**62
+
+
+class Clipped(NamedTuple, Generic[A]):
+    """The statistics of the elements from `lower` to `upper`."""
+
+    mean: A
+    median: A
+    std: A
+    count: A  # type: ignore[assignment]
+    lower: A
+    upper: A
+
+
+def _as_real(name: str, is_allowed: Callable[[float], bool], allowed: str, given: object) -> float:
+    number = as_number(given, name)
+    if not (abs(number) <= 1e308 and is_allowed(number)):
+        raise ValueError(f"{name} is {given!r}; it must be {allowed}")
+    return float(number)
+
+
+def _as_sigmas(given: object) -> tuple[float, float]:
+    pair = list(given) if isinstance(given, tuple | list) or np.ndim(given) == 1 else [given, given]  # type: ignore[call-overload, arg-type]
+    if len(pair) != 2:
+        raise ValueError(f"sigma is {given!r}; it must be a number, or a pair (lower, upper)")
+    lower, upper = (_as_real("sigma", lambda sigma: sigma >= 0, "finite, and 0 or more", one) for one in pair)
+    return lower, upper
+
+
+def _as_maxiters(given: object) -> int | None:
+    if given is not None and as_index(given, "maxiters") < 1:
+        raise ValueError(f"maxiters is {given}; it must be 1 or more, or None for no limit")
+    return None if given is None else as_index(given)
+
+
+def _choice(name: str, *choices: str) -> Option:
+    def parse(given: object) -> str:
+        if not isinstance(given, str) or given.lower() not in choices:
+            raise ValueError(f"{name} is {given!r}; it must be {' or '.join(map(repr, choices))}")
+        return given.lower()
+
+    return Option(name, str, choices[0], parse, f"Each pass takes the {' or '.join(choices)} of what is left.")
+
+
+def _bits(number: float) -> int:
+    return int(np.float64(number).view(I64))
+
+
+def _clipping(call: Call) -> tuple[int, bool, bool]:
+    options = call.options
+    return min(options["maxiters"] or _NO_LIMIT, _NO_LIMIT), options["center"] == "mean", options["spread"] == "mad"
+
+
+def _mad_of_columns(call: Call) -> tuple[int, Options]:
+    return kernel(lanes.mad), Options(_bits(call.options["scale"]))
+
+
+def _trimmed_of_columns(call: Call) -> tuple[int, Options]:
+    return kernel(lanes.trimmed_mean, call.source.itemsize == 8), Options(_bits(call.options["proportion"]))
+
+
+def _clipped_of_columns(call: Call) -> tuple[int, Options]:
+    (passes, *choices), (lower, upper) = _clipping(call), map(_bits, call.options["sigma"])
+    return kernel(lanes.sigma_clipped, call.source == F64, *choices), Options(lower, upper, passes)
+
+
+def _located(name: str) -> Output:
+    return Output(like_a_mean, math.nan, Scale.SAME_RANGE, name)
+
+
+def _in_units(name: str) -> Output:
+    return Output(like_a_mean, math.nan, Scale.SAME_UNIT, name)
+
+
+_SCALE = partial(_as_real, "scale", lambda scale: scale > 0, "finite and positive")
+_PROPORTION = partial(_as_real, "proportion", lambda share: 0 <= share < 0.5, "at least 0, and under 0.5")
+
+MAD = Statistic(
+    "mad",
+    "The median of the distances from the median",
+    Robust(1, _mad_of_columns, lambda call, passes, arrays: long.mad(passes, arrays, call.options["scale"])),
+    (_in_units("values"),),
+    (Option("scale", float, 1.0, _SCALE, "Multiplies it; 1.4826 estimates a standard deviation."), FILL_VALUE),
+    fixed={"skipna": True},
+    takes_na_as_nan=True,
+)
+TRIMMED_MEAN = Statistic(
+    "trimmed_mean",
+    "The mean without the lowest and the highest elements",
+    Robust(
+        1,
+        _trimmed_of_columns,
+        lambda call, passes, arrays: long.trimmed_mean(passes, arrays, call.options["proportion"]),
+        takes_few_passes=True,
+    ),
+    (_located("values"),),
+    (Option("proportion", float, None, _PROPORTION, "The share to drop from each end.", is_required=True), FILL_VALUE),
+    fixed={"skipna": True},
+    takes_na_as_nan=True,
+)
+SIGMA_CLIPPED = Statistic(
+    "sigma_clipped",
+    "The mean, median and standard deviation after rejecting outliers",
+    Robust(
+        5,
+        _clipped_of_columns,
+        lambda call, passes, arrays: long.sigma_clipped(passes, arrays, call.options["sigma"], *_clipping(call)),
+        order=(0, 1, 2, 5, 3, 4),
+    ),
+    (_located("mean"), _located("median"), _in_units("std"), COUNTS, _in_units("lower"), _in_units("upper")),
+    (
+        Option("sigma", tuple, 3.0, _as_sigmas, "How many spreads to keep to each side, such as 3 or 4,2.5."),
+        Option("maxiters", int, 5, _as_maxiters, "The most passes, or none."),
+        _choice("center", "median", "mean"),
+        _choice("spread", "std", "mad"),
+    ),
+    fixed={"skipna": True},
+    takes_dtype=False,
+    takes_na_as_nan=True,
+    result_tuple=Clipped,
+)
