@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import astropy.stats
 import bottleneck
+import cv2
+import diplib
 import jax
 import ml_dtypes
 import numbagg
@@ -13,6 +15,7 @@ import numpy as np
 import polars
 import reducers
 import torch
+from scipy import ndimage
 
 import tilefold
 from sorting import on_sorted_blocks, quantiles_by_sorting
@@ -106,6 +109,42 @@ def robust(name: str, shape: tuple[int, ...], axis: int, option: float | None) -
 
         peers = {"NumPy's sort": lambda: on_sorted_blocks(of_sorted, x, axis)}
         np.testing.assert_allclose(ours(), peers["NumPy's sort"](), atol=1e-6)
+    return Contest(ours, peers, (x,))
+
+
+def moving(name: str, dtype: str, shape: tuple[int, ...], window: int) -> Contest:
+    """Along the first axis, or for a filter along both."""
+    x = random_array(dtype, shape, nan_share=0 if name == "filter" else 0.05)
+    if name == "filter":
+        ours, peers = partial(tilefold.median_filter, x, window), {"SciPy": partial(ndimage.median_filter, x, window)}
+        np.testing.assert_array_equal(ours(), peers["SciPy"]())
+        peers["DIPlib"] = lambda: diplib.MedianFilter(x, diplib.Kernel(window, "rectangular"))
+        if window <= 5 or dtype == "uint8":
+            peers["OpenCV"] = partial(cv2.medianBlur, x, window)
+        return Contest(ours, peers, (x,))
+    ours, theirs = partial(tilefold.moving, x, name, window, 0, min_count=1), getattr(bottleneck, f"move_{name}")
+    np.testing.assert_allclose(ours(), theirs(x.astype("f8"), window, 1, axis=0), 1e-6, 1e-6)
+    table = polars.from_numpy(np.asfortranarray(x.reshape(len(x), -1))).fill_nan(None)
+    peers = {
+        "bottleneck": partial(theirs, x, window, 1, axis=0),
+        "polars": lambda: table.select(getattr(polars.all(), f"rolling_{name}")(window, min_samples=1)),
+    }
+    if name in ("mean", "std"):
+        peers["numbagg"] = partial(getattr(numbagg, f"move_{name}"), x, window=window, min_count=1, axis=0)
+    return Contest(ours, peers, (x,))
+
+
+def grouped(name: str, dtype: str, shape: tuple[int, ...], groups: int) -> Contest:
+    x, labels = random_array(dtype, shape, nan_share=0.05), np.random.default_rng(0).integers(0, groups, shape[0])
+    ours = partial(tilefold.grouped, x, name, labels, 0)
+    np.testing.assert_allclose(ours()[1], getattr(np, f"nan{name}")(x[labels == 1].astype("f8"), 0), 1e-6, 1e-7)
+    peers = {}
+    if name != "median":
+        peers["numbagg"] = partial(getattr(numbagg, f"group_nan{name}"), x, labels, axis=0, num_labels=groups)
+    if x.ndim == 1:
+        peers["polars"] = getattr(polars.DataFrame({"label": labels, "x": x}).fill_nan(None).group_by("label"), name)
+    elif name == "median":
+        peers["NumPy's sort"] = lambda: [quantiles_by_sorting(x[labels == one], 0.5, 0) for one in range(groups)]
     return Contest(ours, peers, (x,))
 
 
@@ -215,6 +254,27 @@ CASES = {
         ("topk", (60_001, 64), 1, 6),
         ("topk", (3001, 1001), 1, 200),
         ("kthvalue", (1001, 5003), 1, 1000),
+    ],
+    moving: [
+        ("median", "float32", (1_000_003,), 51),
+        ("median", "float32", (1_000_003,), 501),
+        ("median", "float32", (1_000_003,), 5001),
+        ("median", "float32", (1_000_003,), 50_001),
+        ("median", "float32", (1461, 2001), 31),
+        ("mean", "float64", (3_000_017,), 60),
+        ("std", "float32", (1461, 2001), 31),
+        ("filter", "float32", (801, 1201), 3),
+        ("filter", "uint16", (801, 1201), 5),
+        ("filter", "uint16", (801, 1201), 9),
+        ("filter", "uint8", (401, 601), 21),
+    ],
+    grouped: [
+        ("median", "float64", (3_000_017,), 50),
+        ("median", "float64", (3_000_017,), 200_000),
+        ("mean", "float64", (3_000_017,), 50),
+        ("mean", "float64", (3_000_017,), 200_000),
+        ("median", "float32", (1461, 5001), 12),
+        ("std", "float32", (1461, 5001), 366),
     ],
     reduce: [
         ("float32", (5003, 6007), (1,), "sum"),

@@ -34,9 +34,12 @@ stats.sigma_clipped_stats(image.data)
 
 def _with_xarray(scenes: xr.DataArray, clear: xr.DataArray) -> xr.Dataset:
     seen = scenes.where(clear)
-    greenest = seen.sel(band="nir", drop=True).argmax("time")
+    nir = seen.sel(band="nir", drop=True)
+    baseline = nir.rolling(time=9, center=True, min_periods=1).median()
     found = {"median": seen.median("time"), "range": seen.quantile([0.1, 0.9], "time"), "spread": seen.std("time")}
-    return xr.Dataset(found | {"greenest": greenest})
+    return xr.Dataset(
+        found | {"greenest": nir.argmax("time"), "monthly": seen.groupby("time.month").median(), "baseline": baseline}
+    )
 
 
 def _with_pytorch(weights: torch.Tensor) -> dict[str, torch.Tensor]:
@@ -83,8 +86,8 @@ def draw(picture: str) -> None:
     for axes, image, title in zip((frame, stacked), images, ("One frame", "25 frames, clipped"), strict=True):
         axes.imshow(image, "gray", vmin=3950, vmax=4130), axes.set(title=title, xticks=[], yticks=[])
     scenes, clear, _ = SCENES["observe"](96)
-    images = scenes[35], SCENES["composite"](scenes, clear)["median"]
-    for axes, image, title in zip((scene, median), images, ("One scene", "A year's clear median"), strict=True):
+    images = scenes[35], SCENES["composite"](scenes, clear)["monthly"].sel(month=6)
+    for axes, image, title in zip((scene, median), images, ("One scene", "June's clear median"), strict=True):
         colours = image.sel(band=["red", "nir", "blue"]).transpose("y", "x", "band").values / 5000
         axes.imshow(colours.clip(0, 1)), axes.set(title=title, xticks=[], yticks=[])
     (weights,) = WEIGHTS["initialise"](1, 148)

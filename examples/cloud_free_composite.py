@@ -1,4 +1,4 @@
-"""A year of satellite scenes, reduced to each pixel's clear-sky median, range, spread and greenest date.
+"""A year of satellite scenes, reduced to monthly composites, a rolling baseline and the year's summary.
 
 Needs the `dask` and `xarray` extras.
 
@@ -30,12 +30,15 @@ def observe(side: int) -> tuple[xr.DataArray, xr.DataArray, np.ndarray]:
 
 
 def composite(scenes: xr.DataArray, clear: xr.DataArray) -> xr.Dataset:
+    nir = scenes.sel(band="nir", drop=True)
     return xr.Dataset(
         {
+            "monthly": tx.grouped(scenes, "median", "time.month", where=clear, dtype="float32"),
+            "baseline": tx.moving(nir, "median", {"time": 9}, center=True, min_count=1, where=clear),
             "median": tx.nanmedian(scenes, "time", where=clear, dtype="float32"),
             "range": tx.nanquantile(scenes, [0.1, 0.9], "time", where=clear, dtype="float32"),
             "spread": tx.std(scenes, "time", where=clear, dtype="float32"),
-            "greenest": tx.argmax(scenes.sel(band="nir", drop=True), "time", where=clear),
+            "greenest": tx.argmax(nir, "time", where=clear),
         }
     )
 
@@ -45,5 +48,6 @@ if __name__ == "__main__":
     # Whole in time, so that no data has to move between chunks.
     result = composite(scenes.chunk(band=1, y=512, x=512), clear).compute()
     print(dict(result.sizes))
-    assert tx.max(result["range"]) < 10_000 and tx.median(abs(result["greenest"] - peak)) <= 1
+    assert all(tx.max(result[name], skipna=True) < 10_000 for name in ("monthly", "baseline", "range"))
+    assert tx.median(abs(result["greenest"] - peak)) <= 1
     print("no cloud is left, and the greenest dates match those that were planted")

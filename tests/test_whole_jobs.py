@@ -9,12 +9,15 @@ import pandas as pd
 import pytest
 import scipy.stats
 import torch
+import xarray as xr
 from astropy import stats
 from astropy.io import fits
 from astropy.nddata import CCDData
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tilefold
+import tilefold.numpy
+import tilefold.xarray
 from tilefold.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore:Input data contains invalid values")
@@ -176,3 +179,38 @@ def test_stack_refuses(night, words, problem, capsys):
     fits.writeto("odd.fit", np.ones((2, 2)))
     assert main(["stack", *night[1], *words.split(), "-o", "out.fit"]) == 2
     assert problem in capsys.readouterr().err and not Path("out.fit").exists()
+
+
+@pytest.mark.parametrize(
+    ("layout", "words", "counts"),
+    [
+        ("SCI MASK:0 SCI MASK:1", "--hdu 3", [1, 0]),
+        ("SCI SCI MASK:0", "--hdu 1", [1, 1]),
+        ("SCI,1 SCI,2 DQ,1:0 DQ,2:1", "--hdu SCI,2 --mask-hdu DQ", [1, 0]),
+        ("SCI,1 DQ,1:0 SCI,2", "--hdu 3 --mask-hdu DQ", None),
+        ("SCI,1 DQ,1:0 SCI,2", "--hdu 3 --mask-hdu DQ,1", [0, 1]),
+        ("MASK:0 SCI", "", [0, 1]),
+        ("SCI DQ:constant", "--mask-hdu DQ", [1, 1]),
+        ("SCI MASK:table", "", [1, 1]),
+    ],
+)
+def test_an_image_gets_its_own_mask(layout, words, counts, tmp_path, monkeypatch):
+    """After a colon comes the bad pixel, or the kind of extension."""
+    monkeypatch.chdir(tmp_path)
+    hdus = [fits.PrimaryHDU()]
+    for name, _, kind in (word.partition(":") for word in layout.split()):
+        pixels = {"": np.full(2, 9.0), "0": np.uint8([1, 0]), "1": np.uint8([0, 1])}.get(kind)
+        hdus.append(fits.BinTableHDU() if kind == "table" else fits.ImageHDU(pixels, fits.Header({"PIXVALUE": 0})))
+        hdus[-1].name, hdus[-1].ver = name.partition(",")[0], int(name.partition(",")[2] or 1)
+    fits.HDUList(hdus).writeto("x.fits")
+    assert main(["stack", "x.fits", "-o", "out.fits", *words.split()]) == (0 if counts else 2)
+    assert not counts or fits.getdata("out.fits", "COUNT").tolist() == counts
+
+
+def test_edges_of_the_fronts():
+    lazy = da.arange(12, chunks=4)
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        tilefold.kthvalue(lazy[lazy > 3], 2)
+    assert tilefold.xarray.absmax(xr.DataArray(np.int16([1]), attrs={"_FillValue": -9999})).attrs == {}
+    with pytest.warns(RuntimeWarning):
+        assert tilefold.numpy.nanvar(np.array([1, 2]), ddof=2) == math.inf

@@ -6,6 +6,7 @@ from tilefold.api.positions import argmax, argmin, kthvalue, topk
 from tilefold.api.reductions import absmax, asum, average, count, l2norm, max, mean, min, prod, reduce, sum, sumsquare
 from tilefold.api.robust import mad, sigma_clipped, trimmed_mean
 from tilefold.api.spreads import std, var
+from tilefold.api.windows import grouped, median_filter, moving
 from tilefold.cpu.runtime.threads import get_num_threads, set_num_threads
 from tilefold.modes import ReduceMode
 from tilefold.stats.medians import MedianResult
@@ -26,6 +27,7 @@ __all__ = [
     "average",
     "count",
     "get_num_threads",
+    "grouped",
     "kthvalue",
     "l2norm",
     "mad",
@@ -33,7 +35,9 @@ __all__ = [
     "mean",
     "median",
     "median_dim",
+    "median_filter",
     "min",
+    "moving",
     "nanmedian",
     "nanmedian_dim",
     "nanquantile",

@@ -67,7 +67,7 @@ def _engine_call(name: str, skipna: bool, x: Array, given: Arguments, dtype: Any
 def _warn_of_too_few(name: str, skipna: bool, x: Array, given: Arguments, result: Array) -> None:
     if not np.isnan(result).any() or name in ("sum", "prod"):
         return
-    if not skipna and ("where" in given or given.get("ddof")):
+    if not (skipna and x.dtype.kind == "f") and ("where" in given or given.get("ddof")):
         raise _NotServed  # NumPy then has several warnings, and an infinity where the divisor is 0
     counts = tilefold.count(x, given.get("axis"), where=given.get("where")) if skipna else None
     if counts is not None and np.any(counts <= given.get("ddof", 0)):

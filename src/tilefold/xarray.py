@@ -23,8 +23,10 @@ except ImportError as error:
     ) from error
 
 from tilefold.api.labelled import MADE_UNTRUE, Dims, apply
+from tilefold.api.labelled_windows import grouped, moving
 
-__all__ = ["reduce", *STATISTICS]
+__all__ = ["grouped", "moving", "reduce", *STATISTICS]
+grouped.__module__ = moving.__module__ = __name__  # so that pickles outlive a move of the private module
 
 _Labelled = TypeVar("_Labelled", xr.DataArray, xr.Dataset)
 

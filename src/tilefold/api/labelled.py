@@ -16,12 +16,21 @@ from tilefold.dtypes import is_supported
 Dims: TypeAlias = Hashable | Iterable[Hashable] | EllipsisType | None
 Labelled: TypeAlias = xr.DataArray | xr.Dataset
 
-_RANGES, _UNITS = ("valid_range", "valid_min", "valid_max", "actual_range"), ("units", "unit", "units_metadata")
+_RANGES, _UNITS = (
+    ("valid_range", "valid_min", "valid_max", "actual_range", "_FillValue"),
+    ("units", "unit", "units_metadata"),
+)
 # Indices and counts keep no attributes at all.
 MADE_UNTRUE = {Scale.SAME_RANGE: (), Scale.SAME_UNIT: _RANGES, Scale.OTHER_UNIT: _RANGES + _UNITS}
 
 
-def _dims_of(x: Labelled, dim: Dims) -> tuple[Hashable, ...]:
+def as_labelled(x: object) -> Labelled:
+    if not isinstance(x, Labelled):
+        raise TypeError(f"x must be a DataArray or a Dataset, not {type(x).__name__}")
+    return x
+
+
+def dims_of(x: Labelled, dim: Dims) -> tuple[Hashable, ...]:
     if dim is None or dim is ...:
         return tuple(x.dims)
     dims = tuple(dim) if isinstance(dim, Iterable) and not isinstance(dim, str) else (dim,)
@@ -31,7 +40,7 @@ def _dims_of(x: Labelled, dim: Dims) -> tuple[Hashable, ...]:
     return dims
 
 
-def _aligned(where: Any, x: Any, role: str) -> object:
+def aligned(where: Any, x: Any, role: str) -> object:
     """The data of a mask or of weights, with its dimensions and labels in the order of `x`."""
     for name, size in where.sizes.items():
         ours, theirs = x.indexes.get(name), where.indexes.get(name)
@@ -50,13 +59,13 @@ def _aligned(where: Any, x: Any, role: str) -> object:
     return where.variable.set_dims(x.dims).data
 
 
-def _attributes(x: Labelled, scale: Scale, keep_attrs: bool) -> dict[Hashable, object]:
+def attributes(x: Labelled, scale: Scale, keep_attrs: bool) -> dict[Hashable, object]:
     if not keep_attrs or scale not in MADE_UNTRUE:
         return {}
     return {name: value for name, value in x.attrs.items() if name not in MADE_UNTRUE[scale]}
 
 
-def _kept_coordinates(x: Labelled, dims: Iterable[Hashable]) -> xr.Coordinates:
+def kept_coordinates(x: Labelled, dims: Iterable[Hashable]) -> xr.Coordinates:
     return x.coords.to_dataset().drop_dims(dims, errors="ignore").coords
 
 
@@ -69,20 +78,20 @@ def _of_array(
     x: xr.DataArray,
     dims: tuple[Hashable, ...],
 ) -> list[xr.DataArray]:
-    axes, mask = x.get_axis_num(dims), None if where is None else _aligned(where, x, "where")
+    axes, mask = x.get_axis_num(dims), None if where is None else aligned(where, x, "where")
     if statistic.takes_weights:
-        options = {**options, "weights": _aligned(options["weights"], x, "weights")}
+        options = {**options, "weights": aligned(options["weights"], x, "weights")}
     axis = axes[0] if statistic.takes_dim else axes
     found = compute(statistic, x.data, axis, False, out=None, where=mask, **{"dtype": None, **options})
-    names, coords = (*leading, *(name for name in x.dims if name not in dims)), _kept_coordinates(x, dims)
+    names, coords = (*leading, *(name for name in x.dims if name not in dims)), kept_coordinates(x, dims)
     names = x.dims if statistic.leading_replaces_dim else names
     return [
-        xr.DataArray(data, coords, names, x.name, _attributes(x, output.scale, keep_attrs))
+        xr.DataArray(data, coords, names, x.name, attributes(x, output.scale, keep_attrs))
         for output, data in zip(statistic.outputs, found if statistic.result_tuple else [found], strict=True)
     ]
 
 
-def _of_each_variable(
+def of_each_variable(
     of_array: Callable[[xr.DataArray, tuple[Hashable, ...]], list[xr.DataArray]],
     x: xr.Dataset,
     dims: tuple[Hashable, ...],
@@ -113,12 +122,11 @@ def _with_room_for_quantiles(x: Labelled, dims: tuple[Hashable, ...], q: Numbers
 def apply(
     statistic: Statistic, x: object, dim: Dims = None, where: object = None, keep_attrs: bool = True, **options: object
 ) -> Any:
-    if not isinstance(x, Labelled):
-        raise TypeError(f"x must be a DataArray or a Dataset, not {type(x).__name__}")
+    x = as_labelled(x)
     for name, given in (("where", where), ("weights", options.get("weights"))):
         if (given is not None or name in options) and not isinstance(given, xr.DataArray):
             raise TypeError(f"{name} must be a DataArray, to be aligned by name, not {type(given).__name__}")
-    dims = _dims_of(x, dim)
+    dims = dims_of(x, dim)
     if statistic.takes_dim and len(dims) != 1:
         raise ValueError(f"{statistic} takes one dimension, not {dims}")
     leading = None if statistic.leading_replaces_dim else statistic.leading
@@ -136,10 +144,10 @@ def apply(
     if isinstance(x, xr.DataArray):
         results += of_array(x, dims)
     else:
-        found = _of_each_variable(of_array, x, dims)
+        found = of_each_variable(of_array, x, dims)
         for number, output in enumerate(statistic.outputs):
             variables = {name: parts[number] for name, parts in found.items() if number < len(parts)}
-            results.append(xr.Dataset(variables, _kept_coordinates(x, dims), _attributes(x, output.scale, keep_attrs)))
+            results.append(xr.Dataset(variables, kept_coordinates(x, dims), attributes(x, output.scale, keep_attrs)))
     if q:
         results = [result.assign_coords(quantile=np.reshape(q.flat, q.shape)) for result in results]
     return statistic.result_tuple(*results) if statistic.result_tuple else results[0]

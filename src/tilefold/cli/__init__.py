@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from tilefold import __version__
-from tilefold.cli import compare, demo, info, partadd, run, sdk, stack, statistics
+from tilefold.cli import compare, demo, filter, info, partadd, run, sdk, stack, statistics
 from tilefold.cli.help import Command, Group
 from tilefold.stats import STATISTICS
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for _command in (
     stack.stack,
+    filter.filter,
     statistics.reduce,
     partadd.partadd,
     compare.compare,

@@ -1,5 +1,8 @@
 """Where arrays lie in memory."""
 
+import os
+import sys
+
 import numpy as np
 
 from tilefold.dtypes import Array
@@ -27,3 +30,10 @@ def overlaps_itself(x: Array) -> bool:
 def overlaps(a: Array, b: Array) -> bool:
     """False only if the two surely share no byte. Interleaved views, like a record's fields, do not."""
     return bool(np.may_share_memory(a, b, max_work=10_000))  # type: ignore[arg-type]
+
+
+def check_fits_in_memory(size: int, what: str) -> None:
+    """The system may promise far more than it has, and end the process only once the memory is used."""
+    most = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else sys.maxsize
+    if size > most:
+        raise ValueError(f"{what} would take {size} bytes, and this machine has {most}")

@@ -101,5 +101,5 @@ class MergedFold(MergedCounts):
             result = np.full(counts.shape, folding.result_of_nothing(call))
         else:
             parameter = method_of(call, Folding).parameter(call)
-            result = chunk_totals.finish(np.ascontiguousarray(totals), self._recipe, counts, parameter)
+            result, _ = chunk_totals.finish(np.ascontiguousarray(totals), self._recipe, counts, parameter)
         return folding.mark_empty(call, result, counts, is_masked)

@@ -15,6 +15,7 @@ from tilefold.backends import array, chunks
 from tilefold.backends.chunks.passes import Passes
 from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of
 from tilefold.core.call import Call, Request, resolve
+from tilefold.core.methods import KthRank, TopRanks
 from tilefold.core.operands import operand_of
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Scale
@@ -164,6 +165,9 @@ def run(request: Request, x: object, where: object, outs: Outs, weights: object)
         raise TypeError("out= cannot take a lazy result; compute it, or use dask.array.store")
     arrays = lazy_inputs(x, where, weights, request.options["skipna"])
     data, whole = arrays[0], request._replace(keepdims=True)
+    counts_places = isinstance(request.statistic.method, KthRank | TopRanks)  # whose `k` is checked against the length
+    if counts_places and any(math.isnan(data.shape[axis]) for axis in request.axes(data.ndim)):
+        raise _unknown_sizes(data)
     call = resolve(request, _known_shape(data), data.dtype)
     if merger := chunks.merger_of(call.statistic):
         return _results(_by_merging(arrays, call, merger(whole, call.input_shape, data.dtype)), data, call)

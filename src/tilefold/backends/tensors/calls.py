@@ -9,12 +9,14 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from tilefold.backends.tensors import on_cpu
 from tilefold.backends.tensors.engines import Engine, engine_for, flatten, stacked
 from tilefold.backends.tensors.operators import call_operator
 from tilefold.core.arrays import as_array
 from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays, note_written
 from tilefold.core.results import Outs
+from tilefold.dtypes import Array
 from tilefold.stats import STATISTICS
 
 with suppress(ImportError, AttributeError):  # a private name, which only torch.export.save needs
@@ -89,6 +91,19 @@ def run(request: Request, x: object, where: object, outs: Outs, weights: object)
         lambda engine: engine.run(request, x, where, outs, weights), (x, where, weights), targets
     )
     return found
+
+
+def through_arrays(run: Callable[[object, object], Array], x: object, where: object, name: str) -> Tensor:
+    """For what only the CPU's engine computes."""
+    if _needs_gradient(x):
+        raise _without_gradient(name)
+
+    def on_the_cpu(engine: Engine) -> Tensor:
+        if engine is not on_cpu:
+            raise TypeError(f"{name} has no kernel for a GPU; pass a tensor on the CPU")
+        return on_cpu.as_tensor(run(on_cpu.as_arrays(x, "x"), where))
+
+    return _directly(on_the_cpu, (x, where), ())
 
 
 def partadd(a: object, b: object, out: Tensor | None) -> Tensor:

@@ -14,13 +14,13 @@ from tilefold.core.results import Outs, out_name
 from tilefold.dtypes import Array, is_bfloat16
 
 
-def _view(x: object, name: str) -> Any:
+def as_arrays(x: object, name: str) -> Any:
     if isinstance(x, list | tuple):
-        return [_view(item, name) for item in x]
+        return [as_arrays(item, name) for item in x]
     return view_of_tensor(x, name) if isinstance(x, torch.Tensor) else x
 
 
-def _tensor(found: Array) -> Tensor:
+def as_tensor(found: Array) -> Tensor:
     if np.ma.isMaskedArray(found):
         raise TypeError("a masked array among tensors would lose its mask; pass the mask as where=")
     plain = np.asarray(found)
@@ -30,11 +30,11 @@ def _tensor(found: Array) -> Tensor:
 
 
 def run(request: Request, x: object, where: object, outs: Outs, weights: object = None) -> list[Tensor]:
-    views = outs and [_view(out, out_name(outs, number)) for number, out in enumerate(outs)]
-    found = array.run(request, _view(x, "x"), where, views, _view(weights, "weights"))
-    return list(outs or map(_tensor, found))
+    views = outs and [as_arrays(out, out_name(outs, number)) for number, out in enumerate(outs)]
+    found = array.run(request, as_arrays(x, "x"), where, views, as_arrays(weights, "weights"))
+    return list(outs or map(as_tensor, found))
 
 
 def partadd(a: object, b: object, out: Tensor | None) -> Tensor:
-    found = on_arrays(_view(a, "a"), _view(b, "b"), _view(out, "out"))
-    return _tensor(found) if out is None else out
+    found = on_arrays(as_arrays(a, "a"), as_arrays(b, "b"), as_arrays(out, "out"))
+    return as_tensor(found) if out is None else out

@@ -27,8 +27,9 @@ def padded_counts(counts: Array) -> Array:
     return padded
 
 
-def finish(totals: Array, recipe: Recipe, counts: Array, parameter: int) -> Array:
-    """`counts` has each result's number of elements."""
+def finish(totals: Array, recipe: Recipe, counts: Array, parameter: int) -> tuple[Array, bool]:
+    """`counts` has each result's number of elements. Also tells whether a result is doubtful."""
     values = np.empty(totals.shape[1], recipe.result)
-    call(kernel(finisher, recipe), totals, totals.strides[0], counts.size, padded_counts(counts), 8, parameter, values)
-    return values[: counts.size].reshape(counts.shape)
+    arguments = totals, totals.strides[0], counts.size, padded_counts(counts), 8, parameter, values
+    doubts = call(kernel(finisher, recipe), *arguments)
+    return values[: counts.size].reshape(counts.shape), bool(doubts)

@@ -41,7 +41,7 @@ class FloatSum(Fold):
     def step(self, partial: State, raw: Vec) -> State:
         if is_float(self.dtype) and self.dtype.itemsize == 2 and not self.skipna:
             # Taking one register's worth of float64 at a time needs no shuffle between the two conversions.
-            some = vector_bytes() // 8
+            some = min(raw.lanes, vector_bytes() // 8)
             parts = (shuffle(raw, range(first, first + some)) for first in range(0, raw.lanes, some))
             x = concatenate([as_float(part, self.dtype).astype(F64) for part in parts])
         else:

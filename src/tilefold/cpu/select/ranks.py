@@ -87,7 +87,7 @@ def _halfway(a: Vec, b: Vec, dtype: DType, result: DType) -> Vec:
         total = Whole.of(a) + Whole.of(b)
         if is_float(result) and result != F64:
             return from_float(total.rounded_to_odd() * 0.5, result)
-        return total.divide(full(2, F64, LANES), result).convert(result)
+        return total.divide(full(2, F64, a.lanes), result).convert(result)
     a, b = _as_float64(a, dtype), _as_float64(b, dtype)
     rounded, lost = two_sum(a, b)
     if result == BOOL:
@@ -123,21 +123,24 @@ def _between_wide_integers(a: Vec, b: Vec, weight: Vec, result: DType) -> Vec:
     return where(steps == offset, whole.convert(result), whole.plus_fraction(offset - steps).convert(result))
 
 
-def interpolator(dtype: DType, result: DType, weighted: bool) -> Callable[[int, int, int, int, int], None]:
-    """Without weights, every result is halfway."""
+def between(a: Vec, b: Vec, weight: Vec | None, dtype: DType, result: DType) -> Vec:
+    """With no weight, halfway."""
+    halfway = _halfway(a, b, dtype, result)
+    if weight is None:
+        return halfway
+    if dtype.itemsize == 8 and not is_float(dtype):
+        weighted = _between_wide_integers(a, b, weight, result)
+    else:
+        weighted = Real(_between_floats(_as_float64(a, dtype), _as_float64(b, dtype), weight)).convert(result)
+    return where(weight == 0.5, halfway, weighted)
 
+
+def interpolator(dtype: DType, result: DType, weighted: bool) -> Callable[[int, int, int, int, int], None]:
     @inline
     def interpolate_some(lower: int, upper: int, weights: int, at: int, values: int) -> None:
         a, b = (load_elements(side + at * dtype.itemsize, dtype, LANES) for side in (lower, upper))
-        elements = _halfway(a, b, dtype, result)
-        if weighted:
-            weight = load(weights + 8 * at, F64, LANES)
-            if dtype.itemsize == 8 and not is_float(dtype):
-                between = _between_wide_integers(a, b, weight, result)
-            else:
-                between = Real(_between_floats(_as_float64(a, dtype), _as_float64(b, dtype), weight)).convert(result)
-            elements = where(weight == 0.5, elements, between)
-        store(values + at * result.itemsize, elements)
+        weight = load(weights + 8 * at, F64, LANES) if weighted else None
+        store(values + at * result.itemsize, between(a, b, weight, dtype, result))
 
     def interpolate(lower: int, upper: int, weights: int, count: int, values: int) -> None:
         for at in range(0, count, LANES):

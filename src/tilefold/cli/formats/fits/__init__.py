@@ -12,6 +12,7 @@ import numpy as np
 
 from tilefold.cli.formats.fits import hdus, headers, pixels, tiles
 from tilefold.cli.formats.fits.hdus import Hdu, Header, Reader, library, value_of
+from tilefold.cli.formats.fits.masks import Named, find_mask
 from tilefold.cli.formats.stored import Choices, Damaged, Stored, chunks_of, in_c_order, read_tail
 from tilefold.cli.messages import warn
 from tilefold.cli.scratch import Spool
@@ -21,30 +22,19 @@ from tilefold.sizes import round_up
 __all__ = ["Plane", "library", "read", "write", "write_planes"]
 
 
-class _Named(NamedTuple):
-    position: int
-    name: str
-    version: object
-
-    def is_called(self, wanted: str) -> bool:
-        names = str(self.position), self.name, f"{self.name},{self.version}"
-        return wanted.replace(" ", "").upper() in (name.replace(" ", "") for name in names)
-
-
-def _named(hdu: Hdu) -> _Named:
-    return _Named(hdu.position, hdu.name, value_of(hdu.header, "EXTVER", 1))
-
-
-def _find_image(path: Path, walk: Iterator[Hdu], wanted: str | None) -> list[Hdu]:
+def _find_image(path: Path, walk: Iterator[Hdu], wanted: str | None, mask: str | None) -> list[Hdu]:
     """The HDUs up to and including the chosen one."""
     seen = []
     for hdu in walk:
         seen.append(hdu)
-        if hdu.is_image and (wanted is None or _named(hdu).is_called(wanted)):
+        named = Named.of(hdu)
+        if hdu.is_image and (not (mask and named.is_called(mask)) if wanted is None else named.is_called(wanted)):
             return seen
     images = ", ".join(f"{hdu.position} ({hdu.name})" for hdu in seen if hdu.is_image)
     raise ValueError(
-        f"{path} has no image in HDU {wanted}; choose with --hdu from {images}" if images else f"{path} has no image"
+        f"{path} has no image {f'in HDU {wanted}' if wanted else 'but its mask'}; choose with --hdu from {images}"
+        if images
+        else f"{path} has no image"
     )
 
 
@@ -62,40 +52,27 @@ def _read_image(path: Path, reader: Reader, hdu: Hdu, spool: Spool) -> tuple[Sto
 def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool, warns: bool = True) -> Stored:
     with hdus.reading(file) as reader:
         walk = reader.hdus(path)
-        *before, chosen = _find_image(path, walk, choices.hdu)
+        *before, chosen = _find_image(path, walk, choices.hdu, choices.mask_hdu)
         image, header = _read_image(path, reader, chosen, spool)
         if decode := pixels.decoder(image.dtype, header):
             image.decode_with(decode)
         inherits = bool(before) and value_of(header, "INHERIT") is True
         own_text = headers.text_of(header) if chosen.is_tiled else chosen.text
         image.header = headers.ImageHeader(path, image.shape, own_text, before[0].text if inherits else None)
-        others = [_named(hdu) for hdu in before]
+        others = [Named.of(hdu) for hdu in before]
         with suppress(Damaged):  # damage further on need not stop the image from being read
-            others += map(_named, walk)
+            others += map(Named.of, walk)
         if reader.is_packed:
             read_tail(reader.stream)
     if choices.mask_hdu is not None:
-        image.mask = _read_mask(path, file, choices, _named(chosen), others, spool)
-        if image.mask and image.mask.shape != image.shape:
-            raise ValueError(f"{path}'s mask {choices.mask_hdu} has shape {image.mask.shape}, not {image.shape}")
+        if mask := find_mask(path, choices.mask_hdu, choices.mask_is_optional, Named.of(chosen), others):
+            file.seek(0)
+            image.mask = read(path, file, Choices(hdu=str(mask.position)), spool, warns=False)
+            if image.mask.shape != image.shape:
+                raise ValueError(f"{path}'s mask {choices.mask_hdu} has shape {image.mask.shape}, not {image.shape}")
     elif warns and any(other.name == "MASK" != chosen.name for other in others):
         warn(f"{path}'s MASK extension is not applied; a statistic applies it with --mask-hdu MASK")
     return image
-
-
-def _read_mask(
-    path: Path, file: IO[bytes], choices: Choices, image: _Named, others: list[_Named], spool: Spool
-) -> Stored | None:
-    """Of several extensions with the mask's name, the one with the image's EXTVER."""
-    matches = [other for other in others if other.is_called(choices.mask_hdu or "")]
-    if not matches and choices.mask_is_optional:
-        return None
-    matches = matches if len(matches) == 1 else [other for other in matches if other.version == image.version]
-    if not matches:
-        names = ", ".join(other.name for other in others[:12] if other.name) or "none"
-        raise ValueError(f"{path} has no mask {choices.mask_hdu!r} for its image; its other HDUs are {names}")
-    file.seek(0)
-    return read(path, file, Choices(hdu=str(matches[0].position)), spool, warns=False)
 
 
 def header_bytes(shape: tuple[int, ...], dtype: DType, cards: Iterable[object], extension: str | None = None) -> bytes:

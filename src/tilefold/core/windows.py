@@ -1,0 +1,126 @@
+"""The arguments of `moving`, `median_filter` and `grouped`, checked once."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tilefold.core.arguments import as_index, hashable_axis, reduced_axes
+from tilefold.core.arrays import as_array
+from tilefold.core.call import Request, request_for
+from tilefold.cpu.window.staging import EDGES
+from tilefold.dtypes import Array, DType
+from tilefold.stats import STATISTICS
+from tilefold.stats.common import like_a_mean
+
+IN_WINDOWS = "count", "sum", "mean", "var", "std", "min", "max", "median", "quantile", "mad"
+IN_GROUPS = *IN_WINDOWS, "trimmed_mean", "argmax", "argmin"
+
+
+def skipping_nan(name: object, allowed: tuple[str, ...], options: Mapping[str, object]) -> Request:
+    """A request along axis 0, for a statistic by its name."""
+    if not isinstance(name, str) or name.lower() not in allowed:
+        raise ValueError(f"statistic is {name!r}; it must be one of {', '.join(allowed)}")
+    statistic = STATISTICS.get(f"nan{name.lower()}") or STATISTICS[name.lower()]
+    own = {option.name: option for option in statistic.all_options if option.name not in ("skipna", "initial")}
+    names = [*own, *["dtype"] * statistic.takes_dtype]
+    if unknown := options.keys() - set(names):
+        raise TypeError(
+            f"{name} has no option {', '.join(sorted(unknown))} here; it takes {', '.join(names) or 'none'}"
+        )
+    if missing := [key for key, option in own.items() if option.is_required and key not in options]:
+        raise TypeError(f"{name} needs the option {missing[0]}")
+    request = request_for(statistic, 0, **options, **({"skipna": True} if statistic.takes("skipna") else {}))
+    if request.leading and request.leading.shape:
+        raise ValueError(f"q has shape {request.leading.shape}; here it must be one number")
+    return request
+
+
+class Moving(NamedTuple):
+    request: Request | None  # None for the median filter
+    sizes: tuple[int, ...]  # for every axis
+    is_centred: bool
+    min_count: int
+    edges: str
+
+    def result_type(self, source: DType) -> DType:
+        if self.request is None:
+            return source
+        return np.dtype(np.int64) if self.request.statistic.name == "count" else like_a_mean(source, {})
+
+
+def _sizes(window: object, axis: object, ndim: int, name: str) -> tuple[int, ...]:
+    named = hashable_axis(axis)
+    reduced_axes(named, ndim)
+    axes = range(ndim) if named is None else named if isinstance(named, tuple) else (named,)
+    is_several = isinstance(window, tuple | list) or (isinstance(window, np.ndarray) and window.ndim == 1)
+    given = [as_index(size, name) for size in (window if is_several else [window])]  # type: ignore[attr-defined]
+    if min(given, default=1) < 1:
+        raise ValueError(f"{name} is {window!r}; it must be 1 or more")
+    if is_several and len(given) != len(axes):
+        raise ValueError(f"{name} {window!r} has {len(given)} sizes, but there are {len(axes)} axes to move along")
+    sizes = {one % ndim: given[number * is_several] for number, one in enumerate(axes)}
+    return tuple(sizes.get(one, 1) for one in range(ndim))
+
+
+def _as_edges(edges: object) -> str:
+    if not isinstance(edges, str) or edges.lower() not in EDGES:
+        raise ValueError(f"edges is {edges!r}; it must be one of {', '.join(EDGES)}")
+    return edges.lower()
+
+
+def moving_for(
+    name: object,
+    window: object,
+    axis: object,
+    center: object,
+    min_count: object,
+    edges: object,
+    options: Mapping[str, object],
+    ndim: int,
+) -> Moving:
+    if refused := options.keys() & {"dtype", "fill_value"}:
+        raise TypeError(f"a moving window takes no {' or '.join(sorted(refused))}")
+    request, sizes = skipping_nan(name, IN_WINDOWS, options), _sizes(window, axis, ndim, "window")
+    least = math.prod(sizes) if min_count is None else as_index(min_count, "min_count")
+    if not 0 <= least <= math.prod(sizes):
+        raise ValueError(f"min_count is {least}; it must be from 0 to the window's {math.prod(sizes)} elements")
+    return Moving(request, sizes, bool(center), least, _as_edges(edges))
+
+
+def filter_for(size: object, axes: object, edges: object, ndim: int) -> Moving:
+    return Moving(None, _sizes(size, axes, ndim, "size"), True, 0, _as_edges(edges))
+
+
+class Grouping(NamedTuple):
+    request: Request
+    labels: Array  # contiguous and native
+    axis: int
+    groups: int
+
+
+def grouping_for(
+    name: object,
+    labels: object,
+    axis: object,
+    groups: object,
+    options: Mapping[str, object],
+    shape: tuple[int, ...],
+    largest_of: Callable[[Array], Any],
+) -> Grouping:
+    request, (along,) = skipping_nan(name, IN_GROUPS, options), reduced_axes(as_index(axis), len(shape))
+    given = as_array(labels, "labels")
+    if given.dtype.kind not in "iu" and given.size:
+        raise TypeError(f"labels has type {given.dtype}; it must be integers, such as the codes from numpy.unique")
+    if given.shape != (shape[along],):
+        raise ValueError(
+            f"labels has shape {given.shape}; it must have one for each of axis {axis}'s {shape[along]} positions"
+        )
+    largest = int(largest_of(given)) if given.size else -1
+    count = max(0, largest + 1) if groups is None else as_index(groups, "groups")
+    if count < 0 or largest >= count:
+        raise ValueError(f"groups is {count}; it must be 0 or more, and above the largest label, which is {largest}")
+    return Grouping(
+        request, np.ascontiguousarray(given, given.dtype.newbyteorder("=") if given.size else int), along, count
+    )

@@ -1,0 +1,1 @@
+"""Statistics of a window that moves along some axes."""

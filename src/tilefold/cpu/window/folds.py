@@ -1,0 +1,103 @@
+"""Any fold over a moving window, by the method of van Herk, Gil and Werman.
+
+The steps are cut into blocks of the window's length, so a window is the end of one block and the start of the next.
+Nothing is ever subtracted, so a value leaves no trace once it is out of the window.
+"""
+
+import math
+from collections.abc import Callable
+
+from tilefold.cpu.compiler.markers import helper, inline
+from tilefold.cpu.fold.base import State
+from tilefold.cpu.fold.endings import Recipe, Totals
+from tilefold.cpu.fold.totals import blend
+from tilefold.cpu.simd.floats import from_float
+from tilefold.cpu.simd.memory import load, store
+from tilefold.cpu.simd.vector import Vec, any_lane, full, shuffle, where
+from tilefold.cpu.window.staging import Elements, Staged, places_of
+from tilefold.dtypes import F64, I32, I64, DType, unsigned
+
+
+def total_bytes(recipe: Recipe | None) -> int:
+    """Of one lane's total, with its count."""
+    return 8 + sum(part.itemsize for part in (recipe.fold.total_types if recipe else ()))
+
+
+def unless_too_few(values: Vec, counts: Vec, result: DType, min_count: int, nothing: int) -> Vec:
+    values = where(counts == 0, full(nothing, unsigned(result.itemsize), values.lanes).view(values.dtype), values)
+    return where(counts < min_count, from_float(full(math.nan, F64, values.lanes), result), values)
+
+
+def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable[[Staged, int], int]:
+    """With no recipe, it counts. A window within the fold's block can be kept `in_partials`, which is cheaper."""
+    lanes, size = rows.lanes, total_bytes(recipe) * rows.lanes
+
+    def start() -> State:
+        assert recipe
+        return tuple(shuffle(part, [0] * lanes) for part in recipe.fold.start())
+
+    @inline
+    def empty() -> State:
+        return full(0, I32, lanes), *(() if recipe is None else start() if in_partials else recipe.fold.widen(start()))
+
+    def merged(a: State, b: State) -> State:
+        return a[0] + b[0], *(recipe.fold.merge(a[1:], b[1:]) if recipe else ())
+
+    @inline
+    def include(total: State, places: tuple[int, int, int], row: int) -> State:
+        raw, valid = rows.read(places, row)
+        if recipe and in_partials:
+            return blend(valid, (total[0] + 1, *recipe.fold.relax(recipe.fold.step(total[1:], raw))), total)
+        alone = recipe.fold.widen(recipe.fold.relax(recipe.fold.step(start(), raw))) if recipe else ()
+        return merged(total, blend(valid, (full(1, I32, lanes), *alone), empty()))
+
+    @helper
+    def include_column(total: State, places: tuple[int, int, int], step: int, column: int) -> State:
+        for row in range(step * column, (step + 1) * column):
+            total = include(total, places, row)
+        return total
+
+    @inline
+    def keep(address: int, total: State) -> None:
+        for part in total:
+            store(address, part)
+            address += lanes * part.dtype.itemsize
+
+    @inline
+    def finish(kept: int, prefix: State, results: int, step: int, settings: tuple[int, int, int]) -> int:
+        suffix = []
+        for part in prefix:
+            suffix.append(load(kept, part.dtype, lanes))
+            kept += lanes * part.dtype.itemsize
+        both = tuple(suffix), prefix
+        counts, *total = merged(
+            *((own[0], *recipe.fold.widen(own[1:])) if recipe and in_partials else own for own in both)
+        )
+        if recipe is None:
+            store(results + step * lanes * 8, counts.astype(I64))
+            return 0
+        (fold, ending, result), (parameter, min_count, nothing) = recipe, settings
+        values = ending(Totals(fold, tuple(total), counts.astype(F64), parameter), result)
+        store(results + step * lanes * result.itemsize, unless_too_few(values, counts, result, min_count, nothing))
+        doubtful = fold.doubtful(tuple(total))
+        return 0 if doubtful is None else any_lane(doubtful)
+
+    def slide(staged: Staged, workspace: int) -> int:
+        """Nonzero if a result is doubtful."""
+        window, column, stretch = staged.geometry.window, staged.geometry.column, staged.geometry.stretch
+        places, suffixes, results = places_of(staged, workspace), workspace + staged.own, workspace + staged.results
+        settings, first, doubts = (staged.parameter, staged.min_count, staged.nothing), 0, 0
+        while first < stretch:
+            total = empty()
+            for step in range(window - 1, -1, -1):
+                total = include_column(total, places, first + step, column)
+                keep(suffixes + step * size, total)
+            total = empty()
+            for step in range(min(window, stretch - first)):
+                if step:
+                    total = include_column(total, places, first + window + step - 1, column)
+                doubts |= finish(suffixes + step * size, total, results, first + step, settings)
+            first += window
+        return doubts
+
+    return slide

@@ -1,0 +1,92 @@
+"""Ranks in a narrow window: each lane keeps its window sorted, and one pass removes a key and inserts another."""
+
+from collections.abc import Callable
+
+from tilefold.cpu.compiler.markers import inline
+from tilefold.cpu.simd.memory import gather, load, store
+from tilefold.cpu.simd.vector import Vec, any_lane, constant, full, maximum, minimum, shuffle, where
+from tilefold.cpu.sort.keys import hidden_key, to_elements, to_keys
+from tilefold.cpu.window.picking import Picking, Settings
+from tilefold.cpu.window.staging import Elements, Staged, places_of
+from tilefold.dtypes import I32, integer_range, signed
+
+Pair = tuple[Vec, Vec]
+
+
+def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int], int]:
+    dtype, lanes, key_type = rows.dtype, rows.lanes, signed(rows.dtype.itemsize)
+    size = lanes * dtype.itemsize
+
+    @inline
+    def nothing() -> Pair:
+        """A key, and how many valid elements it stands for."""
+        return full(hidden_key(dtype), key_type, lanes), full(0, I32, lanes)
+
+    @inline
+    def clear(address: int) -> None:
+        store(address, nothing()[0])
+
+    @inline
+    def entry(places: tuple[int, int, int], row: int) -> Pair:
+        raw, valid = rows.read(places, row)
+        return where(valid, to_keys(raw, dtype), hidden_key(dtype)), valid.astype(I32)
+
+    @inline
+    def begin(window: int, counts: Vec, old: Pair, new: Pair) -> tuple[Vec, Pair]:
+        return counts + new[1] - old[1], (
+            full(integer_range(key_type)[0], key_type, lanes),
+            load(window, key_type, lanes),
+        )
+
+    @inline
+    def replace(state: Pair, address: int, old: Vec, new: Vec) -> Pair:
+        """`state` has the previous key that remains without the old one, and the key at `address`."""
+        (previous, here), following = state, load(address + size, key_type, lanes)
+        remaining = where(here < old, here, following)
+        store(address, maximum(minimum(remaining, new), previous))
+        return remaining, following
+
+    @inline
+    def place(counts: Vec, settings: Settings) -> tuple[int, Pair, Vec]:
+        lower, upper, weight = picking.placed(counts, settings)
+        return any_lane(counts != shuffle(counts, [0] * lanes)), (lower, upper), weight
+
+    @inline
+    def in_rows(window: int, ranks: Pair) -> tuple[Vec, ...]:
+        return tuple(load(window + rank.as_int() * size, key_type, lanes) for rank in ranks)
+
+    @inline
+    def in_lanes(window: int, ranks: Pair) -> tuple[Vec, ...]:
+        columns = constant(range(0, size, dtype.itemsize), I32)
+        return tuple(gather(window, rank * size + columns, key_type) for rank in ranks)
+
+    @inline
+    def finish(
+        keys: tuple[Vec, ...], weight: Vec, elements: int, own: int, counts: Vec, settings: Settings, target: int
+    ) -> None:
+        pair = to_elements(keys[0], dtype), to_elements(keys[1], dtype)
+        store(target, picking.finish(pair, weight, rows.raw(elements, own), counts, dtype, settings))
+
+    result_bytes = lanes * picking.result.itemsize
+
+    def slide(staged: Staged, workspace: int) -> int:
+        geometry, places, window = staged.geometry, places_of(staged, workspace), workspace + staged.own
+        column, width, target = geometry.column, geometry.window * geometry.column, workspace + staged.results
+        settings, counts = (staged.parameter, staged.min_count, staged.nothing), nothing()[1]
+        for rank in range(width + 1):
+            clear(window + rank * size)
+        for step in range(geometry.stretch + geometry.window - 1):
+            for row in range(step * column, (step + 1) * column):
+                old, new = entry(places, row - width) if row >= width else nothing(), entry(places, row)
+                counts, state = begin(window, counts, old, new)
+                for rank in range(min(width, row + 1)):
+                    state = replace(state, window + rank * size, old[0], new[0])
+            if step >= geometry.window - 1:
+                differ, ranks, weight = place(counts, settings)
+                keys = in_lanes(window, ranks) if differ else in_rows(window, ranks)
+                own = (step + 1 - geometry.window + geometry.before) * column + geometry.centre
+                finish(keys, weight, places[0], own, counts, settings, target)
+                target += result_bytes
+        return 0
+
+    return slide

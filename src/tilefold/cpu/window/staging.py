@@ -1,0 +1,201 @@
+"""Copy what a few windows will slide over into rows, and copy their results out.
+
+The window slides along one axis. Each position on the other axes is a *series*, and is cut into *stretches*; a lane
+takes one stretch of one series, an *item*. Where the window also spans other axes, each step brings a *column* of
+elements, which become neighbouring rows. So the arithmetic only ever sees a window of rows.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tilefold.cpu.access.copy import element_mover
+from tilefold.cpu.compiler.markers import helper, inline
+from tilefold.cpu.simd.floats import is_nan, load_elements
+from tilefold.cpu.simd.memory import load, store
+from tilefold.cpu.simd.scalars import call, get, prefetch, put
+from tilefold.cpu.simd.vector import Vec, full
+from tilefold.dtypes import BOOL, U8, DType, is_float, unsigned
+
+EDGES = "shrink", "reflect", "mirror", "nearest", "wrap"
+SHRINK, REFLECT, MIRROR, NEAREST, WRAP = range(5)
+SIZE, WINDOW, BEFORE = range(3)  # words of each axis in the table
+ABSENT = -1 << 62  # as an offset
+
+
+class Geometry(NamedTuple):
+    axes: int  # a table of the other axes, innermost first; an array's table of strides has the sliding axis after them
+    depth: int
+    series: int
+    length: int  # of the sliding axis
+    window: int
+    before: int  # positions of the window that come before its own
+    column: int
+    centre: int  # which of a column's elements is the series' own
+    stretch: int
+    items: int
+    edges: int
+
+
+class Staged(NamedTuple):
+    """What the arithmetic is told. The addresses are offsets in a workspace."""
+
+    geometry: Geometry
+    elements: int
+    masks: int
+    mask_bytes: int  # from one mask's rows to the next's
+    results: int
+    own: int  # memory for the arithmetic itself
+    min_count: int
+    parameter: int  # the ending's, or the bits of q or of a scale
+    nothing: int  # the bits of the result of an empty window
+
+
+class Elements(NamedTuple):
+    """How to read staged rows."""
+
+    dtype: DType
+    swapped: bool
+    hides: tuple[bool, ...]  # for each mask, whether true leaves an element out
+    lanes: int
+
+    def raw(self, elements: int, row: int) -> Vec:
+        return load_elements(elements + row * self.lanes * self.dtype.itemsize, self.dtype, self.lanes, self.swapped)
+
+    def read(self, places: tuple[int, int, int], row: int) -> tuple[Vec, Vec]:
+        """A row's elements, and which are valid. `places` comes from `places_of`."""
+        elements, masks, mask_bytes = places
+        raw = self.raw(elements, row)
+        valid = ~is_nan(raw, self.dtype) if is_float(self.dtype) else full(1, BOOL, self.lanes)
+        for number, hides in enumerate(self.hides):
+            truths = load(masks + number * mask_bytes + row * self.lanes, U8, self.lanes)
+            valid &= truths == 0 if hides else truths != 0
+        return raw, valid
+
+
+@helper
+def places_of(staged: Staged, workspace: int) -> tuple[int, int, int]:
+    return workspace + staged.elements, workspace + staged.masks, staged.mask_bytes
+
+
+@helper
+def within(position: int, size: int, edges: int) -> int:
+    """The position that stands for one outside the axis, or -1 if none does."""
+    if 0 <= position < size:
+        return position
+    if edges == SHRINK:
+        return -1
+    if edges == NEAREST:
+        return 0 if position < 0 else size - 1
+    period = size if edges == WRAP else 2 * size - 2 * (edges == MIRROR)
+    position %= max(period, 1)
+    return position if position < size else period - position - (edges == REFLECT)
+
+
+@helper
+def offset_of(geometry: Geometry, strides: int, series: int, member: int) -> int:
+    """Of one member of a series' column."""
+    offset = 0
+    for axis in range(geometry.depth):
+        own = geometry.axes + 24 * axis
+        series, position = divmod(series, get(own, SIZE))
+        if get(own, WINDOW) > 1:
+            member, step = divmod(member, get(own, WINDOW))
+            position = within(position + step - get(own, BEFORE), get(own, SIZE), geometry.edges)
+            if position < 0:
+                return ABSENT
+        offset += position * get(strides, axis)
+    return offset
+
+
+def stager(itemsize: int, lanes: int) -> Callable[..., None]:
+    bits, move, row_bytes = unsigned(itemsize), element_mover(itemsize), lanes * itemsize
+
+    @inline
+    def move_row(target: int, address: int) -> None:
+        store(target, load(address, bits, lanes))
+
+    @inline
+    def repeat(target: int, address: int) -> None:
+        store(target, full(load(address, bits, 0), bits, lanes))
+
+    def stage(
+        geometry: Geometry, strides: int, data: int, first: int, filler: int, transpose: int, offsets: int, rows: int
+    ) -> None:
+        """For the items from `first` on. `filler` is the address of the element that stands for what lies outside."""
+        length, column, edges, step = geometry.length, geometry.column, geometry.edges, get(strides, geometry.depth)
+        count, inner, inner_step = geometry.stretch + geometry.window - 1, geometry.axes, get(strides, 0)
+        stretch, series = divmod(first, geometry.series)
+        leftmost = series % get(inner, SIZE) - get(inner, BEFORE)
+        is_inside = leftmost >= 0 and leftmost + lanes + get(inner, WINDOW) - 1 <= get(inner, SIZE)
+        if is_inside and (inner_step == itemsize or inner_step == 0):  # the lanes lie side by side
+            for member in range(column):
+                put(offsets, member, offset_of(geometry, strides, series, member))
+            for row in range(count):
+                position = within(stretch * geometry.stretch - geometry.before + row, length, edges)
+                prefetch(data + position * step + get(offsets, geometry.centre) + 128)
+                for member in range(column):
+                    if position < 0 or get(offsets, member) == ABSENT:
+                        repeat(rows, filler)
+                    elif inner_step:
+                        move_row(rows, data + position * step + get(offsets, member))
+                    else:
+                        repeat(rows, data + position * step + get(offsets, member))
+                    rows += row_bytes
+            return
+        if transpose:  # right for the lanes that lie wholly inside their series; the others are done again below
+            for lane in range(lanes if count <= length else 0):
+                stretch, series = divmod(min(first + lane, geometry.items - 1), geometry.series)
+                start = max(0, min(stretch * geometry.stretch - geometry.before, length - count))
+                put(offsets, lane, offset_of(geometry, strides, series, 0) + start * step)
+            if count <= length:
+                call(transpose, rows, row_bytes, data, offsets, lanes, count, False)
+        for lane in range(lanes):
+            stretch, series = divmod(min(first + lane, geometry.items - 1), geometry.series)
+            start = stretch * geometry.stretch - geometry.before
+            for member in range(column):
+                offset, target = (
+                    offset_of(geometry, strides, series, member),
+                    rows + member * row_bytes + lane * itemsize,
+                )
+                if offset != ABSENT and start >= 0 and start + count <= length:
+                    for row in range(0 if transpose else count):
+                        move(target + row * column * row_bytes, data + offset + (start + row) * step)
+                    continue
+                for row in range(count):
+                    position = within(start + row, length, edges)
+                    is_absent = position < 0 or offset == ABSENT
+                    move(target + row * column * row_bytes, filler if is_absent else data + offset + position * step)
+
+    return stage
+
+
+def writer(itemsize: int, lanes: int) -> Callable[[Geometry, int, int, int, int, int], None]:
+    move, row_bytes = element_mover(itemsize), lanes * itemsize
+
+    @inline
+    def move_row(target: int, address: int) -> None:
+        store(target, load(address, unsigned(itemsize), lanes))
+
+    def write(geometry: Geometry, strides: int, out: int, first: int, transpose: int, rows: int) -> None:
+        step, run, stretch = get(strides, geometry.depth), get(geometry.axes, SIZE), first // geometry.series
+        is_one_series = geometry.series == 1 and (first + lanes) * geometry.stretch <= geometry.length
+        count = min(geometry.stretch, geometry.length - stretch * geometry.stretch)
+        if transpose and count >= 64 and (is_one_series or first % geometry.series % run + lanes <= run):
+            target = out + offset_of(geometry, strides, first % geometry.series, 0) + stretch * geometry.stretch * step
+            pitch = geometry.stretch * step if is_one_series else get(strides, 0)
+            call(transpose, target, pitch, rows, row_bytes, count, lanes, False)
+            return
+        side_by_side = first % geometry.series % run + lanes <= run and get(strides, 0) == itemsize
+        for lane in range(1 if side_by_side else min(lanes, geometry.items - first)):
+            stretch, series = divmod(first + lane, geometry.series)
+            target = out + offset_of(geometry, strides, series, geometry.centre) + stretch * geometry.stretch * step
+            count = min(geometry.stretch, geometry.length - stretch * geometry.stretch)
+            if side_by_side:
+                for row in range(count):
+                    prefetch(target + row * step + 128)
+                    move_row(target + row * step, rows + row * row_bytes)
+            else:
+                for row in range(count):
+                    move(target + row * step, rows + row * row_bytes + lane * itemsize)
+
+    return write

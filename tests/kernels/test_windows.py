@@ -1,0 +1,148 @@
+"""Moving windows and groups, against the plain statistic of each window or group."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+import samples
+import strategies
+import tilefold
+from reference import BF16, FLOATS, as_python, check_quantiles, check_reduce, native, result_type
+from reference_order import check_mad, check_position, check_trimmed_mean
+
+PADDING = {"shrink": "constant", "reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap"}
+OPTIONS = {"var": {"ddof": 1}, "quantile": {"q": 0.3}, "mad": {"scale": 2}, "trimmed_mean": {"proportion": 0.2}}
+IN_WINDOWS = ["count", "sum", "mean", "var", "std", "min", "max", "median", "quantile", "mad"]
+
+
+def check(name, found, x, axes, where, dtype=None):
+    options = OPTIONS.get(name, {})
+    if name == "count":
+        np.testing.assert_array_equal(found, tilefold.count(x, axes, where=where), strict=True)
+    elif name in ("median", "quantile"):
+        check_quantiles(found, x, options.get("q", 0.5), axes, where=where)
+    elif name in ("mad", "trimmed_mean"):
+        {"mad": check_mad, "trimmed_mean": check_trimmed_mean}[name](found, x, axes, where, **options)
+    else:
+        check_reduce(x, name, axes, True, dtype, where, found, **options)
+
+
+def windows_of(x, where, sizes, center, edges):
+    """With an axis more for each, and which of their elements are there."""
+    pads = [(size // 2, (size - 1) // 2) if center else (size - 1, 0) for size in sizes]
+    padded = np.pad(native(x).view(f"u{x.itemsize}"), pads, PADDING[edges]).view(native(x).dtype)
+    visible = np.pad(np.broadcast_to(True if where is None else where, x.shape), pads, PADDING[edges])
+    return sliding_window_view(padded, sizes), sliding_window_view(visible, sizes), tuple(range(x.ndim, 2 * x.ndim))
+
+
+def check_moving(x, name, sizes, center=False, edges="shrink", where=None):
+    options = {"center": center, "edges": edges, "where": where, "min_count": 0, **OPTIONS.get(name, {})}
+    found = tilefold.moving(x, name, sizes, tuple(range(x.ndim)), **options)
+    windows, visible, axes = windows_of(x, where, sizes, center, edges)
+    check(name, found, windows, axes, visible, result_type("mean", native(x).dtype))
+
+
+@st.composite
+def windowed(draw, dtype):
+    x = draw(strategies.arrays(np.dtype(dtype), draw(strategies.shapes(1, 1500))[:3]))
+    sizes = [draw(st.sampled_from([1, 2, 3, 8] + [41] * (x.ndim == 1))) for _ in x.shape]
+    return x, sizes, draw(st.sampled_from(list(PADDING))), draw(st.none() | strategies.masks(x.shape))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i8", BF16, "f4", "f8"], ids=str)
+@given(data=st.data())
+def test_moving(dtype, data):
+    (x, sizes, edges, where), name = data.draw(windowed(dtype)), data.draw(st.sampled_from(IN_WINDOWS))
+    check_moving(x, name, sizes, data.draw(st.booleans()), edges, where)
+
+
+@pytest.mark.parametrize("name", IN_WINDOWS)
+@pytest.mark.parametrize(("shape", "sizes"), [((5001,), [1400]), ((300, 70), [7, 1]), ((40, 90), [3, 4])])
+def test_wide_windows_and_lanes_side_by_side(name, shape, sizes):
+    check_moving(samples.values("f4", shape, nan_share=0.2), name, sizes, center=True)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u2", "i8", "f4"])
+@given(data=st.data())
+def test_median_filter(dtype, data):
+    x, sizes, edges, where = data.draw(windowed(dtype))
+    found, (windows, visible, axes) = (
+        tilefold.median_filter(x, sizes, edges=edges, where=where),
+        windows_of(x, where, sizes, True, edges),
+    )
+    lower = tilefold.nanquantile(windows, 0.5, axes, method="lower", where=visible, fill_value=0)
+    np.testing.assert_array_equal(
+        found, np.where(tilefold.count(windows, axes, where=visible) > 0, lower, native(x)), strict=True
+    )
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
+@given(data=st.data())
+def test_grouped(dtype, data):
+    x = data.draw(strategies.arrays(np.dtype(dtype), data.draw(strategies.shapes(1, 3000))))
+    axis, groups = data.draw(st.integers(0, x.ndim - 1)), data.draw(st.sampled_from([1, 3, 9]))
+    name = data.draw(st.sampled_from([*IN_WINDOWS, "trimmed_mean", "argmax"]))
+    labels = np.random.default_rng(data.draw(strategies.SEEDS)).integers(-1, groups, x.shape[axis], "i1")
+    where, dtype = (
+        data.draw(st.none() | strategies.masks(x.shape)),
+        "f8" if name in ("min", "max") and np.dtype(dtype) not in FLOATS else None,
+    )
+    options = OPTIONS.get(name, {}) | ({"dtype": dtype} if dtype else {})
+    found = tilefold.grouped(x, name, labels, axis, groups=groups, where=where, **options)
+    for group, own in enumerate(np.moveaxis(found, axis, 0)):
+        visible = (labels == group).reshape(-1, *[1] * (x.ndim - 1 - axis)) & (True if where is None else where)
+        if name == "argmax":
+            check_position(own, x, (axis,), visible, largest=True, skipna=True)
+        else:
+            check(name, own, x, (axis,), visible, dtype)
+
+
+def test_known_answers():
+    def moved(*arguments, **options):
+        return [None if math.isnan(value) else value for value in as_python(tilefold.moving(*arguments, **options))]
+
+    assert moved([1, 9, 2, math.nan, 4], "Median", 3, min_count=2) == [None, 5, 2, 5.5, 3]
+    assert moved([1e18, 1, 2, 3], "sum", 2)[2:] == [3, 5] and moved([math.inf, 1, 3], "mean", 2) == [None, math.inf, 2]
+    assert moved([1e308, 1e308, 1], "mean", 2)[1] == 1e308 and moved([3e200, -3e200], "std", 2)[1] == 3e200
+    assert moved([1, 2, 3], "sum", 10**12, min_count=1) == [1, 3, 6]
+    assert tilefold.grouped([1e308, 1e308], "mean", [0, 0]) == 1e308
+    assert tilefold.median_filter(np.uint8([1, 90, 3, 4]), 3).tolist() == [1, 3, 4, 4]
+    np.testing.assert_array_equal(tilefold.grouped([1.0, 8, 3, 5], "median", [0, 2, 0, -1]), [2, math.nan, 8])
+
+
+@pytest.mark.parametrize(("dtype", "nan_share"), [("f4", 0), ("f4", 0.6), ("u1", 0), ("f8", 0.001)])
+@pytest.mark.parametrize(("shape", "sizes"), [((2055,), [4]), ((4, 130), [3, 3]), ((6, 1030), [2, 1])])
+def test_tiny_windows_along_a_contiguous_axis(dtype, nan_share, shape, sizes):
+    x = samples.values(dtype, shape, nan_share=nan_share)
+    for edges, center in [("shrink", False), ("wrap", True), ("mirror", True)]:
+        windows, visible, axes = windows_of(x, None, sizes, center, edges)
+        found = tilefold.moving(x, "median", sizes, range(x.ndim), center=center, edges=edges, min_count=1)
+        np.testing.assert_array_equal(found, tilefold.nanmedian(windows, axes, where=visible), strict=True)
+    lower = tilefold.nanquantile(windows, 0.5, axes, method="lower")
+    np.testing.assert_array_equal(tilefold.median_filter(x, sizes, edges="mirror"), lower, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
+@pytest.mark.parametrize("shape", [(40_001,), (37, 1001), (35, 70)])
+def test_contiguous_series_are_transposed(dtype, shape):
+    x, sizes = samples.values(dtype, shape, nan_share=0.1), [1] * (len(shape) - 1) + [30]
+    windows, visible, axes = windows_of(x, None, sizes, True, "shrink")
+    for name, plain in [
+        ("max", tilefold.max(windows, axes, where=visible, skipna=True)),
+        ("median", tilefold.nanmedian(windows, axes, where=visible)),
+    ]:
+        np.testing.assert_array_equal(tilefold.moving(x, name, 30, center=True, min_count=1), plain)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i8", "f2", "f8"])
+@pytest.mark.parametrize("name", ["sum", "mean", "var", "max"])
+def test_one_series_is_folded_by_label(dtype, name):
+    x = samples.laid_out(samples.values(dtype, (140_001,), nan_share=0.1), "swapped")[::-1]
+    labels = np.random.default_rng(0).integers(-3, 40, x.size)
+    found = tilefold.grouped(x, name, labels, **OPTIONS.get(name, {}))
+    for group in (0, 39):
+        check(name, found[group], x[labels == group], (0,), None)
