@@ -1,5 +1,6 @@
 """The benchmark's cases: for each, tilefold's call, its peers' and a check of the answer."""
 
+import importlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -36,6 +37,11 @@ def random_array(dtype: str, shape: tuple[int, ...], nan_share: float = 0) -> np
     x = rng.standard_normal(shape).astype(dtype)
     x[rng.random(shape) < nan_share] = np.nan
     return x
+
+
+def mojagg() -> Any:
+    """Importing it changes which Python a child process starts, so the sections that start one come first."""
+    return importlib.import_module("mojagg")
 
 
 def tensor(x: np.ndarray) -> torch.Tensor:
@@ -81,7 +87,7 @@ def spread(name: str, dtype: str, shape: tuple[int, ...], axis: int) -> Contest:
     x, options = random_array(dtype, shape, nan_share=0.1), {"ddof": 0} if name == "std" else {}
     ours, nan_name = partial(getattr(tilefold, name), x, axis, skipna=True), f"nan{name}"
     np.testing.assert_allclose(ours(), getattr(np, nan_name)(x.astype("f8"), axis), 2e-7)
-    modules = {"NumPy": np, "bottleneck": bottleneck, "numbagg": numbagg}
+    modules = {"NumPy": np, "bottleneck": bottleneck, "numbagg": numbagg, "mojagg": mojagg()}
     peers = {peer: partial(getattr(module, nan_name), x, axis=axis, **options) for peer, module in modules.items()}
     with_jax, j = jax.jit(partial(getattr(jax.numpy, nan_name), axis=axis)), jax.numpy.asarray(x)
     return Contest(ours, peers | {"JAX": lambda: with_jax(j).block_until_ready()}, (x,))
@@ -140,7 +146,8 @@ def grouped(name: str, dtype: str, shape: tuple[int, ...], groups: int) -> Conte
     np.testing.assert_allclose(ours()[1], getattr(np, f"nan{name}")(x[labels == 1].astype("f8"), 0), 1e-6, 1e-7)
     peers = {}
     if name != "median":
-        peers["numbagg"] = partial(getattr(numbagg, f"group_nan{name}"), x, labels, axis=0, num_labels=groups)
+        for module in (numbagg, mojagg()):
+            peers[module.__name__] = partial(getattr(module, f"group_nan{name}"), x, labels, axis=0, num_labels=groups)
     if x.ndim == 1:
         peers["polars"] = getattr(polars.DataFrame({"label": labels, "x": x}).fill_nan(None).group_by("label"), name)
     elif name == "median":

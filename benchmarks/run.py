@@ -27,7 +27,7 @@ from starting import starting
 from tilefold.cli.info import info
 from tiles import tiles
 
-PACKAGES = "numpy", "torch", "jax", "bottleneck", "numbagg", "reducers", "polars", "ccdproc", "xarray"
+PACKAGES = "numpy", "torch", "jax", "bottleneck", "numbagg", "reducers", "polars", "mojagg", "ccdproc", "xarray"
 THREADS = tilefold.get_num_threads()
 READERS = ThreadPoolExecutor(THREADS)
 
@@ -83,15 +83,16 @@ def memory() -> None:
 
 
 def main(names: list[str]) -> None:
-    sections = {family.__name__: partial(compare, family) for family in CASES}
-    sections |= {section.__name__: section for section in (jobs, memory, tiles, c_calls, forms, large, starting)}
+    sections = {section.__name__: section for section in (jobs, memory, tiles, c_calls, forms, large, starting)}
+    sections |= {family.__name__: partial(compare, family) for family in CASES}
     if set(names) - set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     warnings.simplefilter("ignore")
     info()
     print(", ".join(f"{name} {version(name)}" for name in PACKAGES))
-    for name in names or sections:
-        sections[name]()
+    for name, section in sections.items():
+        if name in names or not names:
+            section()
 
 
 if __name__ == "__main__":

@@ -24,10 +24,16 @@ class RobustPlan(Plan):
         return method_of(self.call, Robust)
 
     @cached_property
+    def _is_counted(self) -> bool:
+        """Counts can take more memory than the result, so they are made only if something reads them."""
+        can_be_masked = any(mask.hides for mask in self.masks)
+        return can_be_masked or self.call.fill_value is not None or self._method.values in self._method.order
+
+    @cached_property
     def _in_lanes(self) -> Job:
         statistic, options = self._method.of_columns(self.call)
         given = self.layout, self.call.axes, self.masks, self.result, self.call.dtypes[0]
-        return short.plan_short(*given, statistic, options, self._method.values)
+        return short.plan_short(*given, statistic, options, self._method.values, self._is_counted)
 
     @cached_property
     def _passes(self) -> Passes:
@@ -41,16 +47,16 @@ class RobustPlan(Plan):
 
     def compute(self, operand: Operand, request: Request) -> list[Array]:
         data, *masks = arrays = operand.arrays
-        dtypes = *[self.call.dtypes[0]] * self._method.values, I64
+        dtypes = *[self.call.dtypes[0]] * self._method.values, *[I64] * self._is_counted
         found = [allocate(self.call.shape, dtype, self.result.natural_strides(dtype)) for dtype in dtypes]
         if self.is_empty:
-            for result in found:
-                result[...] = 0 if result is found[-1] else results.value_of_nothing(self.call)
+            for number, result in enumerate(found):
+                result[...] = 0 if number == self._method.values else results.value_of_nothing(self.call)
         elif self.call.length <= short.LONGEST // (data.itemsize if self._method.takes_few_passes else 1):
             self._in_lanes.run(data, *masks, *[data] * (2 - len(masks)), *found)
         else:
             with np.errstate(all="ignore"):
-                for result, values in zip(found, self._method.by_passes(self.call, self._passes, arrays), strict=True):
+                for result, values in zip(found, self._method.by_passes(self.call, self._passes, arrays), strict=False):
                     result[...] = self._rounded(values, result.dtype)
         outputs = [found[number] for number in self._method.order]
         if operand.is_masked or self.call.fill_value is not None:

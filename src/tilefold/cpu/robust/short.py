@@ -103,8 +103,9 @@ def run_tiles(plan: RobustPlan, arrays: int, task: int, scratch: int) -> int:
             if plan.narrow:
                 call(plan.narrow, values, count)
             call(plan.values.write, plan.values.walk, get(arrays, OUTPUTS + number), first, count, values)
-        counts = results + plan.value_count * RESULT_PITCH
-        call(plan.counts.write, plan.counts.walk, get(arrays, OUTPUTS + plan.value_count), first, count, counts)
+        if plan.counts.write:
+            counts = results + plan.value_count * RESULT_PITCH
+            call(plan.counts.write, plan.counts.walk, get(arrays, OUTPUTS + plan.value_count), first, count, counts)
     return 0
 
 
@@ -117,8 +118,9 @@ def plan_short(
     statistic: int,
     options: Options,
     value_count: int,
+    counted: bool,
 ) -> Job:
-    """The job takes the input and two masks, then the values and the counts with their natural strides."""
+    """The job takes the input and two masks, then the values and, if `counted`, the counts, with their natural strides."""
     order, keyed = (
         Traversal.along_memory(layout, axes),
         F32 if layout.dtype.itemsize <= 2 or layout.dtype == F32 else F64,
@@ -139,7 +141,7 @@ def plan_short(
         options=options,
         narrow=0 if dtype == F64 else kernel(narrower, dtype),
         values=plan_destination(result.walk(result.natural_strides(dtype)), dtype.itemsize),
-        counts=plan_destination(result.walk(result.natural_strides(I64)), 8),
+        counts=plan_destination(result.walk(result.natural_strides(I64)), 8) if counted else Destination(0, kept),
         value_count=value_count,
     )
     forms = [layout.form, *(mask.layout.form for mask in masks)]
