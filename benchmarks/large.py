@@ -61,4 +61,9 @@ def large() -> None:
     print_head("job", "seconds", "peak resident MiB of a process")
     _stack_of_files("float32", "nanmedian")
     _stack_of_files("uint16", "stack")
+    # Dask's workers import the main module, which must not bring every peer library into their memory.
+    subprocess.run([sys.executable, __file__], check=True)
+
+
+if __name__ == "__main__":
     _one_slice_on_a_cluster()

@@ -120,7 +120,7 @@ def plan_short(
     value_count: int,
     counted: bool,
 ) -> Job:
-    """The job takes the input and two masks, then the values and, if `counted`, the counts, with their natural strides."""
+    """The job takes the input and two masks, then the values and any counts, with their natural strides."""
     order, keyed = (
         Traversal.along_memory(layout, axes),
         F32 if layout.dtype.itemsize <= 2 or layout.dtype == F32 else F64,
