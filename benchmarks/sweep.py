@@ -17,7 +17,7 @@ from cases import random_array
 from measuring import print_head, print_row
 
 ELEMENTS = 1 << 23
-LENGTHS = [2, 3, 5, 8, 13, 25, 47, 64, 101, 200, 255, 256, 401, 1024, 3001, 10_007, 65_536, 262_144, 300_007, 2_000_003]
+LENGTHS = [2, 3, 5, 8, 13, 25, 47, 64, 101, 200, 300, 401, 1024, 3001, 10_007, 65_536, 262_144, 300_007, 2_000_003]
 LONGEST = [ELEMENTS, 10**8]
 TYPES = ["bool", "uint8", "int16", "float16", "bfloat16", "int32", "float32", "int64", "float64"]
 FEW_LENGTHS = [9, 101, 4001, ELEMENTS]

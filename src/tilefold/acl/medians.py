@@ -11,7 +11,7 @@ from tilefold import platforms
 from tilefold.acl.status import Cause, Refusal
 from tilefold.acl.streams import Use
 from tilefold.backends.array import prepare
-from tilefold.core.call import Request
+from tilefold.core.call import request_for
 from tilefold.core.memory import overlaps, overlaps_itself
 from tilefold.dtypes import I64, Array, DType, is_bfloat16, is_float
 from tilefold.sizes import round_up
@@ -138,4 +138,4 @@ class Executor:
             if source.size == 0:
                 return partial(outputs[0].fill, math.nan), uses
         statistic = NANMEDIAN_DIM if "Nan" in self.operator else MEDIAN_DIM
-        return prepare(Request(statistic, self._dim, self._keep), source, outputs), uses
+        return prepare(request_for(statistic, self._dim, self._keep), source, outputs), uses

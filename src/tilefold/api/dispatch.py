@@ -1,12 +1,47 @@
 """From a public function's arguments to its result."""
 
-from typing import Any
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tilefold.backends import route
 from tilefold.core import results
 from tilefold.core.call import request_for
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Statistic
+from tilefold.dtypes import DType
+
+if TYPE_CHECKING:
+    from tilefold.backends.array.base import Plan
+
+_PLAIN_TYPES = frozenset({type(None), bool, int, str})  # not floats, since -0.0 equals 0.0
+
+
+@lru_cache(256, typed=True)
+def _direct_plan(
+    statistic: Statistic,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    dtype: DType,
+    names: tuple[str, ...],
+    axis: object,
+    keepdims: object,
+    *values: object,
+) -> "Plan | None":
+    """One look-up, in place of the checks that are most of a small call."""
+    from tilefold.backends.array.plans import kept_plan
+
+    if statistic.leading or statistic.takes_weights:
+        return None
+    request = request_for(statistic, axis, keepdims, None, **dict(zip(names, values, strict=True)))
+    plan = kept_plan(request, (shape, strides, dtype, ()), (), None)
+    return plan if plan.is_direct else None
+
+
+def _as_returned(statistic: Statistic, found: Sequence[object]) -> object:
+    return found[0] if statistic.result_tuple is None else statistic.result_tuple(*found)
 
 
 def _as_outs(statistic: Statistic, out: object) -> Outs:
@@ -29,6 +64,12 @@ def compute(
     weights: object = None,
     **options: object,
 ) -> Any:
+    if type(x) is np.ndarray and dtype is out is where is weights is None:
+        values = axis, keepdims, *options.values()
+        if _PLAIN_TYPES.issuperset(map(type, values)) and (
+            plan := _direct_plan(statistic, x.shape, x.strides, x.dtype, tuple(options), *values)
+        ):
+            return _as_returned(statistic, plan.run(x))
     if weights is None and statistic.takes_weights:
         raise TypeError(f"{statistic} needs weights, not None; tilefold.mean takes none")
     backend, x = route(x, where, options.get("initial"), weights)
@@ -37,4 +78,4 @@ def compute(
     found = backend(request, x, where, outs, weights)
     if statistic.leading_replaces_dim:
         found = [results.with_leading_at(part, request.axis) for part in found]
-    return found[0] if statistic.result_tuple is None else statistic.result_tuple(*found)
+    return _as_returned(statistic, found)

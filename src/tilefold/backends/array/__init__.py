@@ -53,9 +53,7 @@ def _on_plain(request: Request, x: Array, outs: Outs) -> list[Array]:
     if not plan.is_direct:
         return results.hand_over(_on_operand(request, Operand(x)), outs)
     if outs is None:
-        found = plan.new_results()
-        plan.write(x, *found)
-        return found if plan.call.shape else [result[()] for result in found]
+        return plan.run(x)
     results.check_outs(outs, plan.call.shape, plan.call.dtypes)
     if any(overlaps(x, out) for out in outs):
         for out, result in zip(outs, _on_plain(request, x, None), strict=True):

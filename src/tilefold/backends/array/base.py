@@ -25,6 +25,12 @@ class Plan(ABC):
     def new_results(self) -> list[Array]:
         return [allocate(*form) for form in self._forms]
 
+    def run(self, x: Array) -> list[Array]:
+        """`write`, into new results. One with no axes becomes a scalar."""
+        found = self.new_results()
+        self.write(x, *found)
+        return found if self.call.shape else [result[()] for result in found]
+
     def compile(self) -> object:
         """All that `write` usually needs."""
         raise NotImplementedError
