@@ -64,7 +64,7 @@ def compute(
     weights: object = None,
     **options: object,
 ) -> Any:
-    if type(x) is np.ndarray and dtype is out is where is weights is None:
+    if type(x) is np.ndarray and dtype is None and out is None and where is None and weights is None:
         values = axis, keepdims, *options.values()
         if _PLAIN_TYPES.issuperset(map(type, values)) and (
             plan := _direct_plan(statistic, x.shape, x.strides, x.dtype, tuple(options), *values)
