@@ -115,6 +115,10 @@ def test_the_command_keeps_the_header(tmp_path):
         (lambda x: tilefold.grouped(x, "sum", [0.0, 1, 2]), TypeError, "labels has type float64"),
         (lambda x: tilefold.grouped(x, "sum", [0, 1, 2], groups=2), ValueError, "groups is 2"),
         (lambda x: tilefold.grouped(x, "sum", [0, 1, 2**50]), ValueError, "groups, of shape"),
+        (lambda x: tilefold.grouped(pd.Series(x), "sum", pd.Series(x, [2, 1, 0])), ValueError, "different indexes"),
+        (lambda x: tilefold.moving(x, "mean", 2, center={"time": False}), TypeError, "center is"),
+        (lambda x: tilefold.moving(x, "mean", 2, fill_value=0), TypeError, "it takes none"),
+        (lambda x: tx.grouped(CUBE, "sum", xr.DataArray(LABELS, dims="time", name="y")), ValueError, "rename by"),
         (lambda x: tilefold.grouped(x, "max", [0, 0, 2]), ValueError, "fill_value="),
     ],
 )

@@ -93,6 +93,8 @@ def grouped(
     scale = skipping_nan(statistic, IN_GROUPS, options).statistic.outputs[0].scale
     dim, labels, coordinate = _groups(as_labelled(x), by)
     (new,) = coordinate.dims
+    if new != dim and new in x.dims:
+        raise ValueError(f"the groups would be named {new!r}, as another dimension is; rename by")
 
     def coordinates_of(own: xr.DataArray | xr.Dataset) -> dict[Hashable, Any]:
         return {**kept_coordinates(own, [dim]), new: coordinate.variable}

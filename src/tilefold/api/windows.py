@@ -72,5 +72,5 @@ def grouped(
     from tilefold.core.windows import grouping_for
 
     return windows.run(
-        lambda shape: grouping_for(statistic, labels, axis, groups, options, shape, reductions.max), x, where
+        lambda shape: grouping_for(statistic, labels, axis, groups, options, shape, reductions.max), x, where, labels
     )

@@ -8,6 +8,7 @@ import numpy as np
 from tilefold.backends import array, holds_tensor, route
 from tilefold.backends.array import grouping, moving
 from tilefold.core.foreign import as_numpy, is_list_of_arrays
+from tilefold.core.labels import check_labels_along
 from tilefold.core.windows import Grouping, Moving
 
 Shape = tuple[int, ...]
@@ -19,9 +20,11 @@ def _shape_of(x: Any) -> Shape:
     return tuple(x.shape) if hasattr(x, "shape") else np.shape(as_numpy(x))
 
 
-def run(specify: Callable[[Shape], Moving | Grouping], x: object, where: object) -> object:
-    backend, x = route(x, where, None)
+def run(specify: Callable[[Shape], Moving | Grouping], x: object, where: object, labels: object = None) -> object:
+    given, (backend, x) = x, route(x, where, None)
     spec = specify(_shape_of(x))
+    if isinstance(spec, Grouping):
+        check_labels_along(given, labels, spec.axis)
 
     def on_arrays(x: object, where: object) -> Any:
         return moving.run(spec, x, where) if isinstance(spec, Moving) else grouping.run(spec, x, where)

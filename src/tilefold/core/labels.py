@@ -85,3 +85,13 @@ def check_labels(corners: bool = False, **operands: object) -> None:
                         f"{name} has other labels than {_other(name, earlier)} along {along};"
                         f" {remedy} first, since elements are combined by position"
                     )
+
+
+def check_labels_along(x: object, labels: object, axis: int) -> None:
+    """`labels` has one axis, and goes with this one of `x`."""
+    ours, theirs = _axes(x), _axes(labels)
+    if not ours or len(theirs) != 1:
+        return
+    index, other = ours[axis].index, theirs[0].index
+    if index is not None and other is not None and not index.equals(other):
+        raise ValueError("labels and x have different indexes, but they are matched by position; align them first")

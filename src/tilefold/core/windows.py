@@ -25,6 +25,7 @@ def skipping_nan(name: object, allowed: tuple[str, ...], options: Mapping[str, o
     statistic = STATISTICS.get(f"nan{name.lower()}") or STATISTICS[name.lower()]
     own = {option.name: option for option in statistic.all_options if option.name not in ("skipna", "initial")}
     names = [*own, *["dtype"] * statistic.takes_dtype]
+    names = [key for key in names if allowed is IN_GROUPS or key not in ("dtype", "fill_value")]
     if unknown := options.keys() - set(names):
         raise TypeError(
             f"{name} has no option {', '.join(sorted(unknown))} here; it takes {', '.join(names) or 'none'}"
@@ -80,8 +81,8 @@ def moving_for(
     options: Mapping[str, object],
     ndim: int,
 ) -> Moving:
-    if refused := options.keys() & {"dtype", "fill_value"}:
-        raise TypeError(f"a moving window takes no {' or '.join(sorted(refused))}")
+    if center not in (True, False):
+        raise TypeError(f"center is {center!r}; it must be True or False, for all axes")
     request, sizes = skipping_nan(name, IN_WINDOWS, options), _sizes(window, axis, ndim, "window")
     least = math.prod(sizes) if min_count is None else as_index(min_count, "min_count")
     if not 0 <= least <= math.prod(sizes):

@@ -85,8 +85,8 @@ def run(grouping: Grouping, x: object, where: object) -> Array:
         (*data.shape[:axis], grouping.groups, *data.shape[axis + 1 :]),
         resolve(request, (1, 1), data.dtype).dtypes,
     )
-    size = math.prod(shape) * dtype.itemsize + grouping.groups * _BYTES_PER_GROUP
-    check_fits_in_memory(size, f"the result for {grouping.groups} groups, of shape {shape},")
+    size = math.prod(shape) * dtype.itemsize + grouping.groups * _BYTES_PER_GROUP * (0 not in shape)
+    check_fits_in_memory(size, f"the result and its tables for {grouping.groups} groups, of shape {shape},")
     result = np.empty(shape, dtype)
     result = results.masked_where(np.array(False), result) if operand.is_masked and scale is not Scale.COUNT else result
     if not result.size:
@@ -104,6 +104,10 @@ def run(grouping: Grouping, x: object, where: object) -> Array:
     )
     for alike in groups.dealing.classes:
         if not alike.size:
+            if results.lacks_value_of_nothing(resolve(request, (1, 1), data.dtype)) and not operand.is_masked:
+                raise ValueError(
+                    f"group {alike.groups[0]} is empty, and {dtype} has no NaN; use a float dtype=, or fill_value="
+                )
             hidden = ((np.zeros((1, 1), bool), False),)
             nothing = compute(Operand(np.zeros((1, 1), supported(data.dtype)), hidden, operand.is_masked))
             by_group[alike.groups] = nothing
