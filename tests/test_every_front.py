@@ -54,7 +54,10 @@ def of_frames(statistic, x, axis, where):
 
 
 def of_dask(statistic, x, axis, where):
-    return [lazy.compute() for lazy in call(statistic, da.from_array(x, (9, 2, 50)), axis, where)]
+    lazy = call(statistic, da.from_array(x, (9, 2, 50)), axis, where)
+    found = [part.compute() for part in lazy]
+    assert [(part.shape, part.dtype) for part in lazy] == [(part.shape, part.dtype) for part in found]
+    return found
 
 
 def of_tensors(statistic, x, axis, where):

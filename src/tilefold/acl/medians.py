@@ -138,4 +138,5 @@ class Executor:
             if source.size == 0:
                 return partial(outputs[0].fill, math.nan), uses
         statistic = NANMEDIAN_DIM if "Nan" in self.operator else MEDIAN_DIM
-        return prepare(request_for(statistic, self._dim, self._keep), source, outputs), uses
+        request = request_for(statistic, 0, self._keep)._replace(axis=self._dim)  # None is all axes, for the siblings
+        return prepare(request, source, outputs), uses

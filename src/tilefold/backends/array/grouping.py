@@ -108,7 +108,7 @@ def run(grouping: Grouping, x: object, where: object) -> Array:
                 raise ValueError(
                     f"group {alike.groups[0]} is empty, and {dtype} has no NaN; use a float dtype=, or fill_value="
                 )
-            hidden = ((np.zeros((1, 1), bool), False),)
+            hidden = ((np.ones((1, 1), bool), True),)
             nothing = compute(Operand(np.zeros((1, 1), supported(data.dtype)), hidden, operand.is_masked))
             by_group[alike.groups] = nothing
             continue

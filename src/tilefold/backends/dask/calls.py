@@ -38,11 +38,11 @@ def _each_chunk(
 ) -> Lazy:
     """An array of whatever `function` returns for each chunk, with one position for each chunk along `axes`.
 
-    If it is `told_starts`, its first arguments are an array for each axis, with where the chunk starts.
+    If it is `told_starts`, its first arguments are an array for each of `axes`, with where the chunk starts.
     """
     index = tuple(range(arrays[0].ndim))
     operands = [part for lazy in arrays for part in (lazy, index)]
-    for axis in reversed(index if told_starts else ()):
+    for axis in reversed(axes if told_starts else ()):
         operands[:0] = da.from_array(np.cumsum([0, *arrays[0].chunks[axis][:-1]]), chunks=1), (axis,)
     options = {"adjust_chunks": dict.fromkeys(axes, 1), "meta": np.empty((0,) * len(index), object)}
     return da.blockwise(function, index, *operands, token=f"tilefold-{name}", align_arrays=False, **options)
@@ -57,11 +57,12 @@ def _scan(state: Passes, start: Sequence[int], x: Array, where: Array | None = N
         return state.scan(operand_of(x, where, None), start)
 
 
-def _scan_to_merge(state: Passes, axes: int, is_weighted: bool, *parts: Array) -> object:
-    starts, (x, *others) = parts[:axes], parts[axes:]
+def _scan_to_merge(state: Passes, axes: tuple[int, ...], is_weighted: bool, *parts: Array) -> object:
+    starts, (x, *others) = dict(zip(axes, parts, strict=False)), parts[len(axes) :]
+    start = [starts[axis].item() if axis in starts else 0 for axis in range(x.ndim)]
     weights = others.pop() if is_weighted else None
     with on_this_thread_only():
-        return state.scan(operand_of(x, next(iter(others), None), None, weights), [start.item() for start in starts])
+        return state.scan(operand_of(x, next(iter(others), None), None, weights), start)
 
 
 def _flatten(nested: object) -> list[object]:
@@ -88,7 +89,7 @@ def _by_merging(arrays: list[Lazy], call: Call, state: Passes) -> Lazy:
     axes, has_index = call.axes, _has_index(call)
     if has_index and any(map(math.isnan, arrays[0].shape)):
         raise _unknown_sizes(arrays[0])
-    scan = partial(_scan_to_merge, state, arrays[0].ndim * has_index, call.statistic.takes_weights)
+    scan = partial(_scan_to_merge, state, axes if has_index else (), call.statistic.takes_weights)
     merged = _each_chunk(scan, arrays, axes, "partial", has_index)
     meta = meta_from_array(merged)
     if axes:
