@@ -14,16 +14,21 @@ gc.set_threshold(50_000)  # with PyTorch and JAX loaded, each collection is slow
 if not os.path.exists("/dev/nvidiactl"):  # Triton reads this when it is first imported, which PyTorch may do
     os.environ.setdefault("TRITON_INTERPRET", "1")
 
-# These start processes, compile C, interpret GPU kernels or try thousands of files.
+# These start processes, compile C, interpret GPU kernels, load large libraries or try thousands of files.
 SLOW_FILES = {
     "test_acl_programs.py",
     "test_bounds.py",
     "test_damaged_files.py",
+    "test_dask.py",
     "test_dsp_builds.py",
     "test_dsp_programs.py",
+    "test_dsp_races.py",
     "test_gpu_compiles.py",
     "test_gpu_engine.py",
+    "test_peers.py",
     "test_tile_running.py",
+    "test_torch.py",
+    "test_verdicts.py",
 }
 
 pytest.register_assert_rewrite("reference", "reference_order")

@@ -59,6 +59,7 @@ def test_kthvalue_and_topk(dtype, data):
     check_topk(tilefold.topk(x, k, dim, largest=largest, **options), x, dim, where, k, largest)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "dim"), LONG)
 @pytest.mark.parametrize(("dtype", "pattern"), [("f4", "random"), ("f4", "few values"), ("i8", "sorted")])
 def test_long_slices(shape, dim, dtype, pattern):

@@ -89,6 +89,7 @@ def test_a_median_is_rounded_once(pair, dtype, result):
 MANY_SHAPES = [((33, 70), 0), ((40, 3000), 1), ((2, 20_001), 1), ((30_000, 3), 0), ((300_001,), 0), ((270_000, 2), 0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "axis"), MANY_SHAPES)
 @pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "u1", "i2", "i8"])
 def test_many_quantiles_share_their_work(dtype, shape, axis):

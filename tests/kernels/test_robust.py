@@ -33,6 +33,7 @@ def test_any_layout_and_mask(dtype, data):
     check_all(x, axes, where, data.draw(st.sampled_from([0, 0.1, 0.499])), **data.draw(CLIPPING))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "axis"), [((2, 4097), 1), ((5000, 2), 0)])
 @pytest.mark.parametrize("pattern", ["random", "any bits", "few values", "extremes"])
 @pytest.mark.parametrize(("dtype", "spread"), [(">f4", "mad"), ("f8", "std"), ("u1", "std")])
@@ -43,6 +44,7 @@ def test_slices_too_long_for_lanes(shape, axis, pattern, dtype, spread):
     check_all(np.flip(x), (axis,), where if axis else None, 0.2, sigma=2, spread=spread, maxiters=3)
 
 
+@pytest.mark.slow
 def test_a_slice_too_long_for_scratch():
     rng = np.random.default_rng(0)
     x, where = (100 + rng.standard_t(3, 300_001)).astype("f4"), rng.random(300_001) < 0.2

@@ -71,6 +71,12 @@ def test_every_kernel_is_emitted_for_aarch64_with_no_helper(run_python):
             for mode in MODES:
                 tilefold.reduce(x, mode, 0), tilefold.reduce(x, mode, 1, dtype="f2")
             tilefold.partadd(x, x[:5]), tilefold.count(x), tilefold.var(x, 0), tilefold.std(x, 1)
+        x = samples.values("f4", (40, 5000))
+        for axis in (0, 1):
+            tilefold.sigma_clipped(x, axis, spread="mad"), tilefold.topk(x, 3, axis), tilefold.argmax(x, axis)
+            tilefold.moving(x, "median", 9, axis), tilefold.moving(x, "std", 9, axis)
+        tilefold.moving(x, "mad", 9)
+        tilefold.grouped(x, "mean", np.arange(5000) % 7), tilefold.grouped(x[0], "mean", np.arange(5000) % 7)
         import runpy
         runpy.run_path(EXAMPLE)
 
@@ -81,9 +87,13 @@ def test_every_kernel_is_emitted_for_aarch64_with_no_helper(run_python):
             module = optimised(function(*parameters) if parameters else function, "k")
             print("KERNEL", function.__module__, arm.machine().emit_assembly(module))
     """
+    # Plans made for AVX-512 name kernels that narrower vectors do not have.
     example = Path(__file__).parents[2] / "examples/rms_norm.py"
-    kernels = run_python(script.replace("EXAMPLE", repr(str(example)))).split("KERNEL ")[1:]
-    assert {text.split(".")[2] for text in kernels} == {"access", "elementwise", "fold", "runtime", "select"}
+    kernels = run_python(script.replace("EXAMPLE", repr(str(example))), TILEFOLD_CPU_NAME="generic").split("KERNEL ")[
+        1:
+    ]
+    folders = {path.parent.name for path in Path(tilefold.__file__).with_name("cpu").glob("*/__init__.py")}
+    assert {text.split(".")[2] for text in kernels} == folders - {"compiler", "simd"}
     for text in kernels:
         defined = set(re.findall(r"^([\w.$]+):", text, re.MULTILINE))
         named = set(re.findall(r"(?:\bbl?\s+|:abs_g\d(?:_nc)?:|:got:)([A-Za-z_][\w.$]*)", text))
