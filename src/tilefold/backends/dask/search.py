@@ -4,7 +4,9 @@ Each pass computes the chunks anew, once the last has ended, so that none has to
 `dask.graph_manipulation.bind` is meant for this, but it loses dependencies in graphs with a slice or a rechunk.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from operator import methodcaller
 from typing import Any, TypeAlias
 
@@ -89,6 +91,19 @@ def _chunk_at(keys: dict[Position, Hashable], at: Position) -> Hashable:
     return keys[tuple(map(min, at, next(reversed(keys))))]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Making many tasks sets off full collections, which free nothing and took over a quarter of the planning."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def searched(
     scan: Callable[..., object],
     arrays: Sequence[Lazy],
