@@ -119,13 +119,18 @@ def _with_room_for_quantiles(x: Labelled, dims: tuple[Hashable, ...], q: Numbers
     return x.drop_vars("quantile") if "quantile" in x.coords else x
 
 
+def check_is_data_array(given: object, name: str) -> None:
+    if not isinstance(given, xr.DataArray):
+        raise TypeError(f"{name} must be a DataArray, to be aligned by name, not {type(given).__name__}")
+
+
 def apply(
     statistic: Statistic, x: object, dim: Dims = None, where: object = None, keep_attrs: bool = True, **options: object
 ) -> Any:
     x = as_labelled(x)
     for name, given in (("where", where), ("weights", options.get("weights"))):
-        if (given is not None or name in options) and not isinstance(given, xr.DataArray):
-            raise TypeError(f"{name} must be a DataArray, to be aligned by name, not {type(given).__name__}")
+        if given is not None or name in options:
+            check_is_data_array(given, name)
     dims = dims_of(x, dim)
     if statistic.takes_dim and len(dims) != 1:
         raise ValueError(f"{statistic} takes one dimension, not {dims}")

@@ -7,17 +7,26 @@ import numpy as np
 import xarray as xr
 
 from tilefold.api import windows
-from tilefold.api.labelled import aligned, as_labelled, attributes, dims_of, kept_coordinates, of_each_variable
+from tilefold.api.labelled import (
+    aligned,
+    as_labelled,
+    attributes,
+    check_is_data_array,
+    dims_of,
+    kept_coordinates,
+    of_each_variable,
+)
 from tilefold.core.windows import IN_GROUPS, IN_WINDOWS, skipping_nan
 from tilefold.dtypes import Array
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 
 
-def _mask_for(where: object, x: xr.DataArray) -> Any:
-    if where is not None and not isinstance(where, xr.DataArray):
-        raise TypeError(f"where must be a DataArray, to be aligned by name, not {type(where).__name__}")
-    return None if where is None else aligned(where, x, "where")
+def _mask_for(where: Any, x: xr.DataArray) -> Any:
+    if where is None:
+        return None
+    check_is_data_array(where, "where")
+    return aligned(where, x, "where")
 
 
 def moving(

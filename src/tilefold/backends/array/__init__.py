@@ -20,11 +20,10 @@ from tilefold.dtypes import Array, DType
 def run(request: Request, x: object, where: object = None, outs: Outs = None, weights: object = None) -> list[Array]:
     if type(x) is np.ndarray and where is None and weights is None and request.leading is None:
         return _on_plain(request, x, outs)
-    if missing_integers.holds_na(x) and (
-        request.statistic.takes_na_as_nan or request.options.get("fill_value") is not None
-    ):
+    holds_na = missing_integers.holds_na(x)
+    if holds_na and (request.statistic.takes_na_as_nan or request.options.get("fill_value") is not None):
         x = missing_integers.exactly_with_nan(x, request.statistic.name)
-    elif missing_integers.holds_na(x):
+    elif holds_na:
 
         def as_type(x: object, dtype: DType | None) -> list[Array]:
             return _on_operand(request._replace(dtype=dtype), operand_of(x, where, request.axis))

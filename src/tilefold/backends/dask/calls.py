@@ -13,7 +13,7 @@ from dask.utils import parse_bytes
 
 from tilefold.backends import array, chunks
 from tilefold.backends.chunks.passes import Passes
-from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of
+from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of, unknown_sizes
 from tilefold.core.call import Call, Request, resolve
 from tilefold.core.methods import KthRank, TopRanks
 from tilefold.core.operands import operand_of
@@ -23,10 +23,6 @@ from tilefold.cpu.runtime.threads import on_this_thread_only
 from tilefold.dtypes import Array
 
 _SLICES_SEARCHED_TOGETHER = 8  # each needs half a megabyte of counts for every element sought
-
-
-def _unknown_sizes(x: Lazy) -> ValueError:
-    return ValueError(f"the input's chunk sizes are unknown (shape {x.shape}); call its compute_chunk_sizes() first")
 
 
 def _known_shape(x: Lazy) -> tuple[int, ...]:
@@ -88,7 +84,7 @@ def _has_index(call: Call) -> bool:
 def _by_merging(arrays: list[Lazy], call: Call, state: Passes) -> Lazy:
     axes, has_index = call.axes, _has_index(call)
     if has_index and any(map(math.isnan, arrays[0].shape)):
-        raise _unknown_sizes(arrays[0])
+        raise unknown_sizes(arrays[0])
     scan = partial(_scan_to_merge, state, axes if has_index else (), call.statistic.takes_weights)
     merged = _each_chunk(scan, arrays, axes, "partial", has_index)
     meta = meta_from_array(merged)
@@ -158,7 +154,7 @@ def _check_sizes_are_known(x: Lazy, call: Call, is_searched: bool) -> None:
     unknown = {axis for axis, size in enumerate(x.shape) if math.isnan(size)}
     spared = set(call.axes) if is_searched and not _has_index(call) else set()
     if unknown - spared and any(x.numblocks[axis] > 1 for axis in call.axes):
-        raise _unknown_sizes(x)
+        raise unknown_sizes(x)
 
 
 def run(request: Request, x: object, where: object, outs: Outs, weights: object) -> list[Lazy]:
@@ -168,7 +164,7 @@ def run(request: Request, x: object, where: object, outs: Outs, weights: object)
     data, whole = arrays[0], request._replace(keepdims=True)
     counts_places = isinstance(request.statistic.method, KthRank | TopRanks)  # whose `k` is checked against the length
     if counts_places and any(math.isnan(data.shape[axis]) for axis in request.axes(data.ndim)):
-        raise _unknown_sizes(data)
+        raise unknown_sizes(data)
     call = resolve(request, _known_shape(data), data.dtype)
     if merger := chunks.merger_of(call.statistic):
         return _results(_by_merging(arrays, call, merger(whole, call.input_shape, data.dtype)), data, call)

@@ -19,6 +19,10 @@ from tilefold.dtypes import DType, supported
 Lazy: TypeAlias = da.Array
 
 
+def unknown_sizes(x: Lazy) -> ValueError:
+    return ValueError(f"the input's chunk sizes are unknown (shape {x.shape}); call its compute_chunk_sizes() first")
+
+
 class _Sizes(NamedTuple):
     """The chunks' sizes along one axis. Every task carries them, so the commonest is listed only once."""
 

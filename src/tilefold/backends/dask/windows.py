@@ -8,7 +8,7 @@ import numpy as np
 
 from tilefold.backends.array import grouping as grouping_arrays
 from tilefold.backends.array import moving as moving_arrays
-from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of
+from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of, unknown_sizes
 from tilefold.core.call import resolve
 from tilefold.core.windows import Grouping, Moving
 from tilefold.cpu.runtime.threads import on_this_thread_only
@@ -18,9 +18,7 @@ from tilefold.dtypes import Array, supported
 def _inputs(x: object, where: object) -> list[Lazy]:
     data, *masks = lazy_inputs(x, where, None, keeps_na=False)
     if np.isnan(data.shape).any():
-        raise ValueError(
-            f"the input's chunk sizes are unknown (shape {data.shape}); call its compute_chunk_sizes() first"
-        )
+        raise unknown_sizes(data)
     return [data, *(da.broadcast_to(mask, data.shape, data.chunks) for mask in masks)]
 
 
