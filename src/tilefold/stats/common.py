@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from tilefold.core.arguments import as_number
 from tilefold.core.call import Call
 from tilefold.core.elements import element_bits
@@ -28,6 +30,11 @@ FILL_VALUE = Option(
     "The result where nothing is left.",
     _check_fill_value,
 )
+
+
+def float64_bits(number: float) -> int:
+    """Kernels take their parameters as integers."""
+    return int(np.float64(number).view(I64))
 
 
 def an_element(source: DType, options: Options) -> None:

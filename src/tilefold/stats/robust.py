@@ -14,8 +14,8 @@ from tilefold.core.statistic import Option, Output, Scale, Statistic
 from tilefold.cpu.robust import lanes, long
 from tilefold.cpu.robust.columns import Options
 from tilefold.cpu.runtime.loader import kernel
-from tilefold.dtypes import F64, I64
-from tilefold.stats.common import COUNTS, FILL_VALUE, like_a_mean
+from tilefold.dtypes import F64
+from tilefold.stats.common import COUNTS, FILL_VALUE, float64_bits, like_a_mean
 
 A = TypeVar("A")
 
@@ -63,25 +63,21 @@ def _choice(name: str, *choices: str) -> Option:
     return Option(name, str, choices[0], parse, f"Each pass takes the {' or '.join(choices)} of what is left.")
 
 
-def _bits(number: float) -> int:
-    return int(np.float64(number).view(I64))
-
-
 def _clipping(call: Call) -> tuple[int, bool, bool]:
     options = call.options
     return min(options["maxiters"] or _NO_LIMIT, _NO_LIMIT), options["center"] == "mean", options["spread"] == "mad"
 
 
 def _mad_of_columns(call: Call) -> tuple[int, Options]:
-    return kernel(lanes.mad), Options(_bits(call.options["scale"]))
+    return kernel(lanes.mad), Options(float64_bits(call.options["scale"]))
 
 
 def _trimmed_of_columns(call: Call) -> tuple[int, Options]:
-    return kernel(lanes.trimmed_mean, call.source.itemsize == 8), Options(_bits(call.options["proportion"]))
+    return kernel(lanes.trimmed_mean, call.source.itemsize == 8), Options(float64_bits(call.options["proportion"]))
 
 
 def _clipped_of_columns(call: Call) -> tuple[int, Options]:
-    (passes, *choices), (lower, upper) = _clipping(call), map(_bits, call.options["sigma"])
+    (passes, *choices), (lower, upper) = _clipping(call), map(float64_bits, call.options["sigma"])
     return kernel(lanes.sigma_clipped, call.source == F64, *choices), Options(lower, upper, passes)
 
 

@@ -6,16 +6,13 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from tilefold.core.arguments import as_number
 from tilefold.core.call import Call
 from tilefold.core.gradient import Backward, Gradient
 from tilefold.core.methods import Folding
 from tilefold.core.statistic import Option, Output, Scale, Statistic
 from tilefold.cpu.fold import moments
-from tilefold.dtypes import I64
-from tilefold.stats.common import FILL_VALUE, SKIPNA, like_a_mean
+from tilefold.stats.common import FILL_VALUE, SKIPNA, float64_bits, like_a_mean
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,7 +26,7 @@ def _as_ddof(given: object) -> float:
 
 
 def _ddof_bits(call: Call) -> int:
-    return int(np.float64(call.options["ddof"]).view(I64))
+    return float64_bits(call.options["ddof"])
 
 
 def _quarter_gradient_of_variance(back: Backward) -> Tensor:
