@@ -36,11 +36,12 @@ def test_a_bad_count_changes_nothing(count, error):
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 def test_the_environment_sets_how_many_threads_start(run_python):
     script = """
-        import os, threading, numpy as np, tilefold
+        import _thread, os, numpy as np, tilefold
         x = np.ones(4_000_000, "f4")
         others = set(os.listdir("/proc/self/task"))
         # The compiler runs on Python threads, which the system can still list for a moment after they end.
-        threading.setprofile(lambda *_: others.add(str(threading.get_native_id())))
+        start, note = _thread.start_new_thread, lambda: others.add(str(_thread.get_native_id()))
+        _thread.start_new_thread = lambda work, _: start(lambda: (note(), work()), ())
         tilefold.sum(x[:100])
         small = len(set(os.listdir("/proc/self/task")) - others)
         tilefold.sum(x)
@@ -124,6 +125,27 @@ def test_no_signal_is_lost_in_a_compilation(run_python, tmp_path):
         print(tilefold.sum(row))
     """
     assert float(run_python(script, TILEFOLD_CACHE_DIR=tmp_path)) == 1 << 20
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sum(x, 1)",
+        "quantile(x, 0.3, where=x > 0)",
+        "partadd(x, x)",
+        "moving(x, 'median', 5)",
+        "grouped(x, 'sum', [0] * 9)",
+    ],
+)
+def test_a_first_call_imports_nothing_where_a_signal_could_be_lost(run_python, call):
+    script = f"""
+        import sys, threading, numpy as np, tilefold
+        x, main, imported = np.ones((4, 9), "f4"), threading.get_ident(), []
+        sys.addaudithook(lambda event, given: event == "import" and imported.append((threading.get_ident(), given[0])))
+        tilefold.{call}
+        print(bool(imported), [module for thread, module in imported if thread == main])
+    """
+    assert run_python(script) == "True []"
 
 
 @pytest.mark.parametrize("shape", [(600_001,), (40, 9000), (9000, 40)], ids=str)

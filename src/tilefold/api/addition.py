@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from tilefold.backends import holds_tensor
 from tilefold.core import labels
 from tilefold.dtypes import Array
+from tilefold.interrupts import load
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -34,6 +35,7 @@ def partadd(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Array | Tensor:
     if type(a) is not np.ndarray or type(b) is not np.ndarray:
         labels.check_labels(corners=True, a=a, b=b)
         labels.check_units(a=a, b=b)
+    load("tilefold.backends.array.partadd")
     from tilefold.backends.array import partadd as on_arrays
 
     return on_arrays.partadd(a, b, out)

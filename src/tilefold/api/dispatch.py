@@ -12,6 +12,7 @@ from tilefold.core.call import request_for
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Statistic
 from tilefold.dtypes import DType
+from tilefold.interrupts import load
 
 if TYPE_CHECKING:
     from tilefold.backends.array.base import Plan
@@ -31,6 +32,7 @@ def _direct_plan(
     *values: object,
 ) -> "Plan | None":
     """One look-up, in place of the checks that are most of a small call."""
+    load("tilefold.backends.array")
     from tilefold.backends.array.plans import kept_plan
 
     if statistic.leading or statistic.takes_weights:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from tilefold.api import reductions
 from tilefold.api.overloads import gives_array
 from tilefold.core.arguments import Axis
+from tilefold.interrupts import load
 
 
 @gives_array  # type: ignore[arg-type]  # mypy cannot tell that `options` has no `x`
@@ -27,6 +28,7 @@ def moving(
     With fewer than `min_count` valid elements, by default the whole window, the result is NaN.
     `edges` is "shrink", "reflect", "mirror", "nearest" or "wrap". `options` are the statistic's own.
     """
+    load("tilefold.backends.windows")
     from tilefold.backends import windows
     from tilefold.core.windows import moving_for
 
@@ -47,6 +49,7 @@ def median_filter(
 
     Where a window has nothing valid, the input's own element stays.
     """
+    load("tilefold.backends.windows")
     from tilefold.backends import windows
     from tilefold.core.windows import filter_for
 
@@ -68,6 +71,7 @@ def grouped(
 
     That axis becomes `groups` long, by default the largest label plus 1. A negative label is left out.
     """
+    load("tilefold.backends.windows")
     from tilefold.backends import windows
     from tilefold.core.windows import grouping_for
 

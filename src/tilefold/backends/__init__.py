@@ -11,6 +11,7 @@ from tilefold.core import labels
 from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays
 from tilefold.core.results import Outs
+from tilefold.interrupts import load
 
 Backend: TypeAlias = Callable[[Request, Any, Any, Outs, Any], Sequence[Any]]  # (request, x, where, outs, weights)
 
@@ -18,6 +19,7 @@ Backend: TypeAlias = Callable[[Request, Any, Any, Outs, Any], Sequence[Any]]  # 
 @cache
 def _for_arrays() -> Backend:
     """Imported on first use, with all the kernels, so that importing tilefold stays quick."""
+    load("tilefold.backends.array")
     from tilefold.backends import array
 
     return array.run
@@ -62,6 +64,7 @@ def route(x: object, where: object, initial: object, weights: object = None) -> 
     if _holds(x, "xarray", "DataArray", "Variable"):
         x = _unlabelled(x)
     if any(_holds(given, "dask.array", "Array") for given in (x, where, weights)):
+        load("tilefold.backends.dask.calls")
         from tilefold.backends.dask import calls as on_dask
 
         return on_dask.run, x

@@ -11,6 +11,7 @@ from typing import Any
 from tilefold.cpu.runtime import cache as disk
 from tilefold.cpu.runtime import target
 from tilefold.cpu.runtime.sources import SOURCES
+from tilefold.interrupts import uninterrupted
 
 _lock = threading.RLock()
 _addresses: dict[tuple[object, ...], int] = {}
@@ -40,7 +41,7 @@ def kernel(function: Callable[..., object], *parameters: object) -> int:
     """
     key = function, *parameters
     if key not in _addresses:
-        _away_from_signals(partial(_load_once, key))
+        uninterrupted(partial(_load_once, key))
     return _addresses[key]
 
 
@@ -51,18 +52,6 @@ def _describe(value: object) -> str:
             raise ValueError(f"{value.__qualname__} shapes a kernel, so it must be a top-level function under cpu/")
         return f"{value.__module__}.{value.__qualname__}"
     return f"({', '.join(map(_describe, value))})" if isinstance(value, tuple) else repr(value)
-
-
-def _away_from_signals(work: Callable[[], None]) -> None:
-    """Ctrl-C would be lost in a finaliser of LLVM's objects, or leave half a kernel. Only the main thread gets it."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1, "tilefold-compiler") as executor:
-        try:
-            outcome = executor.submit(work)
-        except RuntimeError:  # there is no thread to spare, or the interpreter is shutting down
-            return work()
-        return outcome.result()
 
 
 def _load_once(key: tuple[object, ...]) -> None:

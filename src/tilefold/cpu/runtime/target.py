@@ -5,13 +5,12 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from tilefold.cpu.runtime import sources  # noqa: F401 - read now, along with the first of them to be imported
+from tilefold.interrupts import load, uninterrupted
 
 
 def binding() -> Any:
     """LLVM, loaded on first use, since that takes longer than importing all of tilefold."""
-    import llvmlite.binding
-
-    return llvmlite.binding
+    return load("llvmlite.binding")
 
 
 class Target(NamedTuple):
@@ -57,7 +56,7 @@ def _host_features() -> str:
 def _assembly_of(target: Target, argument: str, result: str, instruction: str) -> str:
     """Ask the code generator, since a CPU name implies features that no list here would keep up with."""
     source = f"define {result} @probe({argument} %x) {{\n%y = {instruction}\nret {result} %y\n}}"
-    return str(target.machine().emit_assembly(binding().parse_assembly(source)))
+    return uninterrupted(lambda: str(target.machine().emit_assembly(binding().parse_assembly(source))))
 
 
 @cache
