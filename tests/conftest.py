@@ -28,6 +28,7 @@ SLOW_FILES = {
     "test_peers.py",
     "test_tile_running.py",
     "test_torch.py",
+    "test_torch_operators.py",
     "test_verdicts.py",
 }
 

@@ -120,14 +120,14 @@ def test_against_the_reference(statistic, front, tmp_path, monkeypatch):
 def test_gradient_is_right_or_refused(statistic):
     x = torch.from_numpy(samples.values("f8", (3, 7))).requires_grad_()
     where = torch.tensor([True, True, False, True, True, False, True])
-    if statistic.gradient is None:
+    if statistic.is_discrete:
+        assert not call(statistic, x, 1, where)[0].requires_grad
+    elif statistic.gradient is None:
         with pytest.raises(RuntimeError, match=f"{statistic} has no gradient"):
             call(statistic, x, 1, where)
-    elif call(statistic, x, 1, where)[0].is_floating_point():
+    else:
         for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
             assert check(lambda x: call(statistic, x, 1, where)[0], x)
-    else:
-        assert not call(statistic, x, 1, where)[0].requires_grad
 
 
 @every_statistic

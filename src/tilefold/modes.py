@@ -1,6 +1,8 @@
 """The DSP's numbering of eight statistics, and the quantile methods."""
 
+from collections.abc import Callable
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +56,44 @@ class QuantileMethod(IntEnum):
     def interpolates(self) -> bool:
         return self.name not in ("LOWER", "HIGHER", "NEAREST", "INVERTED_CDF", "CLOSEST_OBSERVATION")
 
+    def position(
+        self,
+        count: Any,
+        q: Any,
+        floor: Callable[[Any], Any],
+        ceiling: Callable[[Any], Any],
+        nearest: Callable[[Any], Any],
+    ) -> Any:
+        """A rank with a fraction, which may lie outside the slice. Each is rounded as NumPy rounds it.
+
+        The numbers are float64 of any library, which also supplies the roundings; `nearest` takes ties to even.
+        """
+        if self in PLOTTING_POSITIONS:
+            alpha, beta = PLOTTING_POSITIONS[self]
+            return count * q + (q * (1 - alpha - beta) + alpha) - 1
+        linear, stepped = (count - 1) * q, count * q - 1
+        rules: dict[QuantileMethod, Callable[[], Any]] = {
+            QuantileMethod.LINEAR: lambda: linear,
+            QuantileMethod.LOWER: lambda: floor(linear),
+            QuantileMethod.HIGHER: lambda: ceiling(linear),
+            QuantileMethod.NEAREST: lambda: nearest(linear),
+            QuantileMethod.MIDPOINT: lambda: (floor(linear) + ceiling(linear)) * 0.5,
+            QuantileMethod.NEAREST_HALF: lambda: nearest(linear * 2) * 0.5,
+            QuantileMethod.INVERTED_CDF: lambda: ceiling(stepped),
+            QuantileMethod.AVERAGED_INVERTED_CDF: lambda: (ceiling(stepped) + floor(stepped) + 1) * 0.5,
+            QuantileMethod.CLOSEST_OBSERVATION: lambda: nearest(count * q) - 1,
+        }
+        return rules[self]()
+
+
+# Hyndman and Fan's alpha and beta.
+PLOTTING_POSITIONS = {
+    QuantileMethod.INTERPOLATED_INVERTED_CDF: (0, 1),
+    QuantileMethod.HAZEN: (0.5, 0.5),
+    QuantileMethod.WEIBULL: (0, 0),
+    QuantileMethod.MEDIAN_UNBIASED: (1 / 3, 1 / 3),
+    QuantileMethod.NORMAL_UNBIASED: (3 / 8, 3 / 8),
+}
 
 METHOD_NAMES = [method.name.lower() for method in QuantileMethod if method is not QuantileMethod.NEAREST_HALF]
 

@@ -13,7 +13,7 @@ except ModuleNotFoundError as error:
 import tilefold as _tilefold
 from tilefold.stats import STATISTICS as _STATISTICS
 
-__all__ = ["partadd", "reduce", *(name for name, statistic in _STATISTICS.items() if statistic.gradient)]  # noqa: F405
+__all__ = ["partadd", "reduce", *_STATISTICS]  # noqa: F405
 
 globals().update({name: getattr(_tilefold, name) for name in __all__})
 

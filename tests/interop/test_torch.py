@@ -73,18 +73,24 @@ def test_bfloat16_that_only_a_versioned_capsule_can_carry():
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (lambda: tilefold.sum(X.to("meta")), TypeError, "on meta"),
+        (lambda: tilefold.sum(X.to("meta"), where=SHOWN), ValueError, "cpu and meta"),
+        (lambda: tilefold.kthvalue(X.to("meta"), 6), ValueError, "at most 5"),
         (lambda: tilefold.sum(X.to_sparse()), TypeError, "sparse"),
         (lambda: tilefold.sum(X.numpy(), where=SHOWN.to("meta")), TypeError, "on meta"),
         (lambda: tilefold.sum(OnlyDLPack(X, (2, 0))), TypeError, "move it to the CPU"),
         (lambda: tilefold.sum(X.to(torch.complex64)), TypeError, "supported types"),
         (lambda: tilefold.sum(X, 3), np.exceptions.AxisError, "from -3 to 2"),
-        (lambda: tilefold.nanmedian(leaf()), RuntimeError, "no gradient"),
-        (lambda: tilefold.quantile([leaf(), X], 0.5, 0), RuntimeError, "no gradient"),
+        (lambda: tilefold.sigma_clipped(leaf()), RuntimeError, "no gradient"),
+        (lambda: tilefold.sigma_clipped([leaf(), X], 0), RuntimeError, "no gradient"),
+        (lambda: torch.ops.tilefold.quantile(X, leaf(X[0, 0] * 0)), RuntimeError, "q has no gradient"),
         (lambda: tilefold.sum(leaf(), dtype=torch.int32), RuntimeError, "no gradient"),
         (lambda: tilefold.sum(leaf(), out=X.sum()), RuntimeError, "no gradient"),
         (lambda: tilefold.quantile(X, leaf(X[0, 0] * 0)), TypeError, "needs a gradient"),
-        (lambda: torch.func.functionalize(lambda x: tilefold.median(x + 1))(X), RuntimeError, "cannot be traced"),
+        (
+            lambda: torch.func.functionalize(lambda x: tilefold.moving(x + 1, "sum", 2))(X),
+            RuntimeError,
+            "cannot be traced",
+        ),
         (lambda: tilefold.sum([leaf(), X.int()], 0), TypeError, "convert them"),
         (
             lambda: torch.compile(lambda x: torch.func.jvp(tilefold.sum, (x,), (x,)), backend="eager")(X),
@@ -92,6 +98,10 @@ def test_bfloat16_that_only_a_versioned_capsule_can_carry():
             "forward-mode",
         ),
         (lambda: torch.func.jvp(tilefold.sum, (X,), (X,)), RuntimeError, "forward-mode"),
+        (lambda: torch.func.jvp(torch.ops.tilefold.sum, (X,), (X,)), RuntimeError, "forward-mode"),
+        (lambda: torch.func.hessian(tilefold.std)(X), RuntimeError, "forward-mode"),
+        (lambda: torch.vmap(partial(tilefold.sum, where=SHOWN))(X[0]), ValueError, "does not broadcast"),
+        (lambda: torch.vmap(tilefold.partadd)(X[0], X[0]), ValueError, "must be 2-d"),
     ],
 )
 def test_refusals(call, error, words):
@@ -101,7 +111,7 @@ def test_refusals(call, error, words):
 
 def test_no_grad_lifts_the_refusal():
     with torch.no_grad():
-        assert tilefold.nanmedian(leaf()) == X.flatten().quantile(0.5)
+        assert tilefold.sigma_clipped(leaf(), sigma=9).median == X.flatten().quantile(0.5)
 
 
 OPERATORS = [(mode, ([0, -1], True, None, SHOWN, True)) for mode in MODES] + [
@@ -138,6 +148,26 @@ def test_opcheck_and_gradcheck(name, arguments):
         (tilefold.prod, [2] * 1100 + [0.5] * 1100, [0.5] * 1100 + [2] * 1100),
         (lambda x: (y := x * 1).sub_(tilefold.mean(y) + tilefold.median_dim(y).values)[0], [1, 2], [-0.5, -0.5]),
         (lambda x: tilefold.sum([x[0], x[1] * 3], 0), [1, 1], [1, 3]),
+        (tilefold.l2norm, [3 * 2.0**-147, 4 * 2.0**-147], [0.6, 0.8]),
+        (tilefold.l2norm, [3e38] * 4, [0.5] * 4),
+        (tilefold.std, [3e38, 3e38, 3e38, -3e38], [3**-0.5 / 4] * 3 + [-(3**0.5) / 4]),
+        (tilefold.std, [2.0**-149, 3 * 2.0**-149], [-0.5, 0.5]),
+        (tilefold.std, [3e38, 3e38], [0, 0]),
+        (tilefold.var, [3e38, 3e38, 3e38, -3e38], [0.75e38] * 3 + [-2.25e38]),
+        (tilefold.var, [2**24, 2**24 + 2, 2**24 + 2], [-8 / 9, 4 / 9, 4 / 9]),
+        (tilefold.absmax, [-5, 1, 5], [-0.5, 0, 0.5]),
+        (tilefold.median, [5, 2, 5, 5], [0.5, 0, 0.5, 0]),
+        (tilefold.median, [5, np.nan, 1, np.nan], [0, 1, 0, 0]),
+        (tilefold.nanmedian, [5, np.nan, 1, np.nan], [0.5, 0, 0.5, 0]),
+        (tilefold.nanmedian, [np.nan] * 2, [0, 0]),
+        (lambda x: tilefold.quantile(x, 0.25), [7, 3], [0.25, 0.75]),
+        (lambda x: tilefold.quantile(x, torch.tensor(0.7), method="lower"), range(11), np.eye(11)[7]),
+        (lambda x: tilefold.kthvalue(x, 2, where=x > 2, fill_value=0).values, [5, 1], [0, 0]),
+        (lambda x: tilefold.topk(x, 3, where=x > 2).values.nansum(), [1, 5, 6], [0, 1, 1]),
+        (lambda x: tilefold.trimmed_mean(x, 0.2), [1, 1, 1, 9, 9, np.nan], [0, 1 / 3, 1 / 3, 1 / 3, 0, 0]),
+        (tilefold.mad, [0, 1, 3, 7, 20, np.nan], [-1, 0, 1, 0, 0, 0]),
+        (tilefold.mad, [np.nan], [0]),
+        (lambda x: tilefold.average(x, [1, 5, 3], skipna=True), [1, np.nan, 3], [0.25, 0, 0.75]),
     ],
 )
 def test_gradients_at_the_edges(call, values, expected):
@@ -163,7 +193,8 @@ def test_one_graph_under_compile(dynamic):
 
 
 def test_a_call_with_no_operator_breaks_the_graph():
-    assert torch.compile(lambda x: tilefold.nanmedian(x + 1), backend="eager")(torch.ones(5, dtype=torch.bfloat16)) == 2
+    compiled = torch.compile(lambda x: tilefold.median_filter(x + 1, 3), backend="eager")
+    assert compiled(torch.ones(5, dtype=torch.bfloat16)).tolist() == [2] * 5
 
 
 def test_an_exported_median_can_be_saved(tmp_path):

@@ -1,14 +1,14 @@
 """From a public function's arguments to its result."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from tilefold.backends import route
-from tilefold.core import results
-from tilefold.core.call import request_for
+from tilefold.backends import holds_tensor, refuse_labelled, route
+from tilefold.core.call import Request, request_for
+from tilefold.core.foreign import is_tensor
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Statistic
 from tilefold.dtypes import DType
@@ -21,24 +21,19 @@ _PLAIN_TYPES = frozenset({type(None), bool, int, str})  # not floats, since -0.0
 
 
 @lru_cache(256, typed=True)
-def _direct_plan(
-    statistic: Statistic,
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-    dtype: DType,
-    names: tuple[str, ...],
-    axis: object,
-    keepdims: object,
-    *values: object,
-) -> "Plan | None":
+def _plain_request(
+    statistic: Statistic, names: tuple[str, ...], axis: object, keepdims: object, *values: object
+) -> Request:
+    return request_for(statistic, axis, keepdims, None, **dict(zip(names, values, strict=True)))
+
+
+@lru_cache(256, typed=True)
+def _direct_plan(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType, *arguments: Hashable) -> "Plan | None":
     """One look-up, in place of the checks that are most of a small call."""
     load("tilefold.backends.array")
     from tilefold.backends.array.plans import kept_plan
 
-    if statistic.leading or statistic.takes_weights:
-        return None
-    request = request_for(statistic, axis, keepdims, None, **dict(zip(names, values, strict=True)))
-    plan = kept_plan(request, (shape, strides, dtype, ()), (), None)
+    plan = kept_plan(_plain_request(*arguments), (shape, strides, dtype, ()), (), None)
     return plan if plan.is_direct else None
 
 
@@ -66,18 +61,32 @@ def compute(
     weights: object = None,
     **options: object,
 ) -> Any:
-    if type(x) is np.ndarray and dtype is None and out is None and where is None and weights is None:
-        values = axis, keepdims, *options.values()
-        if _PLAIN_TYPES.issuperset(map(type, values)) and (
-            plan := _direct_plan(statistic, x.shape, x.strides, x.dtype, tuple(options), *values)
-        ):
-            return _as_returned(statistic, plan.run(x))
+    if dtype is None and out is None and where is None and not (statistic.leading or statistic.takes_weights):
+        values: tuple[Any, ...] = axis, keepdims, *options.values()
+        if type(x) is np.ndarray:
+            if _PLAIN_TYPES.issuperset(map(type, values)) and (
+                plan := _direct_plan(x.shape, x.strides, x.dtype, statistic, tuple(options), *values)
+            ):
+                return _as_returned(statistic, plan.run(x))
+        elif is_tensor(x):
+            import tilefold.backends.tensors.calls as on_tensors
+
+            if on_tensors.is_plain(x) and _PLAIN_TYPES.issuperset(map(type, values)):
+                request = _plain_request(statistic, tuple(options), *values)
+                return _as_returned(statistic, on_tensors.run_plain(request, x))
     if weights is None and statistic.takes_weights:
         raise TypeError(f"{statistic} needs weights, not None; tilefold.mean takes none")
-    backend, x = route(x, where, options.get("initial"), weights)
     outs = None if out is None else _as_outs(statistic, out)
+    if holds_tensor(x):
+        import tilefold.backends.tensors.calls as on_tensors
+
+        refuse_labelled(where, weights)
+        return _as_returned(
+            statistic, on_tensors.run(statistic, x, axis, keepdims, dtype, outs, where, weights, options)
+        )
+    backend, x = route(x, where, options.get("initial"), weights)
     request = request_for(statistic, axis, keepdims, dtype, **options)
     found = backend(request, x, where, outs, weights)
     if statistic.leading_replaces_dim:
-        found = [results.with_leading_at(part, request.axis) for part in found]
+        found = [np.moveaxis(part, 0, cast(int, request.axis)) for part in found]
     return _as_returned(statistic, found)

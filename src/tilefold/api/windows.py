@@ -6,8 +6,14 @@ from numpy.typing import ArrayLike
 
 from tilefold.api import reductions
 from tilefold.api.overloads import gives_array
+from tilefold.backends import holds_tensor
 from tilefold.core.arguments import Axis
 from tilefold.interrupts import load
+
+
+def _load_kernels(x: object) -> None:
+    if not holds_tensor(x):  # torch.compile would warn that it cannot trace this
+        load("tilefold.backends.windows")
 
 
 @gives_array  # type: ignore[arg-type]  # mypy cannot tell that `options` has no `x`
@@ -28,7 +34,7 @@ def moving(
     With fewer than `min_count` valid elements, by default the whole window, the result is NaN.
     `edges` is "shrink", "reflect", "mirror", "nearest" or "wrap". `options` are the statistic's own.
     """
-    load("tilefold.backends.windows")
+    _load_kernels(x)
     from tilefold.backends import windows
     from tilefold.core.windows import moving_for
 
@@ -49,7 +55,7 @@ def median_filter(
 
     Where a window has nothing valid, the input's own element stays.
     """
-    load("tilefold.backends.windows")
+    _load_kernels(x)
     from tilefold.backends import windows
     from tilefold.core.windows import filter_for
 
@@ -71,7 +77,7 @@ def grouped(
 
     That axis becomes `groups` long, by default the largest label plus 1. A negative label is left out.
     """
-    load("tilefold.backends.windows")
+    _load_kernels(x)
     from tilefold.backends import windows
     from tilefold.core.windows import grouping_for
 

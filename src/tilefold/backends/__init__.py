@@ -44,20 +44,20 @@ def _unlabelled(x: Any) -> object:
     return x.data if _holds(x, "xarray", "DataArray", "Variable") else x
 
 
-def route(x: object, where: object, initial: object, weights: object = None) -> tuple[Backend, object]:
-    """The backend, and `x` as it takes it."""
-    if type(x) is np.ndarray and where is None and weights is None:
-        return _for_arrays(), x
+def refuse_labelled(where: object, weights: object) -> None:
     for name, given in (("where", where), ("weights", weights)):
         if given is not None and _holds(given, "xarray", "DataArray", "Variable", "Dataset"):
             raise TypeError(
                 f"{name} is or holds an xarray object, which this call would align by position and not by name;"
                 " use tilefold.xarray, or pass its .data"
             )
-    if holds_tensor(x):
-        from tilefold.backends.tensors import calls as on_tensors
 
-        return on_tensors.run, x
+
+def route(x: object, where: object, initial: object, weights: object = None) -> tuple[Backend, object]:
+    """The backend, and `x` as it takes it. Tensors do not come here, since their arguments may be symbolic."""
+    if type(x) is np.ndarray and where is None and weights is None:
+        return _for_arrays(), x
+    refuse_labelled(where, weights)
     if where is not None or weights is not None or initial is not None or isinstance(x, Sequence):
         labels.check_labels(x=x, where=where, weights=weights)
         labels.check_units(x=x, initial=initial)

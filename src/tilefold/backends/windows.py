@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tilefold.backends import array, holds_tensor, route
+from tilefold.backends import array, holds_tensor, refuse_labelled, route
 from tilefold.backends.array import grouping, moving
 from tilefold.core.foreign import as_numpy, is_list_of_arrays
 from tilefold.core.labels import check_labels_along
@@ -21,7 +21,8 @@ def _shape_of(x: Any) -> Shape:
 
 
 def run(specify: Callable[[Shape], Moving | Grouping], x: object, where: object, labels: object = None) -> object:
-    given, (backend, x) = x, route(x, where, None)
+    refuse_labelled(where, None)
+    given, (backend, x) = x, (None, x) if holds_tensor(x) else route(x, where, None)
     spec = specify(_shape_of(x))
     if isinstance(spec, Grouping):
         check_labels_along(given, labels, spec.axis)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from inspect import Parameter, Signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
+import numpy as np
 import typer
 
 from tilefold.cli import parsing, streaming
@@ -13,7 +14,6 @@ from tilefold.cli.formats.fits.headers import Lineage
 from tilefold.cli.inputs import FileOptions, Source, with_file_options
 from tilefold.cli.results import Result, check_outputs, deliver
 from tilefold.core.call import Request, request_for
-from tilefold.core.results import with_leading_at
 from tilefold.core.statistic import Numbers, Option, Scale, Statistic
 from tilefold.stats import by_mode
 
@@ -68,7 +68,7 @@ def _run(
     leading = [None] * len(request.leading.shape if request.leading else ())
     axes = [*leading, *source.file_axes_after(request.axes(len(source.shape)), keepdims)]
     if statistic.leading_replaces_dim:
-        arrays = [with_leading_at(array, request.axis) for array in arrays]
+        arrays = [np.moveaxis(array, 0, cast(int, request.axis)) for array in arrays]
         axes = [
             None if axis in request.axes(len(source.shape)) else kept
             for axis, kept in enumerate(source.file_axes_after((), True))

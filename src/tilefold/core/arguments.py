@@ -25,15 +25,25 @@ class _NegativeZero(float):
         return 1
 
 
+def _is_symbolic(number: object) -> bool:
+    """PyTorch traces such a number. It is checked when the operator runs, since a check now would fix its value."""
+    return type(number).__module__ == "torch" and type(number).__name__ in ("SymInt", "SymFloat")
+
+
+def as_count(number: object, name: str) -> int:
+    """An integer that may vary in a compiled graph."""
+    return cast(int, number) if type(number) is int or _is_symbolic(number) else as_index(number, name)
+
+
 def as_index(axis: object, name: str = "axis") -> int:
-    if isinstance(axis, (bool, np.bool_)) or not hasattr(axis, "__index__"):
+    if type(axis) is not int and (isinstance(axis, (bool, np.bool_)) or not hasattr(axis, "__index__")):
         raise TypeError(f"{name} must be an integer, not {axis!r}")
     return operator.index(axis)
 
 
 def as_number(number: object, name: str) -> int | float:
-    if type(number).__module__ == "torch" and type(number).__name__ in ("SymInt", "SymFloat"):
-        return cast(float, number)  # traced; it is checked when the operator runs
+    if _is_symbolic(number):
+        return cast(float, number)
     if not isinstance(number, (int, float)):  # torch.compile cannot look for an attribute of a traced number
         number = getattr(number, "magnitude", number)  # of a pint Quantity
     value = np.asarray(number).item() if isinstance(number, (np.generic, np.ndarray)) and not number.ndim else number

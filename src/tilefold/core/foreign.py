@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tilefold.core import nullable
-from tilefold.dtypes import NAMES, Array, DType, bfloat16, is_bfloat16, named, unsupported
+from tilefold.dtypes import NAMES, Array, DType, bfloat16, named, unsupported
 
 _HOST_DEVICES = 1, 3, 11  # DLPack's plain and page-locked memory
 _DLPACK_UINT, _DLPACK_BFLOAT = 1, 4
@@ -34,15 +34,48 @@ def numpy_type(dtype: Any, role: str = "the input") -> DType:
     return named(_TORCH_NAMES[str(dtype)])
 
 
+class _TensorMemory:
+    """What NumPy makes a view from, and keeps alive."""
+
+    __slots__ = "__array_interface__", "storage"
+    __array_interface__: dict[str, object]
+    storage: Any
+
+
+def memory_of(tensor: Any, strides: tuple[int, ...], dtype: DType, name: str) -> Array:
+    """An array at a dense tensor's addresses, with `strides` in bytes.
+
+    `Tensor.numpy` would forbid resizing the storage ever after, which sharded training needs to do.
+    """
+    memory, shape = _TensorMemory(), tensor.shape
+    memory.storage, address = tensor.untyped_storage(), tensor.data_ptr()
+    if address == 0 or address == tensor.storage_offset() * dtype.itemsize:
+        if 0 not in shape:
+            raise TypeError(f"{name} is a {type(tensor).__name__} with no memory of its own; pass a plain tensor")
+        address = dtype.itemsize
+    stored = dtype.str if dtype.kind != "V" else "=u2"
+    memory.__array_interface__ = {
+        "version": 3,
+        "data": (address, False),
+        "shape": shape,
+        "strides": strides,
+        "typestr": stored,
+    }
+    return np.asarray(memory) if dtype.kind != "V" else np.asarray(memory).view(dtype)
+
+
+def byte_strides(strides: Sequence[int], dtype: DType) -> tuple[int, ...]:
+    return tuple([stride * dtype.itemsize for stride in strides])
+
+
 def view_of_tensor(tensor: Any, name: str) -> Array:
-    """It is up to the caller not to lose a gradient."""
-    torch = sys.modules["torch"]
-    if tensor.device.type != "cpu" or tensor.layout != torch.strided or tensor.is_nested:
+    """It is up to the caller not to lose a gradient. A lazily negated tensor gives a read-only copy."""
+    if not tensor.is_cpu or tensor.layout != sys.modules["torch"].strided or tensor.is_nested:
         raise TypeError(f"{name} is a {tensor.layout} tensor on {tensor.device}, not a dense one on the CPU")
-    dtype, data = numpy_type(tensor.dtype, name), tensor.detach()
-    if tensor.is_neg():
-        raise TypeError(f"{name} is a lazily negated view; pass its resolve_neg()")
-    view: Array = data.view(torch.int16).numpy().view(bfloat16()) if is_bfloat16(dtype) else data.numpy()
+    dtype, resolved = numpy_type(tensor.dtype, name), tensor.resolve_neg()
+    view = memory_of(resolved, byte_strides(resolved.stride(), dtype), dtype, name)
+    if resolved is not tensor:
+        view.flags.writeable = False
     return view
 
 

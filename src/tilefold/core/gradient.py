@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tilefold.core.statistic import Options
@@ -15,28 +16,49 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Backward:
-    """Every tensor has all the input's axes."""
+    """Every tensor has all the input's axes. One that a rule changes in place must depend on `slope`, for `vmap`."""
 
     x: Tensor
     slope: Tensor  # the gradient of the result, in float32 at least
-    used: Tensor | None  # which elements went into the result; None for all
-    indices: Tensor | None
+    where: Tensor | None
+    hides_nan: bool
     axes: list[int]
     options: Options
-    reduce: Callable[..., Tensor]  # (an operator's name, a tensor, its options), over the same axes
+    operator: Callable[..., Tensor]  # (a statistic's name, a tensor, axes, its options), which keeps the axes
+    at_ranks: Callable[..., Tensor]  # (a tensor, ranks, an axis, where): their indices in a stable sort, with NaN last
+    indices: Tensor | None = None
+    weights: Tensor | None = None
+    q: Tensor | None = None  # in float64; the quantiles lie along the reduced axis, as they do in `slope`
 
-    @property
+    def reduce(self, name: str, values: Tensor, **options: object) -> Tensor:
+        return self.operator(name, values, self.axes, **options)
+
+    @cached_property
+    def used(self) -> Tensor | None:
+        """Which elements went into the result; None for all."""
+        if not self.hides_nan:
+            return self.where
+        return ~self.x.isnan() if self.where is None else self.where & ~self.x.isnan()
+
+    @cached_property
     def values(self) -> Tensor:
         """`x`, with no hidden NaN that could reach a derivative."""
         return self.x if self.used is None else self.x.where(self.used, 1)
 
-    @property
+    def count(self, flags: Tensor | None) -> Tensor:
+        """Of the true ones in each slice; None stands for all."""
+        if flags is None:
+            return self.x.new_ones([1] * self.x.ndim).long() * math.prod(self.x.shape[axis] for axis in self.axes)
+        return self.reduce("sum", flags.expand(self.x.shape))
+
+    @cached_property
     def counts(self) -> Tensor:
-        if self.used is None:
-            return self.x.new_ones(()).long() * math.prod(self.x.shape[axis] for axis in self.axes)
-        return self.reduce("sum", self.used.expand(self.x.shape))
+        return self.count(self.used)
 
 
 class Gradient(NamedTuple):
-    rule: Callable[[Backward], Tensor]  # elements that were not used get 0, whatever it gives for them
+    rule: Callable[[Backward], Tensor]
     reads: Literal["shape", "values", "indices"] = "values"  # no more than this is kept for it
+    # The rule then sees each slice along one axis, and itself gives 0 to the elements that were not used.
+    by_rank: bool = False
+    of_weights: Callable[[Backward], Tensor] | None = None

@@ -11,6 +11,10 @@ from tilefold.dtypes import F16, F32, Array, bfloat16, is_bfloat16, is_supported
 
 
 def as_quantiles(q: object) -> Numbers:
+    if isinstance(q, Numbers):
+        return q
+    if type(q) is float and 0 <= q <= 1:
+        return Numbers((), (q,))
     given = as_array(q, "q")
     if (given.dtype.kind not in "iuf" and not is_bfloat16(given.dtype)) or str(getattr(q, "unit", "")):
         raise TypeError(f"q must be a number from 0 to 1, or several, not {q!r}")

@@ -102,8 +102,3 @@ def hand_over(results: Sequence[Array], outs: Outs) -> list[Array]:
     for out, result in zip(outs, results, strict=True):
         out[...] = result
     return list(outs)
-
-
-def with_leading_at(result: Any, dim: Any) -> Any:
-    """A view of an array, a Dask array or a tensor, with its first axis moved."""
-    return result.movedim(0, dim) if hasattr(result, "movedim") else np.moveaxis(result, 0, dim)

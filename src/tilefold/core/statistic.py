@@ -74,6 +74,15 @@ class Statistic:
     def all_options(self) -> tuple[Option, ...]:
         return (self.leading, *self.options) if self.leading else self.options
 
+    @property
+    def takes_q(self) -> bool:
+        return self.leading is not None and self.leading.kind is Numbers
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether it gives only indices and counts, which need no gradient."""
+        return all(output.scale in (Scale.INDEX, Scale.COUNT) for output in self.outputs)
+
     def takes(self, option: str) -> bool:
         return any(own.name == option for own in self.options)
 

@@ -1,7 +1,8 @@
-"""The gradient rules that are too long to stand in a declaration."""
+"""The gradient rules of the folds, where they are too long to stand in a declaration."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,24 +12,80 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
-def of_extreme(name: str, back: Backward) -> Tensor:
+def _shared(back: Backward, candidates: Tensor, best: Tensor) -> Tensor:
     """Ties share it, as in torch.amax."""
-    best = back.reduce(name, back.x.detach(), where=back.used, **{**back.options, "fill_value": None})
-    wins = (back.x == best) | (back.x.isnan() & best.isnan())
+    wins = (candidates == best) | (candidates.isnan() & best.isnan())
     wins = wins if back.used is None else wins & back.used
-    return (back.slope / back.reduce("sum", wins).clamp(min=1)).where(wins, 0)
+    return (back.slope / back.count(wins).clamp(min=1)).where(wins, 0)
+
+
+def of_extreme(name: str, back: Backward) -> Tensor:
+    best = back.reduce(name, back.x.detach(), where=back.used, **{**back.options, "fill_value": None})
+    return _shared(back, back.x, best)
+
+
+def of_largest_magnitude(back: Backward) -> Tensor:
+    x = back.x.detach()
+    return _shared(back, x.abs(), back.reduce("absmax", x, where=back.used)) * x.sign()
+
+
+def _near_inverse(size: Tensor, slope: Tensor) -> Tensor:
+    """A power of two of the slope's type. Scaling by it is exact, and keeps what follows far from overflow."""
+    most = 1022 if slope.element_size() == 8 else 126
+    exponent = size.detach().log2().nan_to_num(0, 0, 0).floor().clamp(-most, most)
+    return slope.detach().new_ones(slope.shape) * (-exponent).exp2().to(slope.dtype)
 
 
 def of_norm(back: Backward) -> Tensor:
-    values = back.values
-    norm = back.reduce("l2norm", values, dtype="float64", where=back.used)
-    return back.slope * (values / norm.where(norm != 0, 1))
+    norm = back.reduce("l2norm", back.values, dtype="float64", where=back.used)
+    scale = _near_inverse(norm, back.slope)
+    return (back.values * scale).mul_((back.slope / (norm.where(norm != 0, 1) * scale)).to(scale.dtype))
 
 
-def to_the_index(back: Backward) -> Tensor:
-    if not back.axes:
-        return back.slope
-    return back.slope.new_zeros(back.x.shape).scatter(back.axes[0], back.indices, back.slope)
+def _mean(back: Backward, values: Tensor) -> Tensor:
+    return back.reduce("mean", values, dtype=back.slope.dtype, where=back.used, fill_value=0)
+
+
+def _scaled_deviations(back: Backward, mean: Tensor, scale: Tensor) -> Tensor:
+    deviations = (-mean * scale).addcmul(back.values, scale)
+    return deviations.sub_(_mean(back, deviations))  # what the rounding of `mean` left
+
+
+def _freedom(back: Backward) -> Tensor:
+    freedom = back.counts.double() - back.options["ddof"]
+    return freedom.where(freedom > 0, math.nan).where(back.counts > 0, 1)
+
+
+def of_variance(back: Backward) -> Tensor:
+    mean = _mean(back, back.x.detach())
+    scale = _near_inverse(1 + (mean.abs() > 1).double(), back.slope)  # halves, where a difference might overflow
+    return _scaled_deviations(back, mean, scale).mul_((back.slope * (2 / (_freedom(back) * scale))).to(scale.dtype))
+
+
+def of_standard_deviation(back: Backward) -> Tensor:
+    """0 for a constant slice, as in torch.std."""
+    std = back.reduce("std", back.values, dtype="float64", where=back.used, ddof=back.options["ddof"], fill_value=0)
+    scale = _near_inverse(std, back.slope)
+    factor = back.slope / (_freedom(back) * (std.where(std != 0, 1) * scale))
+    return _scaled_deviations(back, _mean(back, back.x.detach()), scale).mul_(factor.to(scale.dtype))
+
+
+def _weights_and_total(back: Backward) -> tuple[Tensor, Tensor]:
+    assert back.weights is not None
+    weights = back.weights.double() if back.used is None else back.weights.double().where(back.used, 0)
+    shape = [(back.x if axis in back.axes else weights).shape[axis] for axis in range(weights.ndim)]
+    return weights, back.reduce("sum", weights.expand(shape)).where(back.counts > 0, 1)
+
+
+def of_average(back: Backward) -> Tensor:
+    weights, total = _weights_and_total(back)
+    return back.slope * (weights / total).to(back.slope.dtype)
+
+
+def of_average_in_weights(back: Backward) -> Tensor:
+    weights, total = _weights_and_total(back)
+    average = back.reduce("average", back.values, weights=weights, dtype="float64", where=back.used, fill_value=0)
+    return back.slope / total * (back.values - average)
 
 
 def of_product(back: Backward) -> Tensor:

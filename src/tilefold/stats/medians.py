@@ -9,13 +9,14 @@ from tilefold.core.quantiles import as_quantiles
 from tilefold.core.statistic import Numbers, Option, Options, Output, Scale, Statistic
 from tilefold.dtypes import DType
 from tilefold.modes import METHOD_NAMES, QuantileMethod, as_method
-from tilefold.stats import gradients
+from tilefold.stats import rank_gradients
 from tilefold.stats.common import FILL_VALUE, an_element, int64, like_a_mean
 
 A = TypeVar("A")
 
 _METHOD = Option("method", str, "linear", as_method, f"One of {', '.join(METHOD_NAMES)}.")
 _Q = Option("q", Numbers, None, as_quantiles, "Such as 0.5, 0.1,0.9 or 90%.", is_required=True)
+_TO_THE_NEIGHBOURS = Gradient(rank_gradients.of_quantiles, by_rank=True)
 
 
 class MedianResult(NamedTuple, Generic[A]):
@@ -41,7 +42,7 @@ def _lower_median(name: str, skipna: bool) -> Statistic:
         takes_dtype=False,
         needs_elements=True,
         result_tuple=MedianResult,
-        gradient=Gradient(gradients.to_the_index, reads="indices"),
+        gradient=Gradient(rank_gradients.to_the_indices, reads="indices", by_rank=True),
     )
 
 
@@ -53,6 +54,7 @@ def _median(name: str, skipna: bool) -> Statistic:
         (Output(like_a_mean, math.nan, Scale.SAME_RANGE),),
         (FILL_VALUE,),
         fixed={"skipna": skipna, "method": QuantileMethod.MIDPOINT},
+        gradient=_TO_THE_NEIGHBOURS,
     )
 
 
@@ -65,6 +67,7 @@ def _quantile(name: str, skipna: bool) -> Statistic:
         (_METHOD, FILL_VALUE),
         fixed={"skipna": skipna},
         leading=_Q,
+        gradient=_TO_THE_NEIGHBOURS,
     )
 
 

@@ -4,17 +4,20 @@ import math
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
-from tilefold.core.arguments import as_index
+from tilefold.core.arguments import as_count
 from tilefold.core.call import Call
+from tilefold.core.gradient import Gradient
 from tilefold.core.methods import Folding, KthRank, TopRanks
 from tilefold.core.statistic import Numbers, Option, Output, Scale, Statistic
 from tilefold.cpu.fold import positions
+from tilefold.stats import rank_gradients
 from tilefold.stats.common import FILL_VALUE, SKIPNA, an_element, int64
 
 A = TypeVar("A")
 
 _INDICES = Output(int64, -1, Scale.INDEX, "indices")
 _SELECTED = Output(an_element, math.nan, Scale.SAME_RANGE), _INDICES
+_TO_THE_INDICES = Gradient(rank_gradients.to_the_indices, reads="indices", by_rank=True)
 
 
 class Selected(NamedTuple, Generic[A]):
@@ -25,7 +28,7 @@ class Selected(NamedTuple, Generic[A]):
 
 
 def _as_k(least: int, given: object) -> int:
-    if (k := as_index(given, "k")) < least:
+    if (k := as_count(given, "k")) < least:
         raise ValueError(f"k is {k}; it must be from {least} to the length of dim")
     return k
 
@@ -59,6 +62,7 @@ KTHVALUE = Statistic(
     takes_dtype=False,
     takes_na_as_nan=True,
     result_tuple=Selected,
+    gradient=_TO_THE_INDICES,
 )
 TOPK = Statistic(
     "topk",
@@ -80,4 +84,5 @@ TOPK = Statistic(
     takes_dtype=False,
     takes_na_as_nan=True,
     result_tuple=Selected,
+    gradient=_TO_THE_INDICES,
 )

@@ -120,6 +120,7 @@ ABSMAX = Statistic(
     Folding(recipes.largest_magnitude, _zero),
     (Output(_like_a_magnitude, 0, Scale.SAME_UNIT),),
     (SKIPNA, FILL_VALUE),
+    gradient=Gradient(gradients.of_largest_magnitude),
 )
 AVERAGE = Statistic(
     "average",
@@ -129,6 +130,7 @@ AVERAGE = Statistic(
     (SKIPNA, FILL_VALUE),
     takes_weights=True,
     takes_na_as_nan=True,
+    gradient=Gradient(gradients.of_average, reads="shape", of_weights=gradients.of_average_in_weights),
 )
 COUNT = Statistic(
     "count",
@@ -137,5 +139,4 @@ COUNT = Statistic(
     (COUNTS,),
     fixed={"skipna": True},
     takes_dtype=False,
-    gradient=Gradient(lambda back: back.slope * 0, reads="shape"),
 )

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
-import numpy as np
-
 from tilefold.core.arguments import as_index, as_number
 from tilefold.core.call import Call
+from tilefold.core.gradient import Gradient
 from tilefold.core.methods import Robust
 from tilefold.core.statistic import Option, Output, Scale, Statistic
 from tilefold.cpu.robust import lanes, long
 from tilefold.cpu.robust.columns import Options
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.dtypes import F64
+from tilefold.stats import rank_gradients
 from tilefold.stats.common import COUNTS, FILL_VALUE, float64_bits, like_a_mean
 
 A = TypeVar("A")
@@ -37,11 +37,14 @@ def _as_real(name: str, is_allowed: Callable[[float], bool], allowed: str, given
     number = as_number(given, name)
     if not (abs(number) <= 1e308 and is_allowed(number)):
         raise ValueError(f"{name} is {given!r}; it must be {allowed}")
-    return float(number)
+    return number * 1.0
 
 
 def _as_sigmas(given: object) -> tuple[float, float]:
-    pair = list(given) if isinstance(given, tuple | list) or np.ndim(given) == 1 else [given, given]  # type: ignore[call-overload, arg-type]
+    is_several = isinstance(given, tuple | list) or (
+        not isinstance(given, int | float) and getattr(given, "ndim", 0) == 1
+    )
+    pair = list(given) if is_several else [given, given]  # type: ignore[call-overload]
     if len(pair) != 2:
         raise ValueError(f"sigma is {given!r}; it must be a number, or a pair (lower, upper)")
     lower, upper = (_as_real("sigma", lambda sigma: sigma >= 0, "finite, and 0 or more", one) for one in pair)
@@ -100,6 +103,7 @@ MAD = Statistic(
     (Option("scale", float, 1.0, _SCALE, "Multiplies it; 1.4826 estimates a standard deviation."), FILL_VALUE),
     fixed={"skipna": True},
     takes_na_as_nan=True,
+    gradient=Gradient(rank_gradients.of_mad, by_rank=True),
 )
 TRIMMED_MEAN = Statistic(
     "trimmed_mean",
@@ -114,6 +118,7 @@ TRIMMED_MEAN = Statistic(
     (Option("proportion", float, None, _PROPORTION, "The share to drop from each end.", is_required=True), FILL_VALUE),
     fixed={"skipna": True},
     takes_na_as_nan=True,
+    gradient=Gradient(rank_gradients.of_trimmed_mean, by_rank=True),
 )
 SIGMA_CLIPPED = Statistic(
     "sigma_clipped",

@@ -14,7 +14,7 @@ from tilefold.cpu.access.layout import allocate
 from tilefold.cpu.select.plan import plan_selection
 from tilefold.cpu.select.problem import Selection, Wanted
 from tilefold.cpu.top.plan import TopK
-from tilefold.dtypes import BOOL, Array, Form
+from tilefold.dtypes import BOOL, I64, Array, Form
 from tilefold.modes import QuantileMethod
 
 
@@ -35,15 +35,31 @@ class KthPlan(Plan):
         wanted = wanted._replace(index_strides=self.strides[1], quantiles=1, q_for_each=True, nan_last=True)
         return plan_selection(self.layout, self.call.axes, self.result, wanted, self.masks)
 
+    def _counts(self, operand: Operand) -> Array:
+        return self._counter.counts(operand) if operand.masks else np.array(self.call.length)
+
+    def _select(self, operand: Operand, ranks: int | Array, counts: Array, found: list[Array]) -> None:
+        (data, *masks), q = operand.arrays, np.zeros(found[0].size + 64)
+        self.result.in_walk_order(q)[...] = np.clip(ranks / np.maximum(counts - 1, 1), 0, 1)
+        self._selection.run(data, *found, q, np.empty(q.size, BOOL), *masks)
+
     def compute(self, operand: Operand, request: Request) -> list[Array]:
-        call, (data, *masks), found = self.call, operand.arrays, self.new_results()
+        call, found = self.call, self.new_results()
         if self.is_empty:
             return _with_unfilled(call, found, np.zeros(call.shape, bool), operand.is_masked)
-        k, counts = call.options["k"], self._counter.counts(operand) if masks else np.array(call.length)
-        q = np.zeros(found[0].size + 64)
-        self.result.in_walk_order(q)[...] = np.minimum((k - 1) / np.maximum(counts - 1, 1), 1)
-        self._selection.run(data, *found, q, np.empty(q.size, BOOL), *masks)
+        k, counts = call.options["k"], self._counts(operand)
+        self._select(operand, k - 1, counts, found)
         return _with_unfilled(call, found, np.asarray(counts < k), operand.is_masked)
+
+    def indices_at(self, operand: Operand, ranks: Array) -> Array:
+        """For a plan with `keepdims`. Each slice has its own ranks, along the axis; one outside it gives -1."""
+        (axis,), counts, found = self.call.axes, self._counts(operand), self.new_results()
+        indices = np.empty(ranks.shape, I64)
+        for number in range(ranks.shape[axis]):
+            one = (slice(None),) * axis + (slice(number, number + 1),)
+            self._select(operand, ranks[one], counts, found)
+            indices[one] = np.where((ranks[one] >= 0) & (ranks[one] < counts), found[1], -1)
+        return indices
 
 
 class TopPlan(Plan):

@@ -1,6 +1,5 @@
-"""The array API on tensors: through the operators where there is one, so that autograd and tracers see the call."""
+"""The array API on tensors: through the operators if autograd, a transform or a tracer has to see the call."""
 
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,14 +8,28 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from tilefold.backends.tensors import on_cpu
-from tilefold.backends.tensors.engines import Engine, engine_for, flatten, stacked
-from tilefold.backends.tensors.operators import call_operator
+from tilefold.backends.tensors import on_cpu, operators  # noqa: F401 - importing them registers them
+from tilefold.backends.tensors.autograd import is_in_forward_mode, without_forward_mode, without_gradient
+from tilefold.backends.tensors.engines import (
+    ENGINES,
+    Engine,
+    check_one_device,
+    check_served,
+    engine_for,
+    engine_of,
+    flatten,
+    run_on,
+    stacked,
+)
+from tilefold.backends.tensors.observers import is_observed, is_traced
+from tilefold.backends.tensors.schemas import Arguments, call_operator, for_rank
 from tilefold.core.arrays import as_array
-from tilefold.core.call import Request
+from tilefold.core.call import Request, request_for
 from tilefold.core.foreign import is_list_of_arrays, note_written
+from tilefold.core.quantiles import as_quantiles
 from tilefold.core.results import Outs
-from tilefold.dtypes import Array
+from tilefold.core.statistic import Numbers, Statistic
+from tilefold.dtypes import Array, supported
 from tilefold.stats import STATISTICS
 
 with suppress(ImportError, AttributeError):  # a private name, which only torch.export.save needs
@@ -26,37 +39,61 @@ with suppress(ImportError, AttributeError):  # a private name, which only torch.
         _pytree._register_namedtuple(_kind, serialized_type_name=f"tilefold.{_kind.__name__}")
 
 
-def _needs_gradient(*values: object) -> bool:
-    tensors = [value for value in flatten(*values) if isinstance(value, Tensor)]
-    if any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):
-        raise RuntimeError("tilefold has no forward-mode derivatives; use backward() or torch.autograd.grad")
+def _tensors_in(*values: object) -> list[Tensor]:
+    return [value for value in flatten(*values) if isinstance(value, Tensor)]
+
+
+def _needs_gradient(tensors: Sequence[Tensor]) -> bool:
     return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
-def _without_gradient(what: str) -> RuntimeError:
-    return RuntimeError(f"{what} has no gradient, but a tensor here needs one; detach it, or use torch.no_grad()")
+def _refuse_derivatives(what: str, tensors: Sequence[Tensor]) -> None:
+    if is_in_forward_mode() and any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):
+        raise without_forward_mode()
+    if _needs_gradient(tensors):
+        raise without_gradient(what)
 
 
-def _takes_operator(inputs: Sequence[object], where: object, outs: Sequence[object]) -> bool:
+def _takes_operator(given: Sequence[object], outs: Sequence[object]) -> bool:
     """A list of tensors is stacked only if it has to be."""
-    if not torch.compiler.is_compiling():
-        engine_for(*inputs, where, *outs)
     if outs:
-        if _needs_gradient(*inputs, *outs):
-            raise _without_gradient("a call with out=")
+        _refuse_derivatives("a call with out=", _tensors_in(*given, *outs))
         return False
-    are_tensors = all(isinstance(x, Tensor) for x in inputs) and (where is None or isinstance(where, Tensor))
-    return _needs_gradient(*inputs) or are_tensors or torch.compiler.is_compiling()
+    if torch.compiler.is_compiling():
+        return True
+    items = flatten(*given)
+    if not any(is_observed(item) for item in items if isinstance(item, Tensor)):
+        return False
+    check_served(items, (*ENGINES, "meta"))
+    check_one_device(*items)
+    return True
 
 
 def _tensor(x: Any, name: str = "x") -> Tensor:
     if is_list_of_arrays(x):
         return stacked([_tensor(item, name) for item in x])
-    return x if x is None or isinstance(x, Tensor) else torch.from_numpy(as_array(x, name).copy())
+    if x is None or isinstance(x, Tensor):
+        return x
+    if not torch.compiler.is_compiling():
+        array = as_array(x, name)
+        return on_cpu.as_tensor(array.astype(supported(array.dtype, name)))
+    is_pythons = isinstance(x, int | float | list | tuple) and name != "where"
+    return torch.tensor(x, dtype=torch.float64, device="cpu") if is_pythons else torch.as_tensor(x)
 
 
 def _mask(where: object, x: Tensor) -> Tensor | None:
     return torch.full((), where, device=x.device) if isinstance(where, bool) else _tensor(where, "where")
+
+
+def _q_tensor(q: object) -> Tensor:
+    if isinstance(q, Tensor) and q.requires_grad and torch.is_grad_enabled():
+        raise TypeError("q needs a gradient, which would be lost here; detach it")
+    if isinstance(q, Tensor) or torch.compiler.is_compiling():
+        return _tensor(q, "q")
+    numbers = as_quantiles(q)
+    if not numbers.shape:
+        return torch.full((), numbers.flat[0], dtype=torch.float64, device="cpu")
+    return torch.tensor(numbers.flat, dtype=torch.float64, device="cpu").view(numbers.shape)
 
 
 def _directly(*arguments: Any) -> Any:
@@ -64,41 +101,70 @@ def _directly(*arguments: Any) -> Any:
     return (torch.compiler.disable(_on_an_engine) if torch.compiler.is_compiling() else _on_an_engine)(*arguments)
 
 
-def _on_an_engine(call: Callable[[Engine], object], given: Sequence[object], outs: Sequence[object]) -> object:
-    """Straight to an engine, which no tracer can see into."""
-    tensors = [value for value in flatten(*given, *outs) if isinstance(value, Tensor)]
-    tracer = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    is_traced = torch.jit.is_tracing() or (tracer is not None and tracer.get_proxy_mode() is not None)
-    if is_traced or any(torch.func.debug_unwrap(tensor, recurse=False) is not tensor for tensor in tensors):
-        raise RuntimeError("statistics with no gradient, lists of tensors and out= cannot be traced or transformed")
-    results = call(engine_for(*given, *outs))
-    for out in outs:
+def _on_an_engine(call: Callable[..., Any], given: Sequence[object], outs: Sequence[Any]) -> Any:
+    """Straight to an engine, which no tracer can see into. `call` takes it, the outs and what is `given`."""
+    if is_traced(_tensors_in(*given, *outs)):
+        raise RuntimeError("windows, groups and out= cannot be traced or transformed")
+    engine, targets = engine_for(*given, *outs), [_resolved(out) for out in outs]
+    found = call(engine, targets or None, *map(_resolved, given))
+    for out, target in zip(outs, targets, strict=True):
+        if target is not out:
+            out.detach().copy_(target)
         note_written(out)
-    return results
+    return outs or found
 
 
-def run(request: Request, x: object, where: object, outs: Outs, weights: object) -> Sequence[Tensor]:
-    targets = outs or ()
-    if request.statistic.gradient is None:
-        if _needs_gradient(x, weights, *targets):
-            raise _without_gradient(request.statistic.name)
-    elif _takes_operator((x,), where, targets):
-        tensor, dtype = _tensor(x), request.dtype
-        if dtype is not None and not getattr(torch, dtype.name).is_floating_point and _needs_gradient(tensor):
-            raise _without_gradient(f"a result of type {dtype}")
-        return call_operator(request, tensor, _mask(where, tensor))
-    found: list[Tensor] = _directly(
-        lambda engine: engine.run(request, x, where, outs, weights), (x, where, weights), targets
-    )
-    return found
+def _resolved(x: Any) -> Any:
+    """With no lazy negation, which the engines would not see."""
+    if isinstance(x, Tensor):
+        return x.resolve_neg()
+    return [_resolved(item) for item in x] if is_list_of_arrays(x) else x
+
+
+def is_plain(x: Tensor) -> bool:
+    return not (torch.compiler.is_compiling() or is_observed(x) or x.ndim == 0)
+
+
+def run_plain(request: Request, x: Tensor) -> Sequence[Tensor]:
+    """With none of the checks that masks, lists and observers need, which are most of a small call."""
+    return engine_of(x).run(request, x, None, None)
+
+
+def run(
+    statistic: Statistic,
+    x: object,
+    axis: object,
+    keepdims: object,
+    dtype: object,
+    outs: Outs,
+    where: object,
+    weights: object,
+    options: dict[str, object],
+) -> Sequence[Tensor]:
+    q = options.get("q")
+    is_q_hidden = isinstance(q, Tensor) and not outs and (torch.compiler.is_compiling() or is_observed(q))
+    if not (_takes_operator((x, where, weights), outs or ()) or is_q_hidden):
+
+        def on_an_engine(engine: Engine, outs: Outs, x: object, where: object, weights: object) -> list[Tensor]:
+            on_the_host = options | {"q": q.cpu()} if isinstance(q, Tensor) else options
+            request = request_for(statistic, axis, keepdims, dtype, **on_the_host)
+            return run_on(engine, for_rank(request, x.ndim if isinstance(x, Tensor) else 1), x, where, outs, weights)
+
+        found: list[Tensor] = _directly(on_an_engine, (x, where, weights), outs or ())
+        return found
+    tensor, weighting, q = _tensor(x), _tensor(weights, "weights"), _q_tensor(q) if statistic.takes_q else None
+    options = options if q is None else options | {"q": Numbers(tuple(q.shape), ())}
+    request = request_for(statistic, axis, keepdims, dtype, **options)
+    if request.dtype is not None and not getattr(torch, request.dtype.name).is_floating_point:
+        _refuse_derivatives(f"a result of type {request.dtype}", _tensors_in(tensor, weighting))
+    return call_operator(Arguments(request, tensor, _mask(where, tensor), weighting, q))
 
 
 def through_arrays(run: Callable[[object, object], Array], x: object, where: object, name: str) -> Tensor:
     """For what only the CPU's engine computes."""
-    if _needs_gradient(x):
-        raise _without_gradient(name)
+    _refuse_derivatives(name, _tensors_in(x))
 
-    def on_the_cpu(engine: Engine) -> Tensor:
+    def on_the_cpu(engine: Engine, outs: None, x: object, where: object) -> Tensor:
         if engine is not on_cpu:
             raise TypeError(f"{name} has no kernel for a GPU; pass a tensor on the CPU")
         return on_cpu.as_tensor(run(on_cpu.as_arrays(x, "x"), where))
@@ -108,6 +174,10 @@ def through_arrays(run: Callable[[object, object], Array], x: object, where: obj
 
 def partadd(a: object, b: object, out: Tensor | None) -> Tensor:
     targets = () if out is None else (out,)
-    if _takes_operator((a, b), None, targets):
+    if _takes_operator((a, b), targets):
         return torch.ops.tilefold.partadd(_tensor(a), _tensor(b))
-    return _directly(lambda engine: engine.partadd(a, b, out), (a, b), targets)
+
+    def on_an_engine(engine: Engine, outs: Outs, a: object, b: object) -> list[Tensor]:
+        return [engine.partadd(a, b, outs[0]) if outs else engine.partadd(a, b, None).contiguous()]
+
+    return _directly(on_an_engine, (a, b), targets)[0]

@@ -1,13 +1,17 @@
 """Choose the engine by the tensors' device. Nothing is ever moved between devices."""
 
+from collections.abc import Container, Sequence
+from functools import cache
 from importlib import import_module
 from typing import Any, Protocol, cast
 
 import torch
+from torch import Tensor
 
 from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays
 from tilefold.core.results import Outs
+from tilefold.dtypes import DType
 
 ENGINES = {"cpu": "tilefold.backends.tensors.on_cpu", "cuda": "tilefold.backends.tensors.on_gpu"}
 
@@ -15,9 +19,11 @@ ENGINES = {"cpu": "tilefold.backends.tensors.on_cpu", "cuda": "tilefold.backends
 class Engine(Protocol):
     def run(
         self, request: Request, x: object, where: object, outs: Outs, weights: object = None, /
-    ) -> list[torch.Tensor]: ...
+    ) -> list[Tensor]: ...
 
-    def partadd(self, a: object, b: object, out: torch.Tensor | None, /) -> torch.Tensor: ...
+    def at_ranks(self, x: Tensor, ranks: Tensor, dim: int, where: Tensor | None, /) -> Tensor: ...
+
+    def partadd(self, a: object, b: object, out: Tensor | None, /) -> Tensor: ...
 
 
 def flatten(*values: Any) -> list[Any]:
@@ -37,16 +43,49 @@ def stacked(x: object) -> Any:
     return torch.stack(items)
 
 
-def engine_for(*values: object) -> Engine:
-    given = [value for value in flatten(*values) if value is not None and not isinstance(value, bool)]
-    tensors = [value for value in given if isinstance(value, torch.Tensor)]
-    devices = {value.device if isinstance(value, torch.Tensor) else torch.device("cpu") for value in given}
+def new_like(x: Tensor, shape: Sequence[int], dtype: DType) -> Tensor:
+    return x.new_empty(shape, dtype=getattr(torch, dtype.name))
+
+
+def check_one_device(*values: object) -> torch.device:
+    given = [value for value in values if value is not None and not isinstance(value, bool)]
+    devices = {value.device if isinstance(value, Tensor) else torch.device("cpu") for value in given}
+    if len(devices) > 1:
+        raise ValueError(f"the arguments are on {' and '.join(sorted(map(str, devices)))}; move them to one device")
+    return devices.pop()
+
+
+def check_served(tensors: Sequence[object], devices: Container[str]) -> None:
     for tensor in tensors:
-        if tensor.device.type not in ENGINES or tensor.layout != torch.strided or tensor.is_nested or tensor.is_neg():
-            kind = "lazily negated" if tensor.is_neg() else "nested" if tensor.is_nested else tensor.layout
+        if isinstance(tensor, Tensor) and (
+            tensor.device.type not in devices or tensor.layout != torch.strided or tensor.is_nested
+        ):
+            kind = "nested" if tensor.is_nested else tensor.layout
             raise TypeError(
                 f"tilefold serves dense tensors on the CPU or a CUDA GPU, not a {kind} one on {tensor.device}"
             )
-    if len(devices) > 1:
-        raise ValueError(f"the arguments are on {' and '.join(sorted(map(str, devices)))}; move them to one device")
-    return cast(Engine, import_module(ENGINES[devices.pop().type]))
+
+
+@cache
+def _imported(module: str) -> Engine:
+    return cast(Engine, import_module(module))
+
+
+def engine_of(x: Tensor) -> Engine:
+    """For a tensor that is known to be served."""
+    return _imported(ENGINES["cpu" if x.is_cpu else "cuda"])
+
+
+def engine_for(*values: object) -> Engine:
+    given = flatten(*values)
+    check_served(given, ENGINES)
+    return _imported(ENGINES[check_one_device(*given).type])
+
+
+def run_on(engine: Engine, request: Request, x: Any, where: object, outs: Outs, weights: object) -> list[Tensor]:
+    """With the leading axis in its place. New results are contiguous, and are not views."""
+    found = engine.run(request, x, where, outs, weights)
+    if not request.statistic.leading_replaces_dim:
+        return found
+    is_scalar = isinstance(x, Tensor) and x.ndim == 0  # PyTorch then gives no axis
+    return [(part.squeeze(0) if is_scalar else part.movedim(0, request.axis)).contiguous().detach() for part in found]

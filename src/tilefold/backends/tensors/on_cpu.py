@@ -1,5 +1,6 @@
 """Tensors on the CPU, through NumPy views of their memory."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,16 @@ import torch
 from torch import Tensor
 
 from tilefold.backends import array
+from tilefold.backends.array.base import Plan
+from tilefold.backends.array.ordering import KthPlan
 from tilefold.backends.array.partadd import partadd as on_arrays
-from tilefold.core.call import Request
-from tilefold.core.foreign import view_of_tensor
+from tilefold.backends.array.plans import kept_plan, plan_for
+from tilefold.core.call import Request, request_for
+from tilefold.core.foreign import byte_strides, memory_of, numpy_type, view_of_tensor
+from tilefold.core.operands import operand_of
 from tilefold.core.results import Outs, out_name
-from tilefold.dtypes import Array, is_bfloat16
+from tilefold.dtypes import Array, DType, is_bfloat16
+from tilefold.stats.positions import KTHVALUE
 
 
 def as_arrays(x: object, name: str) -> Any:
@@ -21,18 +27,49 @@ def as_arrays(x: object, name: str) -> Any:
 
 
 def as_tensor(found: Array) -> Tensor:
+    if type(found) is np.ndarray and found.dtype.kind != "V":
+        return torch.from_numpy(found)
     if np.ma.isMaskedArray(found):
         raise TypeError("a masked array among tensors would lose its mask; pass the mask as where=")
     plain = np.asarray(found)
     if is_bfloat16(plain.dtype):
-        return torch.from_numpy(plain.view(np.int16)).view(torch.bfloat16)
+        return torch.from_numpy(plain.view(np.int16)).view(torch.bfloat16).detach()
     return torch.from_numpy(plain)
 
 
-def run(request: Request, x: object, where: object, outs: Outs, weights: object = None) -> list[Tensor]:
+def _contiguous(found: Array) -> Tensor:
+    return as_tensor(found if found.flags.c_contiguous or not found.shape else found.copy("C"))
+
+
+@lru_cache(256)
+def _direct_plan(
+    request: Request, shape: tuple[int, ...], strides: tuple[int, ...], torch_type: torch.dtype
+) -> tuple[Plan, tuple[int, ...], DType] | None:
+    """With the strides and type of the array that it takes."""
+    dtype = numpy_type(torch_type)
+    steps = byte_strides(strides, dtype)
+    plan = kept_plan(request, (tuple(shape), steps, dtype, ()), (), None)
+    return (plan, steps, dtype) if plan.is_direct else None
+
+
+def run(request: Request, x: Any, where: object, outs: Outs, weights: object = None) -> list[Tensor]:
+    is_plain = where is None and outs is None and weights is None and request.leading is None
+    if is_plain and isinstance(x, Tensor) and (direct := _direct_plan(request, x.shape, x.stride(), x.dtype)):
+        plan, strides, dtype = direct
+        found = plan.new_results()
+        plan.write(memory_of(x, strides, dtype, "x"), *found)
+        return [_contiguous(part) for part in found]
     views = outs and [as_arrays(out, out_name(outs, number)) for number, out in enumerate(outs)]
     found = array.run(request, as_arrays(x, "x"), where, views, as_arrays(weights, "weights"))
-    return list(outs or map(as_tensor, found))
+    is_reordered = request.statistic.leading_replaces_dim
+    return list(outs or map(as_tensor if is_reordered else _contiguous, found))
+
+
+def at_ranks(x: Tensor, ranks: Tensor, dim: int, where: Tensor | None) -> Tensor:
+    operand = operand_of(view_of_tensor(x, "x"), where, dim)
+    plan = plan_for(request_for(KTHVALUE, dim, True, k=1), operand)
+    assert isinstance(plan, KthPlan)
+    return as_tensor(plan.indices_at(operand, view_of_tensor(ranks, "ranks")))
 
 
 def partadd(a: object, b: object, out: Tensor | None) -> Tensor:

@@ -1,4 +1,4 @@
-"""The `torch.ops.tilefold` operators, one for each statistic that declares a gradient. Results are contiguous."""
+"""Registers `torch.ops.tilefold`: an operator for each statistic, `partadd`, and two that gradients need."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,124 +6,118 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import FunctionCtx
 
-from tilefold.backends.tensors.engines import engine_for
-from tilefold.core.call import Request, reduced_shape, request_for
+from tilefold.backends.tensors import autograd, batching
+from tilefold.backends.tensors.engines import check_one_device, engine_for, new_like, run_on
+from tilefold.backends.tensors.schemas import as_returned, schema, unpack
+from tilefold.core.call import reduced_shape, resolve
 from tilefold.core.corners import common_type, larger_first
 from tilefold.core.foreign import numpy_type
-from tilefold.core.gradient import Backward, Gradient
-from tilefold.core.statistic import Scale, Statistic
+from tilefold.core.operands import check_broadcasts, check_where
+from tilefold.core.quantiles import as_quantiles
+from tilefold.core.statistic import Statistic
 from tilefold.stats import STATISTICS
 
-_SCHEMA_TYPES = {bool: "bool", int: "int", float: "Scalar?"}
+_LIBRARY = torch.library.Library("tilefold", "FRAGMENT")
+_MOST_RANKS_SELECTED = 12  # for more, one sort is quicker
 
 
 def _define(
     name: str,
-    schema: str,
+    signature: str,
     run: Callable[..., object],
     shape: Callable[..., object],
-    keep: Callable[..., None],
-    backward: Callable[..., object],
+    batched: Callable[..., object],
+    derivative: autograd.Derivative | None = None,
+    reads_on_the_host: bool = False,
 ) -> None:
-    torch.library.define(f"tilefold::{name}", schema, tags=[torch.Tag.pt2_compliant_tag])
-    torch.library.impl(f"tilefold::{name}", "default", run)
-    torch.library.register_fake(f"tilefold::{name}", shape)
-    torch.library.register_autograd(f"tilefold::{name}", backward, setup_context=keep)
+    tags = [torch.Tag.pt2_compliant_tag, *[torch.Tag.cudagraph_unsafe] * reads_on_the_host]
+    _LIBRARY.define(name + signature, tags=tags)
+    _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
+    operator = getattr(torch.ops.tilefold, name).default
+    _LIBRARY.impl(name, partial(autograd.dispatch, operator, derivative), "Autograd", with_keyset=True)
+    torch.library.register_fake(operator, shape, lib=_LIBRARY)
+    torch.library.register_vmap(operator, batched, lib=_LIBRARY)
 
 
-def _schema(statistic: Statistic) -> str:
-    parameters = [
-        "Tensor x",
-        "int dim=-1, bool keepdim=False" if statistic.takes_dim else "int[1]? axis=None, bool keepdims=False",
-        *["ScalarType? dtype=None"] * statistic.takes_dtype,
-        "Tensor? where=None",
-        *(f"{_SCHEMA_TYPES[option.kind]} {option.name}={option.default}" for option in statistic.options),
-    ]
-    return f"({', '.join(parameters)}) -> ({', '.join(['Tensor'] * len(statistic.outputs))})"
+def _run(statistic: Statistic, *arguments: object) -> Tensor | tuple[Tensor, ...]:
+    request, x, where, weights, q = unpack(statistic, arguments)
+    request = request if q is None else request._replace(leading=as_quantiles(q.detach().cpu()))
+    return as_returned(run_on(engine_for(x, where, weights), request, x, where, None, weights))
 
 
-def call_operator(request: Request, x: Tensor, where: Tensor | None) -> Sequence[Tensor]:
-    statistic, axis = request.statistic, request.axis
-    axes = [axis] if isinstance(axis, int) and not statistic.takes_dim else axis
-    dtype = [None if request.dtype is None else getattr(torch, request.dtype.name)] if statistic.takes_dtype else []
-    # A Scalar has 64 bits.
-    values = [float(v) if isinstance(v, int) and not -(2**63) <= v < 2**64 else v for v in request.values]
-    found = getattr(torch.ops.tilefold, statistic.name)(x, axes, request.keepdims, *dtype, where, *values)
-    return found if len(statistic.outputs) > 1 else [found]
+def _are_known(*numbers: Any) -> bool:
+    return not any(isinstance(number, torch.SymInt | torch.SymFloat) for number in numbers)
 
 
-def _unpack(statistic: Statistic, arguments: Sequence[object]) -> tuple[Request, Tensor | None]:
-    """Undoes `call_operator`. PyTorch leaves out the last arguments if they have their defaults."""
-    names = "axis", "keepdims", *["dtype"] * statistic.takes_dtype, "where", *(own.name for own in statistic.options)
-    given = {"axis": -1 if statistic.takes_dim else None} | dict(zip(names, arguments, strict=False))
-    where = given.pop("where", None)
-    return request_for(statistic, **given), where
-
-
-def _new_results(request: Request, x: Tensor) -> list[Tensor]:
-    """Without `resolve`, whose checks would fix symbolic sizes."""
-    shape = reduced_shape(x.shape, request.axes(x.ndim), request.keepdims)
-    return [x.new_empty(shape, dtype=getattr(torch, str(kind))) for kind in request.result_types(numpy_type(x.dtype))]
-
-
-def _as_returned(results: Sequence[Tensor]) -> Tensor | tuple[Tensor, ...]:
-    return results[0] if len(results) == 1 else tuple(results)
-
-
-def _shape(statistic: Statistic, x: Tensor, *arguments: object) -> Tensor | tuple[Tensor, ...]:
-    return _as_returned(_new_results(_unpack(statistic, arguments)[0], x))
-
-
-def _run(statistic: Statistic, x: Tensor, *arguments: object) -> Tensor | tuple[Tensor, ...]:
-    request, where = _unpack(statistic, arguments)
-    return _as_returned(engine_for(x, where).run(request, x, where, _new_results(request, x)))
-
-
-def _keep(statistic: Statistic, gradient: Gradient, ctx: FunctionCtx, inputs: tuple[Any, ...], output: Any) -> None:
-    x, (request, where) = inputs[0], _unpack(statistic, inputs[1:])
-    ctx.axes, ctx.options, ctx.others = list(request.axes(x.ndim)), request.options, len(inputs) - 1
-    ctx.hides_nan = ctx.options["skipna"] and (gradient.reads != "indices" or ctx.options["fill_value"] is not None)
-    if gradient.reads != "values" and not ctx.hides_nan:
-        x = x.new_zeros(()).expand(x.shape)  # keeping `x` would hold its memory, and forbid changing it in place
-    indices = [output[number] for number, own in enumerate(statistic.outputs) if own.scale is Scale.INDEX]
-    ctx.save_for_backward(x, where, *(indices if gradient.reads == "indices" else ()))
-
-
-def _backward(gradient: Gradient, ctx: FunctionCtx, grad: Tensor, *unused: Tensor) -> tuple[Tensor | None, ...]:
-    def reduce(name: str, values: Tensor, where: Tensor | None = None, **options: object) -> Tensor:
-        return call_operator(request_for(STATISTICS[name], ctx.axes, True, **options), values, where)[0]
-
-    x, used, *indices = ctx.saved_tensors
-    if ctx.hides_nan:
-        used = ~x.isnan() if used is None else used & ~x.isnan()
-    shape = reduced_shape(x.shape, ctx.axes, True)
-    slope = grad.reshape(shape).to(torch.promote_types(torch.promote_types(x.dtype, grad.dtype), torch.float32))
-    places = indices[0].reshape(shape) if indices else None
-    slope = gradient.rule(Backward(x, slope, used, places, ctx.axes, ctx.options, reduce))
-    return (slope if used is None else slope.where(used, 0)).to(x.dtype).expand(x.shape), *[None] * ctx.others
+def _shape(statistic: Statistic, *arguments: object) -> Tensor | tuple[Tensor, ...]:
+    request, x, where, weights, _ = unpack(statistic, arguments)
+    check_one_device(x, where, weights)
+    source, axes = numpy_type(x.dtype), request.axes(x.ndim)
+    leading = request.leading.shape if request.leading else ()
+    if _are_known(*x.shape, *leading, *request.values):  # checking a symbolic size would fix it
+        resolve(request, x.shape, source)
+        if where is not None:
+            check_where(numpy_type(where.dtype, "where"), where.shape, x.shape)
+        if weights is not None:
+            check_broadcasts("weights", weights.shape, x.shape)
+    shape: Sequence[int] = (*leading, *reduced_shape(x.shape, axes, request.keepdims))
+    if statistic.leading_replaces_dim and axes:
+        shape = [leading[0] if axis in axes else size for axis, size in enumerate(x.shape)]
+    elif statistic.leading_replaces_dim and leading[0] == 1:
+        shape = ()
+    return as_returned([new_like(x, shape, dtype) for dtype in request.result_types(source)])
 
 
 def _partadd_shape(a: Tensor, b: Tensor) -> Tensor:
+    check_one_device(a, b)
     common_type(numpy_type(a.dtype, "a"), numpy_type(b.dtype, "b"))
     return a.new_empty(larger_first(a, b)[0].shape)
 
 
 def _partadd(a: Tensor, b: Tensor) -> Tensor:
-    return engine_for(a, b).partadd(a, b, _partadd_shape(a, b))
+    return engine_for(a, b).partadd(a, b, None).contiguous()
 
 
-def _keep_partadd(ctx: FunctionCtx, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
-    ctx.corners = [x.shape[-2:] for x in inputs]
+def _at_ranks(x: Tensor, ranks: Tensor, dim: int, where: Tensor | None) -> Tensor:
+    """The indices that a stable sort of the visible floats puts at each slice's `ranks`, or -1. NaN sorts last."""
+    if ranks.shape[dim] <= _MOST_RANKS_SELECTED:
+        return engine_for(x, ranks, where).at_ranks(x, ranks, dim, where)
+    order, count = x.where(x == x, torch.nan).argsort(dim=dim, stable=True), x.shape[dim]  # CUDA sorts by a NaN's sign
+    if where is not None:
+        hidden = ~where.expand(x.shape).gather(dim, order)
+        order, count = order.gather(dim, hidden.byte().argsort(dim=dim, stable=True)), count - hidden.sum(dim, True)
+    return order.gather(dim, ranks.clamp(0, x.shape[dim] - 1)).where((ranks >= 0) & (ranks < count), -1).contiguous()
 
 
-def _partadd_backward(ctx: FunctionCtx, grad: Tensor) -> tuple[Tensor, ...]:
-    return tuple(grad[..., :rows, :columns] for rows, columns in ctx.corners)
+def _decimals(q: Tensor) -> Tensor:
+    """The float64 numbers that `q` stands for."""
+    return torch.tensor(as_quantiles(q.cpu()).flat, dtype=torch.float64, device=q.device).view(q.shape).detach()
 
 
 for _statistic in STATISTICS.values():
-    if _gradient := _statistic.gradient:
-        _rules = partial(_run, _statistic), partial(_shape, _statistic), partial(_keep, _statistic, _gradient)
-        _define(_statistic.name, _schema(_statistic), *_rules, partial(_backward, _gradient))
-_define("partadd", "(Tensor a, Tensor b) -> Tensor", _partadd, _partadd_shape, _keep_partadd, _partadd_backward)
+    _define(
+        _statistic.name,
+        schema(_statistic),
+        partial(_run, _statistic),
+        partial(_shape, _statistic),
+        partial(batching.of_statistic, _statistic),
+        None if _statistic.is_discrete else autograd.of_statistic(_statistic),
+        _statistic.takes_q,
+    )
+_define("partadd", "(Tensor a, Tensor b) -> Tensor", _partadd, _partadd_shape, batching.of_partadd, autograd.OF_PARTADD)
+_define(
+    "_at_ranks",
+    "(Tensor x, Tensor ranks, int dim, Tensor? where) -> Tensor",
+    _at_ranks,
+    lambda x, ranks, dim, where: ranks.new_empty(ranks.shape),
+    batching.of_at_ranks,
+)
+_define(
+    "_decimals",
+    "(Tensor q) -> Tensor",
+    _decimals,
+    lambda q: q.new_empty(q.shape, dtype=torch.float64),
+    lambda info, dims, q: (torch.ops.tilefold._decimals(q), dims[0]),
+    reads_on_the_host=True,
+)

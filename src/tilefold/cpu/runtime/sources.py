@@ -8,7 +8,8 @@ import hashlib
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[2]
-_FILES = *(_PACKAGE / name for name in ("dtypes.py", "modes.py", "sizes.py")), *sorted(_PACKAGE.glob("cpu/**/*.py"))
+_OUTSIDE = "dtypes.py", "interrupts.py", "modes.py", "sizes.py"
+_FILES = *(_PACKAGE / name for name in _OUTSIDE), *sorted(_PACKAGE.glob("cpu/**/*.py"))
 
 SOURCES = {str(path): path.read_bytes() for path in _FILES}
 SOURCES_HASH = hashlib.sha256(b"".join(SOURCES.values())).digest()

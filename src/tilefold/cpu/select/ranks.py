@@ -14,16 +14,6 @@ from tilefold.modes import QuantileMethod
 LANES = 8
 
 
-# Hyndman and Fan's alpha and beta.
-_PLOTTING_POSITIONS = {
-    QuantileMethod.INTERPOLATED_INVERTED_CDF: (0, 1),
-    QuantileMethod.HAZEN: (0.5, 0.5),
-    QuantileMethod.WEIBULL: (0, 0),
-    QuantileMethod.MEDIAN_UNBIASED: (1 / 3, 1 / 3),
-    QuantileMethod.NORMAL_UNBIASED: (3 / 8, 3 / 8),
-}
-
-
 def _floor(x: Vec) -> Vec:
     nearest = round_to_integer(x)
     return where(nearest > x, nearest - 1, nearest)
@@ -34,29 +24,10 @@ def _ceiling(x: Vec) -> Vec:
     return where(nearest < x, nearest + 1, nearest)
 
 
-def _position(count: Vec, q: Vec, method: QuantileMethod) -> Vec:
-    """A rank with a fraction, which may lie outside the slice. Each is rounded as NumPy rounds it."""
-    if method in _PLOTTING_POSITIONS:
-        alpha, beta = _PLOTTING_POSITIONS[method]
-        return count * q + (q * (1 - alpha - beta) + alpha) - 1
-    linear, stepped = (count - 1) * q, count * q - 1
-    return {
-        QuantileMethod.LINEAR: lambda: linear,
-        QuantileMethod.LOWER: lambda: _floor(linear),
-        QuantileMethod.HIGHER: lambda: _ceiling(linear),
-        QuantileMethod.NEAREST: lambda: round_to_integer(linear),
-        QuantileMethod.MIDPOINT: lambda: (_floor(linear) + _ceiling(linear)) * 0.5,
-        QuantileMethod.NEAREST_HALF: lambda: round_to_integer(linear * 2) * 0.5,
-        QuantileMethod.INVERTED_CDF: lambda: _ceiling(stepped),
-        QuantileMethod.AVERAGED_INVERTED_CDF: lambda: (_ceiling(stepped) + _floor(stepped) + 1) * 0.5,
-        QuantileMethod.CLOSEST_OBSERVATION: lambda: round_to_integer(count * q) - 1,
-    }[method]()
-
-
 def placed(valid: Vec, q: Vec, method: QuantileMethod, rank_type: DType) -> tuple[Vec, Vec, Vec]:
     """The lower rank, the upper, and the upper one's weight."""
     count = maximum(valid, 1)
-    position = minimum(maximum(_position(count, count.like(q), method), 0), count - 1)
+    position = minimum(maximum(method.position(count, count.like(q), _floor, _ceiling, round_to_integer), 0), count - 1)
     lower = position.astype(rank_type)
     weight = position - lower.astype(F64)
     return lower, where(weight > 0, lower + 1, lower), weight

@@ -1,0 +1,42 @@
+"""Whether anything in PyTorch has to see a call. If not, it can skip the dispatcher, which costs more than it does."""
+
+import sys
+from collections.abc import Sequence
+from functools import reduce
+
+import torch
+from torch import Tensor
+from torch._C import DispatchKey, DispatchKeySet
+
+from tilefold.backends.tensors.autograd import is_in_forward_mode
+
+
+def _all_but(*names: str) -> int:
+    return ~int(
+        reduce(DispatchKeySet.__or__, (DispatchKeySet(getattr(DispatchKey, name)) for name in names)).raw_repr()
+    )
+
+
+# The ordinary keys are listed, so that a feature that is not known here still gets its operator.
+_SPECIAL_TENSOR = _all_but("CPU", "CUDA", "ADInplaceOrView", "AutogradCPU", "AutocastCPU", "AutocastCUDA")
+_SPECIAL_THREAD = _all_but("BackendSelect", "ADInplaceOrView")
+
+
+def is_observed(x: Tensor) -> bool:
+    """By autograd, a transform, a tracer, a mode, a subclass or the profiler; or it is not plain dense memory."""
+    return bool(
+        (x.requires_grad and torch.is_grad_enabled())
+        or torch._C._dispatch_keys(x).raw_repr() & _SPECIAL_TENSOR
+        or torch._C._dispatch_tls_local_include_set().raw_repr() & _SPECIAL_THREAD
+        or torch.overrides.has_torch_function_unary(x)
+        or is_in_forward_mode()
+        or torch.autograd._profiler_enabled()
+    )
+
+
+def is_traced(tensors: Sequence[Tensor]) -> bool:
+    """Whether a result that no operator made would be wrong: fixed in a graph, or missing a transform's wrapper."""
+    tracer = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    if torch.jit.is_tracing() or (tracer is not None and tracer.get_proxy_mode() is not None):
+        return True
+    return any(torch.func.debug_unwrap(tensor, recurse=False) is not tensor for tensor in tensors)
