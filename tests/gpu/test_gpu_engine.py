@@ -1,13 +1,19 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 
 import conformance
 import gpu_tools
+import reference
+import reference_order
 import samples
 import tilefold
 from gpu_tools import DEVICE
-from reference import RULES, check_median_dim, check_reduce
+from reference import check_median_dim, check_reduce
+from tilefold.backends.tensors.gpu_plans import form_of, plan_for
+from tilefold.core.call import request_for
 from tilefold.stats import STATISTICS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter computes with NumPy
@@ -24,45 +30,68 @@ def test_conformance(name):
         conformance.CHECKS[name]()
 
 
-def test_several_rounds_of_joining(monkeypatch):
-    for name, value in {"TILE": 64, "_MOST_STEPS": 2, "_MOST_JOINED": 4}.items():
-        monkeypatch.setattr(f"tilefold.gpu.reduce.{name}", value)
+@pytest.fixture
+def set_sizes(monkeypatch):
+    """Shrinks a planner's constants, so that small inputs take the paths of huge ones."""
+
+    def change(planner, **sizes):
+        plan_for.cache_clear()
+        for name, value in sizes.items():
+            monkeypatch.setattr(f"tilefold.gpu.{planner}.{name}", value)
+
+    yield change
+    plan_for.cache_clear()
+
+
+def test_several_rounds_of_joining(set_sizes):
+    set_sizes("reduce", TILE=64, _MOST_STEPS=2, _MOST_JOINED=4)
     with conformance.through_tensors(DEVICE):
-        for dtype, mode in [("f4", "mean"), ("i8", "asum"), ("f2", "max")]:
-            check_reduce(samples.values(dtype, (2, 1300), nan_share=0.1), mode, (1,), skipna=True)
+        for dtype, mode in [("f4", "mean"), ("i8", "asum"), ("f2", "max"), ("i8", "var")]:
+            check_reduce(samples.values(dtype, (2, 700), nan_share=0.1), mode, (1,), skipna=True)
+        conformance.same_as_on_arrays("argmin", samples.values("f4", (700,), "few values"))
 
 
-def test_a_huge_slice_whose_splits_take_several_steps(monkeypatch):
-    for name, value in {"REGISTER_BYTES": 64, "BLOCK": 32, "_ENOUGH_PROGRAMS": 40}.items():
-        monkeypatch.setattr(f"tilefold.gpu.median.{name}", value)
+@pytest.mark.parametrize("alone", [0, 1000])
+def test_a_search_whose_counters_fill_up(set_sizes, alone):
+    set_sizes("select", REGISTER_BYTES=64, BLOCK=32, LONGEST_ALONE=alone, _ENOUGH_PROGRAMS=2)
     with conformance.through_tensors(DEVICE):
-        check_median_dim(samples.values("i1", (2500,), "few values"), 0)
+        check_median_dim(np.sort(samples.values("i1", (1100,), "few values")), 0)
+        conformance.same_as_on_arrays("median", samples.values("u1", (1100,), "any bits"))
 
 
-def test_offsets_beyond_32_bits(monkeypatch):
-    x = torch.empty(3 << 30, dtype=torch.int8, device=DEVICE)[:: 1 << 27].view(12, 2)  # almost none of it is touched
-    x.copy_(torch.arange(24).view(12, 2))
-    assert tilefold.sum(x, 0).tolist() == [132, 144] and tilefold.max(x, 1)[-1] == 23
-    assert tilefold.partadd(x, x[:, :1])[-1].tolist() == [44, 23]
-    assert tilefold.median_dim(x, 1).values[-1] == 22
-    monkeypatch.setattr("tilefold.gpu.median.REGISTER_BYTES", 4)
-    assert tilefold.median_dim(x.view(-1)[3:], 0) == (13, 10)
+def test_offsets_beyond_32_bits(set_sizes):
+    x = torch.empty(3 << 30, dtype=torch.int8, device=DEVICE)[:: 1 << 25].view(48, 2)  # almost none of it is touched
+    x.copy_(torch.arange(96).view(48, 2))
+    assert tilefold.sum(x, 0).tolist() == [2256, 2304] and tilefold.max(x, 1)[-1] == 95 and tilefold.argmax(x) == 95
+    assert tilefold.partadd(x, x[:, :1])[-1].tolist() == [-68, 95]
+    assert tilefold.median_dim(x, 1).values[-1] == 94 and tilefold.median(x) == 47.5
+    assert tilefold.quantile(x, [1] * 9).tolist() == [95] * 9
+    for alone in (0, 1):
+        set_sizes("select", REGISTER_BYTES=4, LONGEST_ALONE=alone)
+        assert tilefold.median_dim(x.view(-1)[3:], 0) == (49, 46)
 
 
-def test_a_length_just_under_32_bits(monkeypatch):
-    from tilefold.gpu import launching
+def test_a_length_just_under_32_bits():
+    x = torch.ones(1, device=DEVICE).expand(2**31 - 1)
+    allocate, launch, *_ = plan_for(request_for(STATISTICS["sum"], None), form_of(x), None, None).steps
+    tensors, splits, launch = {"x": x, "values": x.new_empty(())}, launch._programs, copy.copy(launch)
+    launch._programs = 1
+    allocate(tensors), launch(tensors)
+    assert tensors["states 0"].view(torch.float64)[0, 0, 0].item() * splits == 2**31
 
-    launch, seen = launching.launch, []
 
-    def first_program_only(kernel, programs, device, *arguments, **constants):
-        launch(kernel, 1, device, *arguments, **constants)
-        seen.append(arguments[3].view(torch.float64)[0, 0, 0].item() / arguments[11] / constants["COLUMNS"])
-        raise InterruptedError
+@pytest.mark.parametrize("length", [5, 40])
+def test_gradients_are_those_of_the_cpu(length, monkeypatch):
+    x = torch.from_numpy(samples.values("f8", (length, 3), "few values", 0.1)).nan_to_num(torch.nan, 9, -9)
 
-    monkeypatch.setattr(launching, "launch", first_program_only)
-    with pytest.raises(InterruptedError):
-        tilefold.sum(torch.ones(1, device=DEVICE).expand(2**31 - 1))
-    assert seen == [1]
+    def gradient(x):
+        x = x.clone().requires_grad_()
+        found = tilefold.nanquantile(x, [0.2, 0.5], 0, where=x != 1) * tilefold.std(x, 0, skipna=True)
+        return torch.autograd.grad((found + tilefold.absmax(x, 0, skipna=True)).sum(), x)[0].cpu()
+
+    found = gradient(x.to(DEVICE))
+    monkeypatch.undo()
+    torch.testing.assert_close(found, gradient(x))
 
 
 def test_out():
@@ -73,6 +102,9 @@ def test_out():
     assert tilefold.partadd(x, x[:1, :2].clone(), out=x)[0].tolist() == [0, 2, 2, 3]
     assert tilefold.partadd(x[:2], x[2:], out=x[1:]).tolist() == [[8, 11, 12, 14], [4, 5, 6, 7]]
     assert tilefold.max(x, 0, out=x[0]).tolist() == [8, 11, 12, 14]
+    pair = torch.zeros((3, 2), device=DEVICE).T
+    assert tilefold.quantile(x, torch.tensor([0, 1], device=DEVICE), 1, out=pair) is pair
+    assert torch.equal(pair, torch.stack(x.aminmax(dim=1)))
     for bad, error in [(out.double(), TypeError), (out[:2], ValueError), (out[:1].expand(3), ValueError)]:
         with pytest.raises(error, match="out"):
             tilefold.sum(x, 1, out=bad)
@@ -80,11 +112,13 @@ def test_out():
 
 def test_what_a_gpu_refuses():
     x = torch.ones((2, 3), dtype=torch.int32, device=DEVICE)
-    with pytest.raises(TypeError, match="nanquantile"):
-        tilefold.nanquantile(x, 0.5)
-    for call in (tilefold.max, tilefold.median_dim):
+    with pytest.raises(TypeError, match="mad has no kernel"):
+        tilefold.mad(x[:0])
+    for call in (tilefold.max, tilefold.median_dim, lambda x, dim, where: tilefold.kthvalue(x, 2, dim, where=where)):
         with pytest.raises(ValueError, match="nothing is left"):
             call(x, 1, where=x < 0)
+    with pytest.raises(ValueError, match="nothing is left"):
+        tilefold.kthvalue(x, 2, 1, where=torch.tensor([False, True, False], device=DEVICE))
     assert np.isnan(tilefold.mean(x[:0]).item())
 
 
@@ -96,7 +130,8 @@ def test_a_statistic_is_right_or_refused(statistic):
     try:
         found = getattr(tilefold, statistic.name)(torch.from_numpy(x).to(DEVICE), *options.values(), 1)
     except TypeError as refusal:
-        assert not getattr(statistic.method, "on_gpu", None) and statistic.name in str(refusal)
+        assert statistic.name in ("average", "topk", "mad", "trimmed_mean", "sigma_clipped")
+        assert statistic.name in str(refusal)
     else:
         arrays = [part.cpu().numpy() for part in found] if statistic.result_tuple else found.cpu().numpy()
-        RULES[statistic.name](arrays, x, 1, None, **options)
+        (reference.RULES | reference_order.RULES)[statistic.name](arrays, x, 1, None, **options)

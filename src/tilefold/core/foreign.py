@@ -42,22 +42,25 @@ class _TensorMemory:
     storage: Any
 
 
+def check_has_memory(tensor: Any, name: str) -> None:
+    """A subclass may only wrap others, and a storage may have been resized to nothing."""
+    if tensor.data_ptr() in (0, tensor.storage_offset() * tensor.element_size()) and tensor.numel():
+        raise TypeError(f"{name} is a {type(tensor).__name__} with no memory of its own; pass a plain tensor")
+
+
 def memory_of(tensor: Any, strides: tuple[int, ...], dtype: DType, name: str) -> Array:
     """An array at a dense tensor's addresses, with `strides` in bytes.
 
     `Tensor.numpy` would forbid resizing the storage ever after, which sharded training needs to do.
     """
-    memory, shape = _TensorMemory(), tensor.shape
-    memory.storage, address = tensor.untyped_storage(), tensor.data_ptr()
-    if address == 0 or address == tensor.storage_offset() * dtype.itemsize:
-        if 0 not in shape:
-            raise TypeError(f"{name} is a {type(tensor).__name__} with no memory of its own; pass a plain tensor")
-        address = dtype.itemsize
+    check_has_memory(tensor, name)
+    memory = _TensorMemory()
+    memory.storage = tensor.untyped_storage()
     stored = dtype.str if dtype.kind != "V" else "=u2"
     memory.__array_interface__ = {
         "version": 3,
-        "data": (address, False),
-        "shape": shape,
+        "data": (tensor.data_ptr() or dtype.itemsize, False),
+        "shape": tensor.shape,
         "strides": strides,
         "typestr": stored,
     }

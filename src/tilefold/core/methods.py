@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 class GpuFold(NamedTuple):
-    fold: Literal["count", "largest", "smallest", "product", "sum"]
+    fold: Literal["count", "largest", "smallest", "first largest", "first smallest", "moments", "product", "sum"]
     term: Term = "plain"
     ending: Literal["convert", "mean", "root"] = "convert"
 
@@ -54,8 +54,6 @@ class Folding:
 @dataclass(frozen=True)
 class Ranking:
     """Finds the elements of a few ranks. Across chunks, they can be searched for in several passes."""
-
-    on_gpu: bool = False
 
 
 @dataclass(frozen=True)

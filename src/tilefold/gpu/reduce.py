@@ -1,35 +1,46 @@
 """Plan a reduction: one pass over the elements, then rounds that join the splits. Cuts depend on the layout alone."""
 
-import math
-
-import torch
 import triton.language as tl
 
+from tilefold.core.call import Call
 from tilefold.core.methods import GpuFold
 from tilefold.dtypes import F64, DType, is_float
-from tilefold.gpu import launching
-from tilefold.gpu.kernels import folds, reducing
-from tilefold.gpu.launching import as_group, bits_of, kind_of, power_of_two
+from tilefold.gpu.kernels import endings, folds, reducing
+from tilefold.gpu.launching import UNUSED, Known, Launch, Step, scratch, word
+from tilefold.gpu.layouts import (
+    Layout,
+    allows_vectors,
+    as_group,
+    c_order_strides,
+    fastest_of_tile,
+    kind_of,
+    lies_across,
+    merged_axes,
+    size_of,
+)
 from tilefold.sizes import ceil_div
 
 TILE = 4096  # elements that a program reads in one step
 _ENOUGH_PROGRAMS = 2048
 _FEWEST_STEPS, _MOST_STEPS = 4, 256  # 256 additions and the trees that follow lose under 2**-44 of the magnitudes' sum
+_MOST_STEPS_OF_MOMENTS = 32  # see `moments.stepped`
 _MOST_JOINED = 512  # see `folds.collapse`
-_SHORTEST_RUN = 64
 
 _TERMS = {"plain": folds.PLAIN, "magnitude": folds.MAGNITUDE, "square": folds.SQUARE}
-_ENDINGS = {"convert": folds.CONVERT, "mean": folds.DIVIDE, "root": folds.ROOT}
-_EXTREMES = {"largest": folds.LARGEST, "smallest": folds.SMALLEST}
+_ENDINGS = {"convert": endings.CONVERT, "mean": endings.DIVIDE, "root": endings.ROOT}
+_FOLDS_AND_PARTS = {
+    "count": (folds.COUNT, 0),
+    "largest": (folds.LARGEST, 1),
+    "smallest": (folds.SMALLEST, 1),
+    "first largest": (folds.FIRST_LARGEST, 2),
+    "first smallest": (folds.FIRST_SMALLEST, 2),
+    "moments": (folds.MOMENTS, 3),
+}
 
 
 def _fold_and_parts(wanted: GpuFold, source: DType, result: DType) -> tuple[tl.constexpr, int]:
     is_square = wanted.term == "square"
     match wanted.fold:
-        case "count":
-            return folds.COUNT, 0
-        case "largest" | "smallest":
-            return _EXTREMES[wanted.fold], 1
         case "product":
             return folds.PRODUCT, 2 if is_float(source) else 3
         case "sum" if source == F64:
@@ -37,100 +48,93 @@ def _fold_and_parts(wanted: GpuFold, source: DType, result: DType) -> tuple[tl.c
         case "sum":
             has_wide_squares = is_square and source.itemsize == 8 and (is_float(result) or wanted.ending == "root")
             return (folds.FLOAT_SUM, 1) if is_float(source) or has_wide_squares else (folds.INTEGER_SUM, 3)
-    raise ValueError(f"the GPU engine has no fold named {wanted.fold!r}")
+    return _FOLDS_AND_PARTS[wanted.fold]
 
 
-def _recipe(wanted: GpuFold, source: DType, result: DType, wraps: bool) -> dict[str, int]:
-    fold, parts = _fold_and_parts(wanted, source, result)
-    ending = folds.WRAP if wraps and wanted.fold not in _EXTREMES else _ENDINGS[wanted.ending]
+def _recipe(wanted: GpuFold, call: Call) -> dict[str, int]:
+    fold, parts = _fold_and_parts(wanted, call.source, call.dtypes[0])
+    ending = endings.WRAP if call.wraps and wanted.fold in ("sum", "product") else _ENDINGS[wanted.ending]
     names = {"FOLD": fold.value, "TERM": _TERMS[wanted.term].value, "ENDING": ending.value, "PARTS": parts}
-    return names | {"SOURCE": kind_of(source), "KIND": kind_of(result)}
+    return names | {"SOURCE": kind_of(call.source), "KIND": kind_of(call.dtypes[0])}
 
 
-def _tile(results: int, run: int, across: bool, elements: int, most_columns: int) -> tuple[int, int]:
-    """The axis that runs along memory gets the long side."""
-    rows = min(power_of_two(results), 128) if across else 1
-    columns = min(power_of_two(run), elements // rows, most_columns)
-    return min(power_of_two(results), elements // columns), columns
+def _columns(results: int, run: int, across: bool, elements: int) -> int:
+    """Of a tile. The axis that runs along memory gets the long side, and there are few choices, so few kernels."""
+    if across:
+        is_tall = results >= 64 and (run < 32 or results >= _ENOUGH_PROGRAMS * 64)
+        return 4 if is_tall else max(1, elements // (128 if results >= 64 else 8))
+    filled = [size for size in (8, 64, 512) if size < elements <= 2 * results * size] + [elements]
+    return max([size for size in filled if size <= run], default=filled[0])
 
 
-def reduce(
-    x: torch.Tensor,
-    where: torch.Tensor | None,
-    out: torch.Tensor,
-    axes: tuple[int, ...],
-    wanted: GpuFold,
-    types: tuple[DType, DType],
-    wraps: bool,
-    skips_nan: bool,
-    initial: int | None,
-) -> None:
-    """`out` has every axis of `x`, the reduced ones with length 1. `types` are those of both; `initial` is bits."""
-    strides, others = (
-        [launching.strides_of(t, x.ndim) for t in (x, where, out)],
-        [a for a in range(x.ndim) if a not in axes],
-    )
-    kept, reduced = launching.merged_axes(x.shape, others, strides), launching.merged_axes(x.shape, axes, strides[:2])
-    cut = next(
-        (i + 1 for i in range(len(reduced)) if math.prod(a[0] for a in reduced[: i + 1]) >= _SHORTEST_RUN), len(reduced)
-    )
-    results, run, runs = (math.prod(axis[0] for axis in group) for group in (kept, reduced[:cut], reduced[cut:]))
-    recipe, kept_group = _recipe(wanted, *types, wraps), as_group(kept, 3)
-    across = bool(kept and reduced and 0 < kept[0][1] < (reduced[0][1] or math.inf))
-    elements = TILE // 2 if x.element_size() == 8 or wanted.fold == "product" else TILE
-    rows, columns = _tile(results, run, across, elements, _MOST_JOINED if wanted.fold == "product" else TILE)
+def plan(call: Call, layout: Layout, wanted: GpuFold, parameter: int | None, fill: int | None) -> list[Step]:
+    """From "x" and "where" to "values". `parameter`, which the ending takes, and `fill` are bits."""
+    positions = [0] * len(layout.shape)
+    if wanted.fold.startswith("first"):
+        for axis, stride in zip(call.axes, c_order_strides([layout.shape[axis] for axis in call.axes]), strict=True):
+            positions[axis] = stride
+    kept, reduced = layout.kept(call.axes), merged_axes(layout.shape, call.axes, (layout.x, layout.where, positions))
+    elements = TILE // 2 if call.source.itemsize == 8 or wanted.fold in ("product", "moments") else TILE
+    results, across = size_of(kept), lies_across(kept, reduced)
+    shortest_run = elements // min(results, 64)
+    cut = next((n for n in range(1, len(reduced)) if size_of(reduced[:n]) >= shortest_run), len(reduced))
+    inner, outer = reduced[:cut], reduced[cut:]
+    run, runs = size_of(inner), size_of(outer)
+    columns = _columns(results, run, across, elements)
+    rows, columns = elements // columns, min(columns, _MOST_JOINED) if wanted.fold == "product" else columns
+    fastest, others = (kept, reduced) if across else (inner, [*kept, *outer])
+    in_vectors = layout.is_aligned and (rows if across else columns) >= 16 and allows_vectors(fastest, others)
+
     tiles, steps = ceil_div(results, rows), ceil_div(run, columns) * runs
-    # Each split's states must be much less to write than its elements are to read.
-    fewest = max(_FEWEST_STEPS, 256 // columns)
-    steps_per_split = min(max(ceil_div(steps * tiles, _ENOUGH_PROGRAMS), fewest), _MOST_STEPS)
-    splits = ceil_div(steps, steps_per_split)
-    halves = None if initial is None else _halves(initial)
+    fewest = max(_FEWEST_STEPS, 256 // columns)  # a split's states must be much less to write than it has to read
+    most = min(_MOST_STEPS, _MOST_STEPS_OF_MOMENTS) if wanted.fold == "moments" else _MOST_STEPS
+    steps_per_split = min(max(ceil_div(steps * tiles, _ENOUGH_PROGRAMS), fewest), most)
+    needs_counts = wanted.ending == "mean" or wanted.fold not in ("sum", "product") or fill is not None
+    is_counted = wanted.fold == "moments" or (needs_counts and (call.skips_nan or layout.has_mask))
+    recipe, words = _recipe(wanted, call) | {"WIDE": layout.is_wide}, (word(parameter), word(fill))
 
-    def new_states(count: int) -> torch.Tensor | None:
-        return None if count == 1 else x.new_empty((recipe["PARTS"] + 1, count, results), dtype=torch.int64)
+    def states(name: str, splits: int) -> list[Step]:
+        return [scratch(name, (recipe["PARTS"] + 1, splits, results))] * (splits > 1)
 
-    states = new_states(splits)
-    needs_counts = wanted.ending == "mean" or wanted.fold in _EXTREMES
-    is_counted = wanted.fold == "count" or (needs_counts and (skips_nan or where is not None))
-    launching.launch(
-        reducing.fold_elements,
-        tiles * splits,
-        x.device,
-        *(
-            bits_of(x),
-            bits_of(where),
-            bits_of(out),
-            states,
-            kept_group,
-            as_group(reduced[:cut], 2),
-            as_group(reduced[cut:], 2),
-        ),
-        *(results, run, runs, splits, steps_per_split, halves),
-        **recipe,
-        SKIPNA=skips_nan,
-        COUNTS=is_counted,
-        WIDE=launching.is_wide(x, where, out),
-        ROWS=rows,
-        COLUMNS=columns,
-        num_warps=max(1, min(8, rows * columns // 256)),
-    )
-    while states is not None:
-        rows, columns = _tile(results, splits, False, 1024, _MOST_JOINED)
-        earlier, earlier_splits, splits = states, splits, ceil_div(splits, columns)
-        states = new_states(splits)
-        launching.launch(
-            reducing.fold_states,
-            ceil_div(results, rows) * splits,
-            x.device,
-            *(earlier, bits_of(out), states, kept_group, results, earlier_splits, splits, halves),
+    def attempt(is_retry: bool) -> list[Step]:
+        splits = ceil_div(steps, steps_per_split)
+        launch = Launch(
+            reducing.fold_elements,
+            tiles * splits,
+            ("x", "where", "values", "scales", "states 0" if splits > 1 else UNUSED),
+            as_group(kept, 3, across, in_vectors),
+            as_group(inner, 3, not across, in_vectors),
+            as_group(outer, 3, False, in_vectors),
+            Known(results) if in_vectors and across else results,
+            Known(run) if in_vectors and not across else run,
+            *(runs, splits, steps_per_split, *words),
             **recipe,
-            ELEMENT=getattr(tl, f"int{8 * x.element_size()}"),
+            IS_RETRY=is_retry,
+            SKIPNA=call.skips_nan,
+            COUNTS=is_counted,
+            FASTEST=fastest_of_tile(across, in_vectors),
             ROWS=rows,
             COLUMNS=columns,
+            warps=8,
         )
+        found: list[Step] = [*states("states 0", splits), launch]
+        number, (joined_rows, joined) = 0, (1, _MOST_JOINED) if results < 32 else (32, min(32, _MOST_JOINED))
+        while splits > 1:
+            earlier, splits, number = splits, ceil_div(splits, joined), number + 1
+            launch = Launch(
+                reducing.fold_states,
+                ceil_div(results, joined_rows) * splits,
+                (f"states {number - 1}", "values", "scales", f"states {number}" if splits > 1 else UNUSED),
+                *(as_group(kept, 3), results, earlier, splits, *words),
+                **recipe,
+                IS_RETRY=is_retry,
+                ELEMENT=getattr(tl, f"int{8 * call.source.itemsize}"),
+                ROWS=joined_rows,
+                COLUMNS=joined,
+            )
+            found += [*states(f"states {number}", splits), launch]
+        return found
 
-
-def _halves(bits: int) -> tuple[int, int]:
-    """Two signed 32-bit numbers, with `bits` equal to `high * 2**32 + low` modulo 2**64."""
-    low = (bits + (1 << 31)) % (1 << 32) - (1 << 31)
-    return (((bits - low) >> 32) + (1 << 31)) % (1 << 32) - (1 << 31), low
+    if wanted.fold == "moments" and call.source == F64:  # its squares may leave the range: see `moments.rescaling`
+        return [scratch("scales", (results,)), *attempt(False), *attempt(True)]
+    return attempt(False)

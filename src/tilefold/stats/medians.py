@@ -34,7 +34,7 @@ def _lower_median(name: str, skipna: bool) -> Statistic:
     return Statistic(
         name,
         "The lower median and its index" + ", ignoring NaN" * skipna,
-        Ranking(on_gpu=True),
+        Ranking(),
         (Output(an_element, math.nan, Scale.SAME_RANGE), Output(int64, 0, Scale.INDEX, "indices")),
         (FILL_VALUE,),
         fixed={"skipna": skipna, "method": QuantileMethod.LOWER},

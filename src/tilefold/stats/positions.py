@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 from tilefold.core.arguments import as_count
 from tilefold.core.call import Call
 from tilefold.core.gradient import Gradient
-from tilefold.core.methods import Folding, KthRank, TopRanks
+from tilefold.core.methods import Folding, GpuFold, KthRank, TopRanks
 from tilefold.core.statistic import Numbers, Option, Output, Scale, Statistic
 from tilefold.cpu.fold import positions
 from tilefold.stats import rank_gradients
@@ -42,7 +42,7 @@ def _position(name: str, largest: bool) -> Statistic:
     return Statistic(
         name,
         f"The index of the first {'largest' if largest else 'smallest'} element",
-        Folding(partial(positions.recipe, largest)),
+        Folding(partial(positions.recipe, largest), on_gpu=GpuFold("first largest" if largest else "first smallest")),
         (_INDICES,),
         (SKIPNA,),
         takes_dtype=False,

@@ -117,7 +117,7 @@ L2NORM = Statistic(
 ABSMAX = Statistic(
     "absmax",
     "The largest absolute value",
-    Folding(recipes.largest_magnitude, _zero),
+    Folding(recipes.largest_magnitude, _zero, on_gpu=GpuFold("largest", "magnitude")),
     (Output(_like_a_magnitude, 0, Scale.SAME_UNIT),),
     (SKIPNA, FILL_VALUE),
     gradient=Gradient(gradients.of_largest_magnitude),

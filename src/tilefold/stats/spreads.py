@@ -6,7 +6,7 @@ from functools import partial
 from tilefold.core.arguments import as_number
 from tilefold.core.call import Call
 from tilefold.core.gradient import Gradient
-from tilefold.core.methods import Folding
+from tilefold.core.methods import Folding, GpuFold
 from tilefold.core.statistic import Option, Output, Scale, Statistic
 from tilefold.cpu.fold import moments
 from tilefold.stats import gradients
@@ -29,7 +29,7 @@ _DDOF = Option("ddof", float, 0.0, _as_ddof, "Divide by the number of elements l
 VAR = Statistic(
     "var",
     "The variance",
-    Folding(partial(moments.recipe, moments.variance), parameter=_ddof_bits),
+    Folding(partial(moments.recipe, moments.variance), parameter=_ddof_bits, on_gpu=GpuFold("moments")),
     (Output(like_a_mean, math.nan, Scale.OTHER_UNIT),),
     (_DDOF, SKIPNA, FILL_VALUE),
     gradient=Gradient(gradients.of_variance),
@@ -37,7 +37,11 @@ VAR = Statistic(
 STD = Statistic(
     "std",
     "The standard deviation",
-    Folding(partial(moments.recipe, moments.standard_deviation), parameter=_ddof_bits),
+    Folding(
+        partial(moments.recipe, moments.standard_deviation),
+        parameter=_ddof_bits,
+        on_gpu=GpuFold("moments", ending="root"),
+    ),
     (Output(like_a_mean, math.nan, Scale.SAME_UNIT),),
     (_DDOF, SKIPNA, FILL_VALUE),
     gradient=Gradient(gradients.of_standard_deviation),

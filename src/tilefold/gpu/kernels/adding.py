@@ -28,7 +28,6 @@ def partadd(
     down: tl.tuple,
     across: tl.tuple,
     all_rows: tl.tensor,
-    width: tl.tensor,
     small_height: tl.tensor,
     small_width: tl.tensor,
     KIND: tl.constexpr,
@@ -36,7 +35,8 @@ def partadd(
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
-    """`down` has the sizes of the row and batch axes, then each tensor's strides; `across` has the columns' strides."""
+    """`down` has the sizes of the row and batch axes, then each tensor's strides; `across` has the columns'."""
+    width = across[0][0]
     program, tiles = widened(tl.program_id(0), WIDE), blocks_in(width, COLUMNS)
     rows, columns = (
         program // tiles * ROWS + tl.arange(0, ROWS),
@@ -46,10 +46,10 @@ def partadd(
     shared = (
         inside & ((rows % down[0][0] if len(down[0]) > 1 else rows) < small_height)[:, None] & (columns < small_width)
     )
-    a = tl.load(large + locate(rows, down[0], down[1])[:, None] + columns * across[0], mask=inside, other=0)
-    b = tl.load(small + locate(rows, down[0], down[2])[:, None] + columns * across[1], mask=shared, other=0)
+    a = tl.load(large + locate(rows, down[0], down[1])[:, None] + columns * across[1][0], mask=inside, other=0)
+    b = tl.load(small + locate(rows, down[0], down[2])[:, None] + columns * across[2][0], mask=shared, other=0)
     tl.store(
-        out + locate(rows, down[0], down[3])[:, None] + columns * across[2],
+        out + locate(rows, down[0], down[3])[:, None] + columns * across[3][0],
         tl.where(shared, _sum_of(a, b, KIND), a),
         mask=inside,
     )

@@ -27,6 +27,20 @@ def locate(number: tl.tensor, sizes: tl.tuple, strides: tl.tuple) -> tl.tensor:
 
 
 @triton.jit
+def tile_of(rows: tl.tensor, columns: tl.tensor, FASTEST: tl.constexpr) -> tl.tensor:
+    """Offsets from those of the rows and the columns. Neighbouring threads get neighbours along axis FASTEST.
+
+    Triton spreads threads along what it believes contiguous, and cannot tell for several axes or a stride over 1. The
+    claim made here need not be true: with no size or stride `Known` to be a multiple, no load becomes a vector.
+    FASTEST is None where loads are vectors.
+    """
+    offsets = rows[:, None] + columns[None, :]
+    if FASTEST is not None:
+        offsets = tl.max_contiguous(offsets, (2 - FASTEST, 1 + FASTEST))
+    return offsets
+
+
+@triton.jit
 def visible_in(where: tl.tensor, offsets: tl.tensor, inside: tl.tensor) -> tl.tensor:
     if where is not None:
         inside = inside & (tl.load(where + offsets, mask=inside, other=0) != 0)

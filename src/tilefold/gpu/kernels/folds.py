@@ -3,39 +3,42 @@
 import triton
 import triton.language as tl
 
+from tilefold.gpu.kernels import moments
 from tilefold.gpu.kernels.numbers import (
     BFLOAT,
-    BOOL,
+    SIGNED,
     UNSIGNED,
     as_double,
     as_integer,
-    as_two_doubles,
-    from_double,
-    from_whole,
     ordered,
-    round_half_even,
-    unwrap,
+    ordered_with_one_zero,
 )
 
 # FLOAT_SUM: a float64.  CAREFUL_SUM: float64s of usual, huge and tiny terms, the last two scaled.
 # INTEGER_SUM: limbs of 2**0, 2**32 and 2**64.  PRODUCT: a fraction, an exponent, and an integer's low 64 bits.
-# LARGEST, SMALLEST: a key, inverted for the smallest.  COUNT: nothing but the count that any fold can keep.
-FLOAT_SUM, CAREFUL_SUM, INTEGER_SUM, PRODUCT, COUNT, LARGEST, SMALLEST = map(tl.constexpr, range(7))
+# COUNT: nothing but the count that any fold can keep.  MOMENTS: see moments.py.
+# LARGEST, SMALLEST: a key, inverted for the smallest.  FIRST_LARGEST, FIRST_SMALLEST: that key, and its position.
+FLOAT_SUM, CAREFUL_SUM, INTEGER_SUM, PRODUCT, COUNT, MOMENTS = map(tl.constexpr, range(6))
+FIRST_LARGEST, FIRST_SMALLEST, LARGEST, SMALLEST = map(tl.constexpr, range(6, 10))
 PLAIN, MAGNITUDE, SQUARE = map(tl.constexpr, range(3))  # terms
-CONVERT, WRAP, DIVIDE, ROOT = map(tl.constexpr, range(4))  # endings
 _LIMB = tl.constexpr(0xFFFFFFFF)
 
 
 @triton.jit
-def start(like: tl.tensor, FOLD: tl.constexpr) -> tl.tuple:
+def start(like: tl.tensor, SOURCE: tl.constexpr, FOLD: tl.constexpr, WIDE: tl.constexpr) -> tl.tuple:
     """The state of no elements. `like` has the shape, and the type of a key."""
-    zeros = tl.zeros(like.shape, tl.int64)
-    if FOLD <= CAREFUL_SUM:
+    zeros, lowest = tl.zeros(like.shape, tl.int64), tl.full(like.shape, like.dtype.get_int_min_value(), like.dtype)
+    if FOLD == MOMENTS and SOURCE < BFLOAT and like.dtype == tl.int64:
+        state = zeros, zeros.to(tl.float64), zeros.to(tl.float64)
+    elif FOLD <= CAREFUL_SUM or FOLD == MOMENTS:
         state = zeros.to(tl.float64), zeros.to(tl.float64), zeros.to(tl.float64)
     elif FOLD == PRODUCT:
         state = (zeros + 1).to(tl.float64), zeros, zeros + 1
     elif FOLD >= LARGEST:
-        state = tl.full(like.shape, like.dtype.get_int_min_value(), like.dtype), zeros, zeros
+        state = lowest, zeros, zeros
+    elif FOLD >= FIRST_LARGEST:
+        PLACE: tl.constexpr = tl.int64 if WIDE else tl.int32
+        state = lowest, tl.full(like.shape, PLACE.get_int_max_value(), PLACE), zeros
     else:
         state = zeros, zeros, zeros
     return state
@@ -87,17 +90,29 @@ def _integer_terms(bits: tl.tensor, KIND: tl.constexpr, TERM: tl.constexpr) -> t
 
 
 @triton.jit
+def _key_of_magnitude(bits: tl.tensor, KIND: tl.constexpr) -> tl.tensor:
+    """That of a signed integer is an unsigned one's."""
+    if KIND >= BFLOAT:
+        key = bits & bits.dtype.get_int_max_value()
+    elif KIND == SIGNED:
+        key = ordered(tl.where(bits < 0, -bits, bits), UNSIGNED)
+    else:
+        key = ordered(bits, KIND)
+    return key
+
+
+@triton.jit
 def terms_of(
     bits: tl.tensor,
     used: tl.tensor,
     nan: tl.tensor,
-    key_like: tl.tensor,
+    positions: tl.tensor,
+    nothing: tl.tuple,
     KIND: tl.constexpr,
     FOLD: tl.constexpr,
     TERM: tl.constexpr,
 ) -> tl.tuple:
     """Each element as a state of its own."""
-    nothing = start(key_like, FOLD)
     if FOLD <= CAREFUL_SUM:
         terms = _float_terms(as_double(tl.where(used, bits, tl.zeros_like(bits)), KIND), FOLD, TERM)
     elif FOLD == INTEGER_SUM:
@@ -110,10 +125,15 @@ def terms_of(
         terms = fraction, exponent - 64 * subnormal.to(tl.int64), low
     elif FOLD == COUNT:
         terms = nothing
-    else:
-        key = ordered(bits, KIND).to(key_like.dtype)
+    elif FOLD >= LARGEST:
+        key = (_key_of_magnitude(bits, KIND) if TERM == MAGNITUDE else ordered(bits, KIND)).to(nothing[0].dtype)
         key = tl.where(nan, ~nothing[0], key if FOLD == LARGEST else ~key)
         terms = tl.where(used, key, nothing[0]), nothing[1], nothing[2]
+    else:
+        tl.static_assert(FOLD >= FIRST_LARGEST)
+        key = ordered_with_one_zero(bits, KIND).to(nothing[0].dtype)
+        key = tl.where(nan, ~nothing[0], key if FOLD == FIRST_LARGEST else ~key)
+        terms = tl.where(used, key, nothing[0]), tl.where(used, positions, nothing[1]), nothing[2]
     return terms
 
 
@@ -123,6 +143,9 @@ def combine(a: tl.tuple, b: tl.tuple, FOLD: tl.constexpr) -> tl.tuple:
         state = a[0] * b[0], a[1] + b[1], a[2] * b[2]
     elif FOLD >= LARGEST:
         state = tl.maximum(a[0], b[0]), a[1], a[2]
+    elif FOLD >= FIRST_LARGEST:
+        wins = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))
+        state = tl.maximum(a[0], b[0]), tl.where(wins, b[1], a[1]), a[2]
     else:
         state = a[0] + b[0], a[1] + b[1], a[2] + b[2]
     return state
@@ -135,7 +158,7 @@ def _product_of_rows(x: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def collapse(state: tl.tuple, FOLD: tl.constexpr) -> tl.tuple:
+def collapse(state: tl.tuple, counts: tl.tensor, FOLD: tl.constexpr) -> tl.tuple:
     """Join each row. A product's rows, and its steps, must number under 1,000, so that fractions cannot overflow."""
     a, b, c = state[0], state[1], state[2]
     if FOLD == PRODUCT:
@@ -144,6 +167,11 @@ def collapse(state: tl.tuple, FOLD: tl.constexpr) -> tl.tuple:
         joined = fraction, tl.sum(b + early, 1) + late, _product_of_rows(c)
     elif FOLD >= LARGEST:
         joined = tl.max(a, 1), tl.sum(b, 1), tl.sum(c, 1)
+    elif FOLD >= FIRST_LARGEST:
+        best = tl.max(a, 1)
+        joined = best, tl.min(tl.where(a == best[:, None], b, b.dtype.get_int_max_value()), 1), tl.sum(c, 1)
+    elif FOLD == MOMENTS:
+        joined = moments.joined(state, counts)
     elif FOLD == INTEGER_SUM:
         low = tl.sum(a, 1)
         middle = tl.sum(b, 1) + (low >> 32)
@@ -151,117 +179,3 @@ def collapse(state: tl.tuple, FOLD: tl.constexpr) -> tl.tuple:
     else:
         joined = tl.sum(a, 1), tl.sum(b, 1), tl.sum(c, 1)
     return joined
-
-
-@triton.jit
-def _float_result(
-    state: tl.tuple, count: tl.tensor, FOLD: tl.constexpr, TERM: tl.constexpr, ENDING: tl.constexpr
-) -> tl.tensor:
-    value = state[0]
-    scale = tl.full(value.shape, 1.0, tl.float64)  # the sum is `value * scale**2`
-    if FOLD == CAREFUL_SUM:
-        usual, huge = state[0], state[1]
-        UP: tl.constexpr = 2.0**600 if TERM == SQUARE else 2.0**64
-        if TERM == SQUARE:
-            small = usual < 2.0**-900
-            value = tl.where(small, state[2] + usual * UP * UP, usual + state[2] * (1 / UP) * (1 / UP))
-            scale = tl.where(small, scale * (1 / UP), scale)
-        value = tl.where(huge == 0, value, huge + usual * (1 / UP) * (1 / UP))
-        scale = tl.where(huge == 0, scale, tl.full(value.shape, UP, tl.float64))
-    if ENDING == DIVIDE:
-        value = value / count.to(tl.float64)
-    return tl.sqrt(value) * scale if ENDING == ROOT else value * scale * scale
-
-
-@triton.jit
-def _integer_result(
-    state: tl.tuple, count: tl.tensor, ENDING: tl.constexpr, KIND: tl.constexpr, STORED: tl.constexpr
-) -> tl.tensor:
-    low, high = (state[1] << 32) | state[0], state[2]
-    estimate = as_two_doubles(low, high)[0]
-    if ENDING == WRAP:
-        result = low
-    elif ENDING == CONVERT:
-        result = from_whole(low, high, KIND, STORED)
-    elif ENDING == ROOT:
-        result = from_double(tl.sqrt(estimate), KIND, STORED)
-    elif KIND == BOOL or KIND >= BFLOAT:
-        result = from_double(estimate / count.to(tl.float64), KIND, STORED)
-    else:  # float64 cannot hold the quotient, so correct it by the exact remainder, from an even start
-        divisor = tl.maximum(count, 1)
-        quotient = estimate / divisor.to(tl.float64)
-        even = round_half_even(quotient * 0.25).to(tl.int64) << 2
-        exact = even + round_half_even((low - even * divisor).to(tl.float64) / divisor.to(tl.float64)).to(tl.int64)
-        result = from_whole(exact, unwrap(exact, quotient), KIND, STORED)
-    return result
-
-
-@triton.jit
-def _product_result(
-    state: tl.tuple, SOURCE: tl.constexpr, ENDING: tl.constexpr, KIND: tl.constexpr, STORED: tl.constexpr
-) -> tl.tensor:
-    exponent = tl.minimum(tl.maximum(state[1], -1200), 1200)
-    half = exponent >> 1
-    product = state[0] * ((half + 1023) << 52).to(tl.float64, bitcast=True)
-    product *= ((exponent - half + 1023) << 52).to(tl.float64, bitcast=True)
-    if ENDING == WRAP:
-        result = state[2]
-    elif SOURCE >= BFLOAT:
-        result = from_double(product, KIND, STORED)
-    elif KIND >= BFLOAT:
-        result = from_double(tl.where(product == 0, 0.0, product), KIND, STORED)  # integers have no -0
-    else:
-        result = from_whole(state[2], unwrap(state[2], product), KIND, STORED)
-    return result
-
-
-@triton.jit
-def _extreme_result(
-    key: tl.tensor,
-    count: tl.tensor,
-    FOLD: tl.constexpr,
-    SOURCE: tl.constexpr,
-    ELEMENT: tl.constexpr,
-    KIND: tl.constexpr,
-    STORED: tl.constexpr,
-) -> tl.tensor:
-    bits = ordered((key if FOLD == LARGEST else ~key).to(ELEMENT), SOURCE)
-    if SOURCE >= BFLOAT or KIND >= BFLOAT:
-        no_value = count == 0
-        if SOURCE >= BFLOAT:
-            no_value |= key == key.dtype.get_int_max_value()
-        nan = from_double(tl.full(key.shape, 0x7FF8 << 48, tl.int64).to(tl.float64, bitcast=True), KIND, STORED)
-    if SOURCE >= BFLOAT:
-        result = from_double(as_double(bits, SOURCE), KIND, STORED)
-    else:
-        low = as_integer(bits, SOURCE)
-        result = from_whole(low, tl.zeros_like(low) if SOURCE == UNSIGNED else low >> 63, KIND, STORED)
-    if SOURCE >= BFLOAT or KIND >= BFLOAT:
-        result = tl.where(no_value, nan, result)
-    return result
-
-
-@triton.jit
-def finish(
-    state: tl.tuple,
-    count: tl.tensor,
-    FOLD: tl.constexpr,
-    TERM: tl.constexpr,
-    ENDING: tl.constexpr,
-    SOURCE: tl.constexpr,
-    ELEMENT: tl.constexpr,
-    KIND: tl.constexpr,
-    STORED: tl.constexpr,
-) -> tl.tensor:
-    """SOURCE and ELEMENT are the input's kind and storage; KIND and STORED are the result's."""
-    if FOLD <= CAREFUL_SUM:
-        result = from_double(_float_result(state, count, FOLD, TERM, ENDING), KIND, STORED)
-    elif FOLD == INTEGER_SUM:
-        result = _integer_result(state, count, ENDING, KIND, STORED)
-    elif FOLD == PRODUCT:
-        result = _product_result(state, SOURCE, ENDING, KIND, STORED)
-    elif FOLD == COUNT:
-        result = count
-    else:
-        result = _extreme_result(state[0], count, FOLD, SOURCE, ELEMENT, KIND, STORED)
-    return result

@@ -19,6 +19,29 @@ def as_integer(bits: tl.tensor, KIND: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def as_whole(bits: tl.tensor, KIND: tl.constexpr) -> tl.tuple:
+    """The low and high words of a 128-bit integer."""
+    low = as_integer(bits, KIND)
+    return low, tl.zeros_like(low) if KIND == UNSIGNED else low >> 63
+
+
+@triton.jit
+def word_like(word: tl.tensor, like: tl.tensor) -> tl.tensor:
+    """An int64 in each lane. The interpreter gives an argument the narrowest type that holds it."""
+    return tl.zeros_like(like).to(tl.int64) + word
+
+
+@triton.jit
+def double_of_word(word: tl.tensor, like: tl.tensor) -> tl.tensor:
+    return word_like(word, like).to(tl.float64, bitcast=True)
+
+
+@triton.jit
+def nan_like(like: tl.tensor) -> tl.tensor:
+    return tl.full(like.shape, 0x7FF8 << 48, tl.int64).to(tl.float64, bitcast=True)
+
+
+@triton.jit
 def as_single(bits: tl.tensor, KIND: tl.constexpr) -> tl.tensor:
     """A float of up to 32 bits, as float32."""
     if KIND == BFLOAT:
@@ -68,6 +91,28 @@ def ordered(bits: tl.tensor, KIND: tl.constexpr) -> tl.tensor:
     else:
         key = tl.where(bits < 0, bits ^ bits.dtype.get_int_max_value(), bits)
     return key
+
+
+@triton.jit
+def ordered_with_one_zero(bits: tl.tensor, KIND: tl.constexpr) -> tl.tensor:
+    key = ordered(bits, KIND)
+    return tl.where(key == -1, tl.zeros_like(key), key) if KIND >= BFLOAT else key
+
+
+@triton.jit
+def two_sum(a: tl.tensor, b: tl.tensor) -> tl.tuple:
+    """The rounded sum, and what the rounding lost."""
+    nearest = a + b
+    share = nearest - a
+    return nearest, (a - (nearest - share)) + (b - share)
+
+
+@triton.jit
+def round_to_odd(nearest: tl.tensor, lost: tl.tensor) -> tl.tensor:
+    """A float64 that rounds to any narrower float as `nearest + lost` would."""
+    is_too_large = (lost != 0) & ((nearest < 0) != (lost < 0))
+    odd = (nearest.to(tl.int64, bitcast=True) - is_too_large.to(tl.int64)) | (lost != 0).to(tl.int64)
+    return odd.to(tl.float64, bitcast=True)
 
 
 @triton.jit
@@ -133,9 +178,7 @@ def as_two_doubles(low: tl.tensor, high: tl.tensor) -> tl.tuple:
     """`high * 2**64 + low`, with `low` unsigned: the nearest float64, and what that leaves out."""
     upper = high.to(tl.float64) * 2.0**64 + ((low >> 48) & 0xFFFF).to(tl.float64) * 2.0**48
     lower = (low & ((1 << 48) - 1)).to(tl.float64)
-    nearest = upper + lower
-    share = nearest - upper
-    return nearest, (upper - (nearest - share)) + (lower - share)
+    return two_sum(upper, lower)
 
 
 @triton.jit
@@ -153,8 +196,5 @@ def from_whole(low: tl.tensor, high: tl.tensor, KIND: tl.constexpr, STORED: tl.c
         result = _saturated(low, high, KIND, STORED)
     else:
         nearest, lost = as_two_doubles(low, high)
-        if tl.int64 != STORED:
-            odd = (nearest.to(tl.int64, bitcast=True) - (nearest * lost < 0).to(tl.int64)) | (lost != 0).to(tl.int64)
-            nearest = odd.to(tl.float64, bitcast=True)
-        result = from_double(nearest, KIND, STORED)
+        result = from_double(nearest if tl.int64 == STORED else round_to_odd(nearest, lost), KIND, STORED)
     return result

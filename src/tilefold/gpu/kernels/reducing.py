@@ -7,26 +7,28 @@ part (the count comes last), then split, then result.
 import triton
 import triton.language as tl
 
-from tilefold.gpu.kernels import folds
-from tilefold.gpu.kernels.addressing import blocks_in, locate, visible_in, widened
-from tilefold.gpu.kernels.numbers import is_nan
+from tilefold.gpu.kernels import endings, folds, moments
+from tilefold.gpu.kernels.addressing import blocks_in, locate, tile_of, visible_in, widened
+from tilefold.gpu.kernels.numbers import is_nan, word_like
 
 
 @triton.jit
 def _save(
     states: tl.tensor,
-    places: tl.tensor,
-    pitch: tl.tensor,
+    split: tl.tensor,
+    splits: tl.tensor,
+    rows: tl.tensor,
+    results: tl.tensor,
     state: tl.tuple,
     count: tl.tensor,
-    mask: tl.tensor,
     PARTS: tl.constexpr,
 ) -> None:
+    places, pitch = states + split.to(tl.int64) * results + rows, word_like(splits, split) * results
     for part in tl.static_range(PARTS):
         value = state[part]
         bits = value.to(tl.int64, bitcast=True) if value.dtype == tl.float64 else value.to(tl.int64)
-        tl.store(states + places + part * pitch, bits, mask=mask)
-    tl.store(states + places + PARTS * pitch, count, mask=mask)
+        tl.store(places + part * pitch, bits, mask=rows < results)
+    tl.store(places + PARTS * pitch, count, mask=rows < results)
 
 
 @triton.jit
@@ -41,26 +43,48 @@ def _restore(pointers: tl.tensor, mask: tl.tensor, nothing: tl.tensor, IS_USED: 
 
 
 @triton.jit
+def _scales(scales: tl.tensor, rows: tl.tensor, results: tl.tensor, IS_RETRY: tl.constexpr) -> tl.tensor:
+    scale = tl.full(rows.shape, 1.0, tl.float64)
+    if IS_RETRY:
+        bits = tl.load(scales + rows, mask=rows < results, other=0)
+        scale = tl.where(rows < results, bits.to(tl.float64, bitcast=True), scale)
+    return scale
+
+
+@triton.jit
 def _deliver(
     out: tl.tensor,
-    offsets: tl.tensor,
-    mask: tl.tensor,
+    scales: tl.tensor,
+    kept: tl.tuple,
+    rows: tl.tensor,
+    results: tl.tensor,
     state: tl.tuple,
     count: tl.tensor,
-    initial: tl.tuple,
+    parameter: tl.tensor,
+    fill: tl.tensor,
     ELEMENT: tl.constexpr,
     SOURCE: tl.constexpr,
     KIND: tl.constexpr,
     FOLD: tl.constexpr,
     TERM: tl.constexpr,
     ENDING: tl.constexpr,
+    IS_RETRY: tl.constexpr,
 ) -> None:
-    if initial is not None:  # the halves of its bits, since an argument's type depends on its value
-        bits = (((tl.zeros_like(count) + initial[0]) << 32) + initial[1]).to(ELEMENT)
-        extra = folds.terms_of(bits, count >= 0, is_nan(bits, SOURCE), state[0], SOURCE, FOLD, TERM)
+    """The parameter of an extreme is one more element."""
+    if parameter is not None and FOLD >= folds.LARGEST:
+        bits, nothing = word_like(parameter, count).to(ELEMENT), folds.start(state[0], SOURCE, FOLD, False)
+        extra = folds.terms_of(bits, count >= 0, is_nan(bits, SOURCE), count, nothing, SOURCE, FOLD, TERM)
         state, count = folds.combine(state, extra, FOLD), count + 1
-    result = folds.finish(state, count, FOLD, TERM, ENDING, SOURCE, ELEMENT, KIND, out.dtype.element_ty)
-    tl.store(out + offsets, result, mask=mask)
+    scale, is_written = _scales(scales, rows, results, IS_RETRY), rows < results
+    if IS_RETRY:
+        is_written &= scale != 1
+    elif scales is not None:
+        tl.store(scales + rows, moments.rescaling(state, count).to(tl.int64, bitcast=True), mask=is_written)
+    STORED: tl.constexpr = out.dtype.element_ty
+    result = endings.finish(state, count, parameter, scale, FOLD, TERM, ENDING, SOURCE, ELEMENT, KIND, STORED)
+    if fill is not None:
+        result = tl.where(count == 0, word_like(fill, count).to(STORED), result)
+    tl.store(out + locate(rows, kept[0], kept[3]), result, mask=is_written)
 
 
 @triton.jit
@@ -68,6 +92,7 @@ def fold_elements(
     x: tl.tensor,
     where: tl.tensor,
     out: tl.tensor,
+    scales: tl.tensor,
     states: tl.tensor,
     kept: tl.tuple,
     inner: tl.tuple,
@@ -77,75 +102,94 @@ def fold_elements(
     runs: tl.tensor,
     splits: tl.tensor,
     steps_per_split: tl.tensor,
-    initial: tl.tuple,
+    parameter: tl.tensor,
+    fill: tl.tensor,
     SOURCE: tl.constexpr,
     KIND: tl.constexpr,
     FOLD: tl.constexpr,
     TERM: tl.constexpr,
     ENDING: tl.constexpr,
     PARTS: tl.constexpr,
+    IS_RETRY: tl.constexpr,
     SKIPNA: tl.constexpr,
     COUNTS: tl.constexpr,
+    FASTEST: tl.constexpr,
     WIDE: tl.constexpr,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
-    """Each group of axes is (sizes, then strides in x, where and out). A step reads COLUMNS of one `inner` run."""
+    """Each group of axes has sizes, then strides in x, in where, and in out or among a slice's positions.
+
+    A step reads COLUMNS of one `inner` run.
+    """
     ELEMENT: tl.constexpr = x.dtype.element_ty
     program, tiles = widened(tl.program_id(0), WIDE), blocks_in(results, ROWS)
     rows, split = program % tiles * ROWS + tl.arange(0, ROWS), program // tiles
-    in_x, in_where = locate(rows, kept[0], kept[1])[:, None], locate(rows, kept[0], kept[2])[:, None]
-    keys = tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32)
-    state, counts = folds.start(keys, FOLD), tl.zeros((ROWS, COLUMNS), tl.int32)
+    scale = _scales(scales, rows, results, IS_RETRY)
+    if IS_RETRY:  # noqa: SIM102 - this one is decided when compiling
+        if tl.max((scale != 1).to(tl.int32), 0) == 0:
+            return
+    in_x, in_where = locate(rows, kept[0], kept[1]), locate(rows, kept[0], kept[2])
+    nothing = folds.start(tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32), SOURCE, FOLD, WIDE)
+    state, counts = nothing, tl.zeros((ROWS, COLUMNS), tl.int32)
     steps_per_run = blocks_in(run, COLUMNS)
     step = split * steps_per_split
     stop = tl.minimum(step + steps_per_split, widened(tl.zeros_like(step), WIDE) + steps_per_run * runs)
     while step < stop:
         which, columns = step // steps_per_run, step % steps_per_run * COLUMNS + tl.arange(0, COLUMNS)
         inside = (rows < results)[:, None] & (columns < run)[None, :]
-        offsets = in_x + (locate(columns, inner[0], inner[1]) + locate(which, outer[0], outer[1]))[None, :]
+        offsets = tile_of(in_x, locate(columns, inner[0], inner[1]) + locate(which, outer[0], outer[1]), FASTEST)
         bits = tl.load(x + offsets, mask=inside, other=0)
-        offsets = in_where + (locate(columns, inner[0], inner[2]) + locate(which, outer[0], outer[2]))[None, :]
+        offsets = tile_of(in_where, locate(columns, inner[0], inner[2]) + locate(which, outer[0], outer[2]), FASTEST)
         used, nan = visible_in(where, offsets, inside), is_nan(bits, SOURCE)
         if SKIPNA:
             used &= ~nan
-        state = folds.combine(state, folds.terms_of(bits, used, nan, keys, SOURCE, FOLD, TERM), FOLD)
+        if FOLD == folds.MOMENTS:
+            state = moments.stepped(state, counts, bits, used, scale[:, None], SOURCE)
+        else:
+            positions = (locate(columns, inner[0], inner[3]) + locate(which, outer[0], outer[3]))[None, :]
+            state = folds.combine(state, folds.terms_of(bits, used, nan, positions, nothing, SOURCE, FOLD, TERM), FOLD)
         if COUNTS:
             counts += used.to(tl.int32)
         step += 1
-    total = folds.collapse(state, FOLD)
+    total = folds.collapse(state, counts, FOLD)
     # Without a count of its own, the first split speaks for all elements.
     count = tl.sum(counts, 1).to(tl.int64) if COUNTS else (tl.zeros((ROWS,), tl.int64) + (split == 0)) * run * runs
-    if states is None:
+    if splits == 1:
         _deliver(
             out,
-            locate(rows, kept[0], kept[3]),
-            rows < results,
+            scales,
+            kept,
+            rows,
+            results,
             total,
             count,
-            initial,
+            parameter,
+            fill,
             ELEMENT,
             SOURCE,
             KIND,
             FOLD,
             TERM,
             ENDING,
+            IS_RETRY,
         )
     else:
-        pitch = (tl.zeros_like(split).to(tl.int64) + splits) * results
-        _save(states, split.to(tl.int64) * results + rows, pitch, total, count, rows < results, PARTS)
+        _save(states, split, splits, rows, results, total, count, PARTS)
 
 
 @triton.jit
 def fold_states(
     earlier: tl.tensor,
     out: tl.tensor,
+    scales: tl.tensor,
     states: tl.tensor,
     kept: tl.tuple,
     results: tl.tensor,
     earlier_splits: tl.tensor,
     splits: tl.tensor,
-    initial: tl.tuple,
+    parameter: tl.tensor,
+    fill: tl.tensor,
     ELEMENT: tl.constexpr,
     SOURCE: tl.constexpr,
     KIND: tl.constexpr,
@@ -153,6 +197,8 @@ def fold_states(
     TERM: tl.constexpr,
     ENDING: tl.constexpr,
     PARTS: tl.constexpr,
+    IS_RETRY: tl.constexpr,
+    WIDE: tl.constexpr,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
@@ -161,39 +207,34 @@ def fold_states(
     rows, split = program % tiles * ROWS + tl.arange(0, ROWS), program // tiles
     columns = split * COLUMNS + tl.arange(0, COLUMNS)
     inside = (rows < results)[:, None] & (columns < earlier_splits)[None, :]
-    pointers, pitch = (
-        earlier + rows[:, None] + columns[None, :] * results,
-        (tl.zeros_like(split) + earlier_splits) * results,
-    )
-    nothing = folds.start(tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32), FOLD)
+    pointers = earlier + rows[:, None] + columns[None, :] * results
+    pitch = word_like(earlier_splits, split) * results
+    nothing = folds.start(tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32), SOURCE, FOLD, WIDE)
     state = (
         _restore(pointers, inside, nothing[0], PARTS > 0),
         _restore(pointers + pitch, inside, nothing[1], PARTS > 1),
         _restore(pointers + 2 * pitch, inside, nothing[2], PARTS > 2),
     )
-    total, count = folds.collapse(state, FOLD), tl.sum(tl.load(pointers + PARTS * pitch, mask=inside, other=0), 1)
-    if states is None:
+    counts = tl.load(pointers + PARTS * pitch, mask=inside, other=0)
+    total, count = folds.collapse(state, counts, FOLD), tl.sum(counts, 1)
+    if splits == 1:
         _deliver(
             out,
-            locate(rows, kept[0], kept[3]),
-            rows < results,
+            scales,
+            kept,
+            rows,
+            results,
             total,
             count,
-            initial,
+            parameter,
+            fill,
             ELEMENT,
             SOURCE,
             KIND,
             FOLD,
             TERM,
             ENDING,
+            IS_RETRY,
         )
     else:
-        _save(
-            states,
-            split * results + rows,
-            (tl.zeros_like(split) + splits) * results,
-            total,
-            count,
-            rows < results,
-            PARTS,
-        )
+        _save(states, split, splits, rows, results, total, count, PARTS)
