@@ -13,6 +13,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ import conformance
 import tilefold
 from measuring import print_head, print_row
 from tilefold.backends.tensors.engines import ENGINES
+from tilefold.stats import STATISTICS
 
 IS_REHEARSAL = os.environ.get("TRITON_INTERPRET") == "1"
 DEVICE = "cpu" if IS_REHEARSAL else "cuda"
@@ -41,6 +43,16 @@ MEDIANS = [
     ("int32", (300, 100_003), 1),
     ("float32", (100_000_000,), 0),
 ]
+QUANTILES = [
+    ("float32", (25, 1000, 1003), 0, 3),
+    ("float32", (100_003, 101), 1, 1),
+    ("float32", (4001, 4003), 1, 3),
+    ("float32", (4001, 4003), 0, 3),
+    ("float32", (16_001, 1000), 1, 99),
+    ("float64", (100, 100_003), 1, 1),
+    ("float32", (16_000_000,), 0, 1),
+    ("float32", (16_000_000,), 0, 99),
+]
 REDUCTIONS = [
     ("float32", (16384, 16384), (1,), "sum"),
     ("float32", (16384, 16384), (0,), "sum"),
@@ -49,11 +61,19 @@ REDUCTIONS = [
     ("bfloat16", (32768, 8192), (1,), "l2norm"),
     ("float16", (1 << 29,), (0,), "sum"),
     ("float64", (9001, 12_007), (0,), "sum"),
+    ("float32", (16384, 16384), (1,), "var"),
+    ("bfloat16", (32768, 8192), (0,), "std"),
+    ("float16", (32768, 8192), (1,), "absmax"),
+    ("float32", (4096, 50_257), (1,), "argmax"),
 ]
 PEERS = {
     "sum": torch.sum,
     "max": torch.amax,
     "mean": torch.mean,
+    "var": lambda x, axes: x.var(axes, correction=0),
+    "std": lambda x, axes: x.std(axes, correction=0),
+    "absmax": lambda x, axes: torch.linalg.vector_norm(x, torch.inf, axes),
+    "argmax": lambda x, axes: x.argmax(*axes),
     "l2norm": lambda x, axes: torch.linalg.vector_norm(x, 2, axes),
 }
 
@@ -68,7 +88,7 @@ def run_check(name: str) -> tuple[str, str]:
 
 
 def check() -> bool:
-    names = list(conformance.CHECKS)[:: 60 if IS_REHEARSAL else 1]
+    names = list(conformance.CHECKS)[:: 100 if IS_REHEARSAL else 1]
     deadline, left, passed = time.monotonic() + CHECKING_SECONDS, set(names), 0
     with multiprocessing.get_context("spawn").Pool(
         1 if IS_REHEARSAL else min(12, len(os.sched_getaffinity(0)))
@@ -96,6 +116,8 @@ def check_stream_and_no_waiting() -> None:
             *tilefold.nanmedian_dim(x, 1),
             *tilefold.median_dim(x, 0),
             tilefold.partadd(x, x[:2]),
+            tilefold.std(x, 1),
+            tilefold.quantile(x, [0.1, 0.9]),
         ]
 
     calls()
@@ -147,18 +169,20 @@ def time_median(dtype: str, shape: tuple[int, ...], axis: int) -> float:
     )
 
 
-def time_reduction(dtype: str, shape: tuple[int, ...], axes: tuple[int, ...], mode: str) -> float:
+def time_quantiles(dtype: str, shape: tuple[int, ...], axis: int, count: int) -> float:
+    x, q = random_tensor(dtype, shape), [number / (count + 1) for number in range(1, count + 1)]
+    ours, on_device = partial(tilefold.nanquantile, x, q, axis), torch.tensor(q, dtype=torch.float64, device=DEVICE)
+    torch.testing.assert_close(ours(), x.double().nanquantile(on_device, axis).to(x.dtype))
+    theirs = partial(x.nanquantile, on_device.to(x.dtype), axis)
+    return contest(f"{dtype} {shape} {axis}, {count} q", x, ours, theirs, x.nbytes)
+
+
+def time_reduction(dtype: str, shape: tuple[int, ...], axes: tuple[int, ...], name: str) -> float:
     x = random_tensor(dtype, shape)
-    torch.testing.assert_close(
-        tilefold.reduce(x, mode, axes, dtype="f8"), PEERS[mode](x.double(), axes), rtol=1e-9, atol=1e-7
-    )
-    return contest(
-        f"{dtype} {shape} {axes} {mode}",
-        x,
-        lambda: tilefold.reduce(x, mode, axes),
-        lambda: PEERS[mode](x, axes),
-        x.nbytes,
-    )
+    ours = partial(getattr(tilefold, name), x, axes if len(axes) > 1 else axes[0])
+    exact = ours(dtype="f8") if STATISTICS[name].takes_dtype else ours()
+    torch.testing.assert_close(exact, PEERS[name](x.double(), axes), rtol=1e-9, atol=1e-7)
+    return contest(f"{dtype} {shape} {axes} {name}", x, ours, lambda: PEERS[name](x, axes), x.nbytes)
 
 
 def time_partadd(dtype: str, shape: tuple[int, ...]) -> float:
@@ -184,6 +208,7 @@ def main() -> int:
         check_stream_and_no_waiting()
     sections = {
         "nanmedian_dim": (time_median, MEDIANS),
+        "nanquantile": (time_quantiles, QUANTILES),
         "reduce": (time_reduction, REDUCTIONS),
         "partadd": (time_partadd, [("float16", (16384, 16384)), ("float32", (9001, 12_007))]),
     }

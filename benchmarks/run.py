@@ -24,6 +24,7 @@ from jobs import jobs
 from large import large
 from measuring import fastest_times, print_head, print_row
 from starting import starting
+from tensors import tensors
 from tilefold.cli.info import info
 from tiles import tiles
 
@@ -83,7 +84,9 @@ def memory() -> None:
 
 
 def main(names: list[str]) -> None:
-    sections = {section.__name__: section for section in (jobs, memory, tiles, c_calls, forms, large, starting)}
+    sections = {
+        section.__name__: section for section in (jobs, memory, tiles, c_calls, forms, large, starting, tensors)
+    }
     sections |= {family.__name__: partial(compare, family) for family in CASES}
     if set(names) - set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")

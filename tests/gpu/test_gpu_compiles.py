@@ -34,4 +34,4 @@ def test_the_command_for_a_gpu_machine_rehearses():
     script = Path(__file__).parents[2] / "benchmarks/gpu.py"
     environment = os.environ | {"TRITON_INTERPRET": "1"}
     done = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.count("Geometric mean") == 3, done.stdout + done.stderr
+    assert done.returncode == 0 and done.stdout.count("Geometric mean") == 4, done.stdout + done.stderr
