@@ -28,7 +28,9 @@ LARGE: dict[str, tuple[Call, Call]] = SMALL | {
 
 
 def _gradient(call: Call, x: Tensor) -> Tensor:
-    return torch.autograd.grad(call(x).sum(), x)[0]
+    x.grad = None
+    call(x).sum().backward()
+    return x.grad
 
 
 def _row(name: str, ours: Callable[[], Tensor], theirs: Callable[[], Tensor], unit: float) -> None:

@@ -218,6 +218,18 @@ def first_of_many(layout):
             same_as_on_arrays(name, x, axis, where=_mask((70, 31), 0.1))
 
 
+def whole_vectors(dtype, layout):
+    """Sizes that are multiples of 16 have kernels of their own."""
+    x, where = (
+        samples.laid_out(one, layout) for one in (samples.values(dtype, (128, 80), "few values"), _mask((128, 80)))
+    )
+    for axis in (0, 1):
+        same_as_on_arrays("argmax", x, axis, where=where)
+        same_as_on_arrays("max", x, axis)
+    check_partadd(x, samples.laid_out(x[:64, :32], layout))
+    same_as_on_arrays("median_dim", samples.values(dtype, (2064, 16) if layout == "C" else (16400, 1)), 0)
+
+
 def fill_values():
     x, where = _with_holes("f4", (5, 4), "few values")
     for name in ("mean", "max", "min", "absmax", "var", "std", "nanmedian", "median", "nanmedian_dim", "median_dim"):
@@ -277,6 +289,7 @@ _ARGUMENTS = {
     spreads_and_positions: [(dtype,) for dtype in TYPES],
     hard_spreads: [(dtype, length) for dtype in ("f4", "f8", "i8", "u8") for length in (5, 9001)],
     first_of_many: [(layout,) for layout in LAYOUTS[:3]],
+    whole_vectors: [("f4", "C"), ("f2", "Fortran")],
     fill_values: [()],
     addition: [(dtype,) for dtype in TYPES],
     addition_in: [(layout,) for layout in LAYOUTS],

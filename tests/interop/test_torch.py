@@ -134,6 +134,9 @@ def test_opcheck_and_gradcheck(name, arguments):
     [
         (tilefold.prod, [2, 0, 3], [0, 6, 0]),
         (tilefold.prod, [0, 0, 3], [0, 0, 0]),
+        (tilefold.prod, [2, -np.inf, 3], [-np.inf, 6, -np.inf]),
+        (tilefold.prod, [2, -np.inf, np.inf], [-np.inf, np.inf, -np.inf]),
+        (tilefold.prod, [1e30, 1e30, 1e-30], [1, 1, np.inf]),
         (tilefold.max, [5, 1, 5], [0.5, 0, 0.5]),
         (tilefold.l2norm, [0, 0], [0, 0]),
         (tilefold.l2norm, [3e30, 4e30], [0.6, 0.8]),

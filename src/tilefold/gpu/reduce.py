@@ -63,7 +63,7 @@ def _columns(results: int, run: int, across: bool, elements: int) -> int:
     if across:
         is_tall = results >= 64 and (run < 32 or results >= _ENOUGH_PROGRAMS * 64)
         return 4 if is_tall else max(1, elements // (128 if results >= 64 else 8))
-    filled = [size for size in (8, 64, 512) if size < elements <= 2 * results * size] + [elements]
+    filled = [size for size in (4, 8, 64, 512) if size < elements <= 2 * results * size] + [elements]
     return max([size for size in filled if size <= run], default=filled[0])
 
 

@@ -89,7 +89,19 @@ def of_average_in_weights(back: Backward) -> Tensor:
 
 
 def of_product(back: Backward) -> Tensor:
-    return back.slope * _product_of_the_others(back.values, back.axes) if back.axes else back.slope
+    import torch
+
+    x = back.values
+    if not back.axes:
+        return back.slope
+    if torch.is_grad_enabled() or x.element_size() == 8:  # a quotient has the wrong derivative at 0, or may overflow
+        return back.slope * _product_of_the_others(x, back.axes)
+    divides = x.isfinite() & (x != 0)
+    whole, of_divisors = (back.reduce("prod", x, dtype="float64", where=where) for where in (None, divides))
+    is_alone = back.count(~divides) == 1
+    at_special = (back.slope * of_divisors.where(is_alone, whole)).to(back.slope.dtype)
+    at_special = at_special.where(is_alone | (x != -math.inf), -at_special)
+    return (back.slope * whole / x).to(back.slope.dtype).where(divides, at_special)
 
 
 def _scaled(x: Tensor, exponent: Tensor) -> Tensor:
