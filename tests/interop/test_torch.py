@@ -1,6 +1,7 @@
 import pickle
 import tracemalloc
 from functools import partial
+from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
@@ -198,6 +199,24 @@ def test_one_graph_under_compile(dynamic):
 def test_a_call_with_no_operator_breaks_the_graph():
     compiled = torch.compile(lambda x: tilefold.median_filter(x + 1, 3), backend="eager")
     assert compiled(torch.ones(5, dtype=torch.bfloat16)).tolist() == [2] * 5
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        torch.compiler.disable(lambda x: torch.ops.tilefold.var(x, [1]), recursive=False),
+        torch.compiler.disable(lambda x: torch.ops.tilefold.var(leaf(x), [1]), recursive=False),
+        lambda x: tilefold.var(x.numpy(), 1),
+        lambda x: tilefold.nanquantile(x.numpy(), 0.3, 1),
+        lambda x: tilefold.moving(x.numpy(), "max", 2, min_count=1),
+        lambda x: tilefold.partadd(x.numpy(), x.numpy()),
+    ],
+)
+def test_the_compiler_stays_out_of_the_engine(call):
+    torch.compiler.reset()
+    torch.testing.assert_close(torch.compile(lambda x: call(x + 1), backend="eager")(X), call(X + 1))
+    traced = {code.co_filename for code in torch._dynamo.utils.orig_code_map.values.values()}
+    assert traced and not [name for name in traced if "cpu" in Path(name).parts[-3:] or "array" in Path(name).parts]
 
 
 def test_an_exported_median_can_be_saved(tmp_path):

@@ -71,6 +71,8 @@ def test_opcheck(statistic):
 
 def test_opcheck_of_what_gradients_call():
     torch.library.opcheck(torch.ops.tilefold._at_ranks, (X, (X[:, :2] * 4).long(), 1, SHOWN))
+    indices = torch.tensor([2, 2, -1, 0, 6]).expand(X.shape)
+    torch.library.opcheck(torch.ops.tilefold._scatter, (X.clone().requires_grad_(), indices, 2, 7))
     torch.library.opcheck(torch.ops.tilefold._decimals, (torch.tensor([[0.7], [0.1]]),))
 
 
@@ -86,6 +88,19 @@ def test_one_graph_for_all_sizes(statistic):
         assert_same(found, expected)
         if x.requires_grad:
             assert_same(*(torch.autograd.grad(results[0].square().sum(), x) for results in (found, expected)))
+
+
+def test_inductor_adds_up_the_gradients_of_many_order_statistics(tmp_path, monkeypatch):
+    def loss(x):
+        parts = [tilefold.median(x, 1), tilefold.nanmedian(x, 0), tilefold.quantile(x, [0.2, 0.7], 1)]
+        parts += [tilefold.nanquantile(x, 0.3, 0), tilefold.mad(x, 1), tilefold.trimmed_mean(x, 0.2, 1)]
+        parts += [tilefold.topk(x, 3, 1)[0], tilefold.kthvalue(x, 2, 1)[0], tilefold.nanmedian_dim(x, 1)[0]]
+        return sum(part.square().sum() for part in parts)
+
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))  # the cache's key leaves out the gradient rules
+    x = X.view(6, 15).float().requires_grad_()
+    with torch._inductor.config.patch({"cpp.threads": 2}):  # with one thread it scatters in another way
+        assert_close(*(torch.autograd.grad(f(x), x) for f in (torch.compile(loss, fullgraph=True), loss)))
 
 
 def test_arguments_that_vary_in_a_graph():
@@ -243,9 +258,13 @@ def test_a_result_can_be_changed_in_place_and_the_input_freed(statistic):
         tilefold.sum(rest)
 
 
-def test_the_profiler_and_old_tracer_see_a_call_with_no_gradient():
+def test_the_profiler_sees_a_call_with_no_gradient():
     with torch.profiler.profile() as profile:
         tilefold.median(X)
     assert "tilefold::median" in {event.name for event in profile.events()}
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="PyTorch has removed it")
+def test_the_old_tracer_sees_a_call_with_no_gradient():
     traced = torch.jit.trace(lambda x: tilefold.quantile(x, 0.3, 1), X)
     assert_same(traced(X * 2), (X * 2).quantile(0.3, 1))

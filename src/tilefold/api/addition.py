@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tilefold.backends import holds_tensor
+from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core import labels
 from tilefold.dtypes import Array
 from tilefold.interrupts import load
@@ -32,6 +33,10 @@ def partadd(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Array | Tensor:
         from tilefold.backends.tensors import calls as on_tensors
 
         return on_tensors.partadd(a, b, out)
+    return call_uncompiled(_of_arrays, a, b, out)
+
+
+def _of_arrays(a: ArrayLike, b: ArrayLike, out: Any) -> Array:
     if type(a) is not np.ndarray or type(b) is not np.ndarray:
         labels.check_labels(corners=True, a=a, b=b)
         labels.check_units(a=a, b=b)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from tilefold.backends import holds_tensor, refuse_labelled, route
+from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.call import Request, request_for
 from tilefold.core.foreign import is_tensor
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Statistic
-from tilefold.dtypes import DType
+from tilefold.dtypes import Array, DType
 from tilefold.interrupts import load
 
 if TYPE_CHECKING:
@@ -50,6 +51,31 @@ def _as_outs(statistic: Statistic, out: object) -> Outs:
     raise TypeError(f"out must be a pair of arrays, ({', '.join(one.name for one in statistic.outputs)}), not {found}")
 
 
+def _on_a_plain_array(statistic: Statistic, x: Array, names: tuple[str, ...], values: tuple[Any, ...]) -> object:
+    """None if the call needs the general path."""
+    plan = _direct_plan(x.shape, x.strides, x.dtype, statistic, names, *values)
+    return plan and _as_returned(statistic, plan.run(x))
+
+
+def _on_arrays(
+    statistic: Statistic,
+    x: object,
+    axis: object,
+    keepdims: object,
+    dtype: object,
+    outs: Outs,
+    where: object,
+    weights: object,
+    options: dict[str, object],
+) -> Sequence[object]:
+    backend, x = route(x, where, options.get("initial"), weights)
+    request = request_for(statistic, axis, keepdims, dtype, **options)
+    found = backend(request, x, where, outs, weights)
+    if statistic.leading_replaces_dim:
+        return [np.moveaxis(part, 0, cast(int, request.axis)) for part in found]
+    return found
+
+
 def compute(
     statistic: Statistic,
     x: object,
@@ -64,10 +90,10 @@ def compute(
     if dtype is None and out is None and where is None and not (statistic.leading or statistic.takes_weights):
         values: tuple[Any, ...] = axis, keepdims, *options.values()
         if type(x) is np.ndarray:
-            if _PLAIN_TYPES.issuperset(map(type, values)) and (
-                plan := _direct_plan(x.shape, x.strides, x.dtype, statistic, tuple(options), *values)
-            ):
-                return _as_returned(statistic, plan.run(x))
+            if _PLAIN_TYPES.issuperset(map(type, values)):
+                found = call_uncompiled(_on_a_plain_array, statistic, x, tuple(options), values)
+                if found is not None:
+                    return found
         elif is_tensor(x):
             import tilefold.backends.tensors.calls as on_tensors
 
@@ -77,16 +103,10 @@ def compute(
     if weights is None and statistic.takes_weights:
         raise TypeError(f"{statistic} needs weights, not None; tilefold.mean takes none")
     outs = None if out is None else _as_outs(statistic, out)
+    arguments = statistic, x, axis, keepdims, dtype, outs, where, weights, options
     if holds_tensor(x):
         import tilefold.backends.tensors.calls as on_tensors
 
         refuse_labelled(where, weights)
-        return _as_returned(
-            statistic, on_tensors.run(statistic, x, axis, keepdims, dtype, outs, where, weights, options)
-        )
-    backend, x = route(x, where, options.get("initial"), weights)
-    request = request_for(statistic, axis, keepdims, dtype, **options)
-    found = backend(request, x, where, outs, weights)
-    if statistic.leading_replaces_dim:
-        found = [np.moveaxis(part, 0, cast(int, request.axis)) for part in found]
-    return _as_returned(statistic, found)
+        return _as_returned(statistic, on_tensors.run(*arguments))
+    return _as_returned(statistic, call_uncompiled(_on_arrays, *arguments))

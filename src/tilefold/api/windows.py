@@ -6,14 +6,9 @@ from numpy.typing import ArrayLike
 
 from tilefold.api import reductions
 from tilefold.api.overloads import gives_array
-from tilefold.backends import holds_tensor
+from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.arguments import Axis
 from tilefold.interrupts import load
-
-
-def _load_kernels(x: object) -> None:
-    if not holds_tensor(x):  # torch.compile would warn that it cannot trace this
-        load("tilefold.backends.windows")
 
 
 @gives_array  # type: ignore[arg-type]  # mypy cannot tell that `options` has no `x`
@@ -34,12 +29,12 @@ def moving(
     With fewer than `min_count` valid elements, by default the whole window, the result is NaN.
     `edges` is "shrink", "reflect", "mirror", "nearest" or "wrap". `options` are the statistic's own.
     """
-    _load_kernels(x)
+    call_uncompiled(load, "tilefold.backends.windows")
     from tilefold.backends import windows
     from tilefold.core.windows import moving_for
 
     given = statistic, window, axis, center, min_count, edges, options
-    return windows.run(lambda shape: moving_for(*given, len(shape)), x, where)
+    return call_uncompiled(windows.run, lambda shape: moving_for(*given, len(shape)), x, where)
 
 
 @gives_array
@@ -55,11 +50,11 @@ def median_filter(
 
     Where a window has nothing valid, the input's own element stays.
     """
-    _load_kernels(x)
+    call_uncompiled(load, "tilefold.backends.windows")
     from tilefold.backends import windows
     from tilefold.core.windows import filter_for
 
-    return windows.run(lambda shape: filter_for(size, axes, edges, len(shape)), x, where)
+    return call_uncompiled(windows.run, lambda shape: filter_for(size, axes, edges, len(shape)), x, where)
 
 
 @gives_array  # type: ignore[arg-type]
@@ -77,10 +72,9 @@ def grouped(
 
     That axis becomes `groups` long, by default the largest label plus 1. A negative label is left out.
     """
-    _load_kernels(x)
+    call_uncompiled(load, "tilefold.backends.windows")
     from tilefold.backends import windows
     from tilefold.core.windows import grouping_for
 
-    return windows.run(
-        lambda shape: grouping_for(statistic, labels, axis, groups, options, shape, reductions.max), x, where, labels
-    )
+    given = statistic, labels, axis, groups, options
+    return call_uncompiled(windows.run, lambda shape: grouping_for(*given, shape, reductions.max), x, where, labels)

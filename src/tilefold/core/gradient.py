@@ -26,6 +26,7 @@ class Backward:
     options: Options
     operator: Callable[..., Tensor]  # (a statistic's name, a tensor, axes, its options), which keeps the axes
     at_ranks: Callable[..., Tensor]  # (a tensor, ranks, an axis, where): their indices in a stable sort, with NaN last
+    scatter: Callable[..., Tensor]  # (values, their indices or -1 for none, an axis, its length): added to zeros
     indices: Tensor | None = None
     weights: Tensor | None = None
     q: Tensor | None = None  # in float64; the quantiles lie along the reduced axis, as they do in `slope`

@@ -11,9 +11,7 @@ if TYPE_CHECKING:
 
 
 def _scattered(back: Backward, indices: Tensor, slopes: Tensor) -> Tensor:
-    """An index of -1 stands for no element."""
-    zeros = slopes.new_zeros(()).expand(back.x.shape)
-    return zeros.scatter_add(back.axes[0], indices.clamp(min=0), slopes.where(indices >= 0, 0))
+    return back.scatter(slopes, indices, back.axes[0], back.x.shape[back.axes[0]])
 
 
 def _joined(back: Backward, *parts: Tensor) -> Tensor:

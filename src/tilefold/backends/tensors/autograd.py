@@ -129,6 +129,7 @@ def _backward(statistic: Statistic, context: Any, grad: Tensor) -> list[Tensor |
         options=context.request.options,
         operator=_keeping_axes,
         at_ranks=torch.ops.tilefold._at_ranks,
+        scatter=torch.ops.tilefold._scatter,
         indices=indices[0] if indices else None,
         weights=_with_rank(weights, x.ndim),
         q=None if q is None else torch.ops.tilefold._decimals(q).to(x.device, non_blocking=not x.is_cpu),
@@ -154,3 +155,16 @@ def _keep_corners(context: Any, arguments: Sequence[Tensor], output: Tensor) -> 
 
 
 OF_PARTADD = Derivative(_keep_corners, lambda context, grad: [grad[..., :r, :c] for r, c in context.corners])
+
+
+def _keep_indices(context: Any, arguments: Sequence[Any], output: Tensor) -> None:
+    context.save_for_backward(arguments[1])
+    context.dim = arguments[2]
+
+
+def _gathered(context: Any, grad: Tensor) -> list[Tensor]:
+    (indices,) = context.saved_tensors
+    return [grad.gather(context.dim, indices.clamp(min=0)).where(indices >= 0, 0)]
+
+
+OF_SCATTER = Derivative(_keep_indices, _gathered)

@@ -66,3 +66,10 @@ def of_at_ranks(
 ) -> tuple[Tensor, int]:
     x, ranks = _batch_first(x, in_dims[0], info.batch_size), _batch_first(ranks, in_dims[1], info.batch_size)
     return torch.ops.tilefold._at_ranks(x, ranks, dim + 1, _aligned("where", where, in_dims[3], x)), 0
+
+
+def of_scatter(
+    info: Any, in_dims: Sequence[int | None], values: Tensor, indices: Tensor, dim: int, length: int
+) -> tuple[Tensor, int]:
+    values = _batch_first(values, in_dims[0], info.batch_size)
+    return torch.ops.tilefold._scatter(values, _batch_first(indices, in_dims[1], info.batch_size), dim + 1, length), 0

@@ -23,6 +23,7 @@ from tilefold.backends.tensors.engines import (
 )
 from tilefold.backends.tensors.observers import is_observed, is_traced
 from tilefold.backends.tensors.schemas import Arguments, call_operator, for_rank
+from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.arrays import as_array
 from tilefold.core.call import Request, request_for
 from tilefold.core.foreign import is_list_of_arrays, note_written
@@ -96,12 +97,7 @@ def _q_tensor(q: object) -> Tensor:
     return torch.tensor(numbers.flat, dtype=torch.float64, device="cpu").view(numbers.shape)
 
 
-def _directly(*arguments: Any) -> Any:
-    # Not as a decorator, which would import the compiler for everyone.
-    return (torch.compiler.disable(_on_an_engine) if torch.compiler.is_compiling() else _on_an_engine)(*arguments)
-
-
-def _on_an_engine(call: Callable[..., Any], given: Sequence[object], outs: Sequence[Any]) -> Any:
+def _directly(call: Callable[..., Any], given: Sequence[object], outs: Sequence[Any]) -> Any:
     """Straight to an engine, which no tracer can see into. `call` takes it, the outs and what is `given`."""
     if is_traced(_tensors_in(*given, *outs)):
         raise RuntimeError("windows, groups and out= cannot be traced or transformed")
@@ -150,7 +146,7 @@ def run(
             request = request_for(statistic, axis, keepdims, dtype, **on_the_host)
             return run_on(engine, for_rank(request, x.ndim if isinstance(x, Tensor) else 1), x, where, outs, weights)
 
-        found: list[Tensor] = _directly(on_an_engine, (x, where, weights), outs or ())
+        found: list[Tensor] = call_uncompiled(_directly, on_an_engine, (x, where, weights), outs or ())
         return found
     tensor, weighting, q = _tensor(x), _tensor(weights, "weights"), _q_tensor(q) if statistic.takes_q else None
     options = options if q is None else options | {"q": Numbers(tuple(q.shape), ())}
@@ -180,4 +176,4 @@ def partadd(a: object, b: object, out: Tensor | None) -> Tensor:
     def on_an_engine(engine: Engine, outs: Outs, a: object, b: object) -> list[Tensor]:
         return [engine.partadd(a, b, outs[0]) if outs else engine.partadd(a, b, None).contiguous()]
 
-    return _directly(on_an_engine, (a, b), targets)[0]
+    return call_uncompiled(_directly, on_an_engine, (a, b), targets)[0]

@@ -1,4 +1,4 @@
-"""Registers `torch.ops.tilefold`: an operator for each statistic, `partadd`, and two that gradients need."""
+"""Registers `torch.ops.tilefold`: an operator for each statistic, `partadd`, and three that gradients need."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,6 +10,7 @@ from torch import Tensor
 from tilefold.backends.tensors import autograd, batching
 from tilefold.backends.tensors.engines import check_one_device, engine_for, new_like, run_on
 from tilefold.backends.tensors.schemas import as_returned, schema, unpack
+from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.call import reduced_shape, resolve
 from tilefold.core.corners import common_type, larger_first
 from tilefold.core.foreign import numpy_type
@@ -33,9 +34,9 @@ def _define(
 ) -> None:
     tags = [torch.Tag.pt2_compliant_tag, *[torch.Tag.cudagraph_unsafe] * reads_on_the_host]
     _LIBRARY.define(name + signature, tags=tags)
-    _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
+    _LIBRARY.impl(name, partial(call_uncompiled, run), "CompositeExplicitAutograd")
     operator = getattr(torch.ops.tilefold, name).default
-    _LIBRARY.impl(name, partial(autograd.dispatch, operator, derivative), "Autograd", with_keyset=True)
+    _LIBRARY.impl(name, partial(call_uncompiled, autograd.dispatch, operator, derivative), "Autograd", with_keyset=True)
     torch.library.register_fake(operator, shape, lib=_LIBRARY)
     torch.library.register_vmap(operator, batched, lib=_LIBRARY)
 
@@ -90,6 +91,16 @@ def _at_ranks(x: Tensor, ranks: Tensor, dim: int, where: Tensor | None) -> Tenso
     return order.gather(dim, ranks.clamp(0, x.shape[dim] - 1)).where((ranks >= 0) & (ranks < count), -1).contiguous()
 
 
+def _scatter_shape(values: Tensor, indices: Tensor, dim: int, length: int) -> Tensor:
+    return values.new_empty(*values.shape[:dim], length, *values.shape[dim + 1 :])
+
+
+def _scatter(values: Tensor, indices: Tensor, dim: int, length: int) -> Tensor:
+    """An operator of its own, since Inductor can schedule a read of `scatter_add`'s result before the additions."""
+    zeros = _scatter_shape(values, indices, dim, length).zero_()
+    return zeros.scatter_add_(dim, indices.clamp(min=0), values.where(indices >= 0, 0))
+
+
 def _decimals(q: Tensor) -> Tensor:
     """The float64 numbers that `q` stands for."""
     return torch.tensor(as_quantiles(q.cpu()).flat, dtype=torch.float64, device=q.device).view(q.shape).detach()
@@ -112,6 +123,14 @@ _define(
     _at_ranks,
     lambda x, ranks, dim, where: ranks.new_empty(ranks.shape),
     batching.of_at_ranks,
+)
+_define(
+    "_scatter",
+    "(Tensor values, Tensor indices, int dim, SymInt length) -> Tensor",
+    _scatter,
+    _scatter_shape,
+    batching.of_scatter,
+    autograd.OF_SCATTER,
 )
 _define(
     "_decimals",
