@@ -4,7 +4,6 @@ bfloat16 comes from `ml_dtypes`, which takes longer to import than all of tilefo
 loaded only where an array of it has to be made.
 """
 
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,7 +31,6 @@ _MANTISSA_BITS = {F16: 10, F32: 23, F64: 52}
 NAMES = (*map(str, _NUMPYS_OWN[:-2]), "bfloat16", "float32", "float64")
 
 
-@cache
 def bfloat16() -> DType:
     import ml_dtypes
 

@@ -73,6 +73,7 @@ def test_opcheck_of_what_gradients_call():
     torch.library.opcheck(torch.ops.tilefold._at_ranks, (X, (X[:, :2] * 4).long(), 1, SHOWN))
     indices = torch.tensor([2, 2, -1, 0, 6]).expand(X.shape)
     torch.library.opcheck(torch.ops.tilefold._scatter, (X.clone().requires_grad_(), indices, 2, 7))
+    torch.library.opcheck(torch.ops.tilefold._copy, (X[:, ::2].mT.detach().requires_grad_(),))
     torch.library.opcheck(torch.ops.tilefold._decimals, (torch.tensor([[0.7], [0.1]]),))
 
 
@@ -90,17 +91,41 @@ def test_one_graph_for_all_sizes(statistic):
             assert_same(*(torch.autograd.grad(results[0].square().sum(), x) for results in (found, expected)))
 
 
-def test_inductor_adds_up_the_gradients_of_many_order_statistics(tmp_path, monkeypatch):
+@pytest.fixture
+def fresh_inductor(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))  # the cache's key leaves out the gradient rules
+
+
+def test_inductor_finds_the_extremes_of_a_rounded_input(fresh_inductor):
+    def loss(x):
+        return tilefold.max(x * 1.1) + tilefold.min(x * -1.3) * -2
+
+    x = torch.tensor([1, 2, 3], dtype=torch.bfloat16, requires_grad=True)
+    torch.compile(loss, fullgraph=True)(x).backward()
+    assert x.grad.tolist() == pytest.approx([0, 0, 3.7], rel=2**-7)
+
+
+def test_inductor_adds_up_the_gradients_of_many_order_statistics(fresh_inductor):
     def loss(x):
         parts = [tilefold.median(x, 1), tilefold.nanmedian(x, 0), tilefold.quantile(x, [0.2, 0.7], 1)]
         parts += [tilefold.nanquantile(x, 0.3, 0), tilefold.mad(x, 1), tilefold.trimmed_mean(x, 0.2, 1)]
         parts += [tilefold.topk(x, 3, 1)[0], tilefold.kthvalue(x, 2, 1)[0], tilefold.nanmedian_dim(x, 1)[0]]
         return sum(part.square().sum() for part in parts)
 
-    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))  # the cache's key leaves out the gradient rules
     x = X.view(6, 15).float().requires_grad_()
     with torch._inductor.config.patch({"cpp.threads": 2}):  # with one thread it scatters in another way
         assert_close(*(torch.autograd.grad(f(x), x) for f in (torch.compile(loss, fullgraph=True), loss)))
+
+
+@every_gradient
+def test_a_size_that_depends_on_the_data(statistic):
+    def loss(x, lowest):
+        return caller(statistic, 0)(x[x > lowest])[0].square().sum()
+
+    torch.compiler.reset()
+    compiled, x = torch.compile(loss, fullgraph=True, backend="aot_eager"), X.clone().requires_grad_()
+    for lowest in torch.tensor([0, 1, 9] if statistic.name in ("mean", "median", "quantile") else [0, 1]):
+        assert_same(*(torch.autograd.grad(f(x, lowest), x) for f in (compiled, loss)))
 
 
 def test_arguments_that_vary_in_a_graph():
@@ -150,6 +175,7 @@ def test_vmap_over_q_and_partadd():
     for dims, x in [((0, 0), X), ((None, 0), X[0])]:
         found = torch.vmap(lambda x, q: tilefold.quantile(x, q, 1), dims)(x, q)
         assert_same(found, torch.vmap(_by_sorting, dims)(x, q))
+    assert torch.vmap(lambda x, q: tilefold.quantile(x, q, 1))(X[:0], q[:0]).shape == (0, 2, 6)
     assert_same(torch.vmap(tilefold.partadd, (0, None))(X, X[0, :2]), tilefold.partadd(X, X[0, :2].expand(3, 2, 5)))
 
 
@@ -199,7 +225,9 @@ def test_function_transforms(statistic):
     assert_same(torch.func.grad(loss)(X[0]), each[0])
     assert_same(torch.vmap(torch.func.grad(loss))(X), each)
     assert_same(torch.func.grad(lambda x: torch.vmap(loss)(x).sum())(X), each)
-    assert_same(torch.func.jacrev(torch.func.jacrev(loss))(X[0]), torch.autograd.functional.hessian(loss, X[0]))
+    hessian = torch.autograd.functional.hessian(loss, X[0])
+    assert_same(torch.func.jacrev(torch.func.jacrev(loss))(X[0]), hessian)
+    assert_same(torch.autograd.functional.hessian(loss, X[0], vectorize=True), hessian)
 
 
 @every_gradient

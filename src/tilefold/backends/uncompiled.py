@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
+_REASON = "tilefold has no operator for windows, groups, out= or NumPy arrays"
 _hidden_call: Callable[..., Any] | None = None
 
 
@@ -18,6 +19,6 @@ def call_uncompiled(function: Callable[..., _Result], *arguments: object) -> _Re
     if "torch._dynamo" not in sys.modules:
         return function(*arguments)
     if _hidden_call is None:
-        _hidden_call = sys.modules["torch"].compiler.disable(_call)
+        _hidden_call = sys.modules["torch"].compiler.disable(_call, reason=_REASON)
     found: _Result = _hidden_call(function, *arguments)
     return found

@@ -141,6 +141,8 @@ def as_numpy(x: Any, name: str = "x") -> Any:
         if x.requires_grad and sys.modules["torch"].is_grad_enabled():
             raise TypeError(f"{name} holds a tensor that needs a gradient, which would be lost here; detach it")
         return view_of_tensor(x, name)
+    if isinstance(x, getattr(sys.modules.get("torch.fx"), "Proxy", ())):
+        raise TypeError("torch.fx.symbolic_trace cannot follow this call; use torch.export, or torch.ops.tilefold")
     if hasattr(x, "__dask_graph__") and x.__dask_graph__() is not None:  # its conversion to an array drops masks
         return as_numpy(x.compute(), name)
     if nullable.is_nullable(x):

@@ -26,20 +26,26 @@ def of_extreme(name: str, back: Backward) -> Tensor:
 
 def of_largest_magnitude(back: Backward) -> Tensor:
     x = back.x.detach()
-    return _shared(back, x.abs(), back.reduce("absmax", x, where=back.used)) * x.sign()
+    best = back.reduce("absmax", x, where=back.used)
+    return _shared(back, x.abs(), best) * x.nan_to_num(1).sign()
 
 
 def _near_inverse(size: Tensor, slope: Tensor) -> Tensor:
     """A power of two of the slope's type. Scaling by it is exact, and keeps what follows far from overflow."""
     most = 1022 if slope.element_size() == 8 else 126
     exponent = size.detach().log2().nan_to_num(0, 0, 0).floor().clamp(-most, most)
-    return slope.detach().new_ones(slope.shape) * (-exponent).exp2().to(slope.dtype)
+    return slope.new_zeros(slope.shape) + (-exponent).exp2().to(slope.dtype)
+
+
+def _quotient(top: Tensor, bottom: Tensor, is_defined: Tensor) -> Tensor:
+    """0 where it is not defined, and so are its derivatives."""
+    return (top / bottom.where(is_defined, 1)).where(is_defined, 0)
 
 
 def of_norm(back: Backward) -> Tensor:
     norm = back.reduce("l2norm", back.values, dtype="float64", where=back.used)
     scale = _near_inverse(norm, back.slope)
-    return (back.values * scale).mul_((back.slope / (norm.where(norm != 0, 1) * scale)).to(scale.dtype))
+    return (back.values * scale).mul_(_quotient(back.slope, norm * scale, norm != 0).to(scale.dtype))
 
 
 def _mean(back: Backward, values: Tensor) -> Tensor:
@@ -52,21 +58,22 @@ def _scaled_deviations(back: Backward, mean: Tensor, scale: Tensor) -> Tensor:
 
 
 def _freedom(back: Backward) -> Tensor:
-    freedom = back.counts.double() - back.options["ddof"]
-    return freedom.where(freedom > 0, math.nan).where(back.counts > 0, 1)
+    freedom: Tensor = back.counts.double() - back.options["ddof"]
+    return freedom
 
 
 def of_variance(back: Backward) -> Tensor:
     mean = _mean(back, back.x.detach())
     scale = _near_inverse(1 + (mean.abs() > 1).double(), back.slope)  # halves, where a difference might overflow
-    return _scaled_deviations(back, mean, scale).mul_((back.slope * (2 / (_freedom(back) * scale))).to(scale.dtype))
+    factor = _quotient(back.slope, _freedom(back) * scale / 2, _freedom(back) > 0)
+    return _scaled_deviations(back, mean, scale).mul_(factor.to(scale.dtype))
 
 
 def of_standard_deviation(back: Backward) -> Tensor:
     """0 for a constant slice, as in torch.std."""
     std = back.reduce("std", back.values, dtype="float64", where=back.used, ddof=back.options["ddof"], fill_value=0)
-    scale = _near_inverse(std, back.slope)
-    factor = back.slope / (_freedom(back) * (std.where(std != 0, 1) * scale))
+    scale, freedom = _near_inverse(std, back.slope), _freedom(back)
+    factor = _quotient(back.slope, freedom * (std * scale), (freedom > 0) & (std != 0))
     return _scaled_deviations(back, _mean(back, back.x.detach()), scale).mul_(factor.to(scale.dtype))
 
 
@@ -74,18 +81,18 @@ def _weights_and_total(back: Backward) -> tuple[Tensor, Tensor]:
     assert back.weights is not None
     weights = back.weights.double() if back.used is None else back.weights.double().where(back.used, 0)
     shape = [(back.x if axis in back.axes else weights).shape[axis] for axis in range(weights.ndim)]
-    return weights, back.reduce("sum", weights.expand(shape)).where(back.counts > 0, 1)
+    return weights, back.reduce("sum", weights.expand(shape))
 
 
 def of_average(back: Backward) -> Tensor:
     weights, total = _weights_and_total(back)
-    return back.slope * (weights / total).to(back.slope.dtype)
+    return back.slope * (weights / total.where(total != 0, math.inf)).to(back.slope.dtype)
 
 
 def of_average_in_weights(back: Backward) -> Tensor:
     weights, total = _weights_and_total(back)
     average = back.reduce("average", back.values, weights=weights, dtype="float64", where=back.used, fill_value=0)
-    return back.slope / total * (back.values - average)
+    return _quotient(back.slope, total, total != 0) * (back.values - average.where(total != 0, 0))
 
 
 def of_product(back: Backward) -> Tensor:
@@ -111,17 +118,17 @@ def _scaled(x: Tensor, exponent: Tensor) -> Tensor:
 
 def _product_of_the_others(x: Tensor, axes: Sequence[int]) -> Tensor:
     """With no division, so that zeros need no special case. Powers of two keep each running product near 1."""
-    import torch
+    from torch.nn.functional import pad
+
+    def shifted(rows: Tensor, first: int) -> Tensor:
+        return pad(rows, (1, -1), value=first)
 
     last = list(range(x.ndim - len(axes), x.ndim))
     moved = x.double().movedim(list(axes), last)
     rows = moved.flatten(last[0])
     levels = rows.detach().abs().log2().nan_to_num(0, 0, 0).cumsum(-1).round()
-    steps = levels.diff(prepend=torch.zeros_like(levels[..., :1]))
+    steps = levels - shifted(levels, 0)
     rows = _scaled(rows, -steps)
-
-    def before(rows: Tensor) -> Tensor:
-        return torch.cat([torch.ones_like(rows[..., :1]), rows[..., :-1]], -1).cumprod(-1)
-
-    others = _scaled(before(rows) * before(rows.flip(-1)).flip(-1), levels[..., -1:] - steps)
+    before, after = shifted(rows, 1).cumprod(-1), shifted(rows.flip(-1), 1).cumprod(-1).flip(-1)
+    others = _scaled(before * after, steps.sum(-1, keepdim=True) - steps)
     return others.reshape(moved.shape).movedim(last, list(axes))

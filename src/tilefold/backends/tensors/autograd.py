@@ -4,6 +4,7 @@
 So each operator has an autograd kernel of its own, which acts on one level of nested transforms, as PyTorch's do.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
+from tilefold.backends.tensors.observers import is_in_forward_mode, is_traced
 from tilefold.backends.tensors.schemas import NAMES, Arguments, call_operator, unpack
 from tilefold.core.call import reduced_shape, request_for
 from tilefold.core.gradient import Backward
@@ -33,10 +35,6 @@ def without_gradient(what: str) -> RuntimeError:
 
 def without_forward_mode() -> RuntimeError:
     return RuntimeError("tilefold has no forward-mode derivatives; use backward(), torch.func.grad or jacrev")
-
-
-def is_in_forward_mode() -> bool:
-    return bool(forward_ad._current_level >= 0)
 
 
 def _below_autograd(operator: Any, keys: Any, *arguments: object) -> Any:
@@ -103,12 +101,12 @@ def _along_one_axis(back: Backward, rule: Callable[[Backward], Tensor], grad: Te
     axis = axes[0] if axes else 0
     together = list(range(axis, axis + len(axes)))
     moved, kept = x.movedim(axes, together), reduced_shape(x.shape, axes, False)
-    shape = *kept[:axis], -1, *kept[axis:]
+    shape, of_results = ((*kept[:axis], size, *kept[axis:]) for size in (math.prod(x.shape[one] for one in axes), -1))
     if where is not None and len(axes) != 1:
         where = where.expand(x.shape).movedim(axes, together).reshape(shape)
     q = None if back.q is None else back.q.reshape(-1, *[1] * (len(kept) - axis))
-    slope = grad.reshape(shape) if q is None else grad.reshape(-1, *kept).movedim(0, axis)
-    indices = None if back.indices is None else back.indices.reshape(shape)
+    slope = grad.reshape(of_results) if q is None else grad.reshape(-1, *kept).movedim(0, axis)
+    indices = None if back.indices is None else back.indices.reshape(of_results)
     found = rule(replace(back, x=moved.reshape(shape), slope=slope, where=where, axes=[axis], indices=indices, q=q))
     return found.reshape(moved.shape).movedim(together, axes)
 
@@ -116,8 +114,11 @@ def _along_one_axis(back: Backward, rule: Callable[[Backward], Tensor], grad: Te
 def _backward(statistic: Statistic, context: Any, grad: Tensor) -> list[Tensor | None]:
     (x, where, weights, q, *indices), gradient = context.saved_tensors, statistic.gradient
     assert gradient is not None
-    if x.numel() == 0 or grad.numel() == 0:
+    if any(isinstance(size, int) and size == 0 for size in (*x.shape, *grad.shape)):  # a symbolic one cannot be asked
         return [torch.zeros_like(one) if one.is_floating_point() else None for one in (x, weights) if one is not None]
+    if gradient.reads == "values" and x.element_size() == 2 and is_traced(()):
+        # Inductor may recompute `x` without rounding it, and it would then equal no result. It cannot see into a copy.
+        x = torch.ops.tilefold._copy(x)
     axes = list(context.request.axes(x.ndim))
     grad = grad.to(torch.promote_types(torch.promote_types(x.dtype, grad.dtype), torch.float32))
     back = Backward(
@@ -168,3 +169,4 @@ def _gathered(context: Any, grad: Tensor) -> list[Tensor]:
 
 
 OF_SCATTER = Derivative(_keep_indices, _gathered)
+OF_COPY = Derivative(lambda context, arguments, output: None, lambda context, grad: [grad])

@@ -31,6 +31,9 @@ def _over_q(size: int, given: Arguments, dims: dict[str, int | None]) -> tuple[T
     if dims["x"] is None and dims.get("where") is None:
         return call_operator(given._replace(q=q))[0], 0
     x = _batch_first(given.x, dims["x"], size)  # each item has its own q, so there is no work to share
+    if size == 0:
+        item = given._replace(x=x.new_zeros(x.shape[1:]), where=None, q=q.new_zeros(q.shape[1:]))
+        return call_operator(item)[0][None][:0], 0
     wheres = [None] * size if given.where is None else _batch_first(given.where, dims["where"], size)
     items = zip(x, wheres, q, strict=True)
     return torch.stack([call_operator(given._replace(x=x, where=where, q=q))[0] for x, where, q in items]), 0

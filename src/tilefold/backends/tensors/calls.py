@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from tilefold.backends.tensors import on_cpu, operators  # noqa: F401 - importing them registers them
-from tilefold.backends.tensors.autograd import is_in_forward_mode, without_forward_mode, without_gradient
+from tilefold.backends.tensors.autograd import without_forward_mode, without_gradient
 from tilefold.backends.tensors.engines import (
     ENGINES,
     Engine,
@@ -21,7 +21,7 @@ from tilefold.backends.tensors.engines import (
     run_on,
     stacked,
 )
-from tilefold.backends.tensors.observers import is_observed, is_traced
+from tilefold.backends.tensors.observers import is_in_forward_mode, is_observed, is_traced
 from tilefold.backends.tensors.schemas import Arguments, call_operator, for_rank
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.arrays import as_array

@@ -7,8 +7,7 @@ from functools import reduce
 import torch
 from torch import Tensor
 from torch._C import DispatchKey, DispatchKeySet
-
-from tilefold.backends.tensors.autograd import is_in_forward_mode
+from torch.autograd import forward_ad
 
 
 def _all_but(*names: str) -> int:
@@ -20,6 +19,10 @@ def _all_but(*names: str) -> int:
 # The ordinary keys are listed, so that a feature that is not known here still gets its operator.
 _SPECIAL_TENSOR = _all_but("CPU", "CUDA", "ADInplaceOrView", "AutogradCPU", "AutocastCPU", "AutocastCUDA")
 _SPECIAL_THREAD = _all_but("BackendSelect", "ADInplaceOrView")
+
+
+def is_in_forward_mode() -> bool:
+    return bool(forward_ad._current_level >= 0)
 
 
 def is_observed(x: Tensor) -> bool:

@@ -1,4 +1,4 @@
-"""Registers `torch.ops.tilefold`: an operator for each statistic, `partadd`, and three that gradients need."""
+"""Registers `torch.ops.tilefold`: an operator for each statistic, `partadd`, and those that gradients need."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -82,6 +82,8 @@ def _partadd(a: Tensor, b: Tensor) -> Tensor:
 
 def _at_ranks(x: Tensor, ranks: Tensor, dim: int, where: Tensor | None) -> Tensor:
     """The indices that a stable sort of the visible floats puts at each slice's `ranks`, or -1. NaN sorts last."""
+    if not x.numel():
+        return ranks.new_full(ranks.shape, -1)
     if ranks.shape[dim] <= _MOST_RANKS_SELECTED:
         return engine_for(x, ranks, where).at_ranks(x, ranks, dim, where)
     order, count = x.where(x == x, torch.nan).argsort(dim=dim, stable=True), x.shape[dim]  # CUDA sorts by a NaN's sign
@@ -98,7 +100,7 @@ def _scatter_shape(values: Tensor, indices: Tensor, dim: int, length: int) -> Te
 def _scatter(values: Tensor, indices: Tensor, dim: int, length: int) -> Tensor:
     """An operator of its own, since Inductor can schedule a read of `scatter_add`'s result before the additions."""
     zeros = _scatter_shape(values, indices, dim, length).zero_()
-    return zeros.scatter_add_(dim, indices.clamp(min=0), values.where(indices >= 0, 0))
+    return zeros.scatter_add_(dim, indices.clamp(min=0), values.where(indices >= 0, 0)) if length else zeros
 
 
 def _decimals(q: Tensor) -> Tensor:
@@ -131,6 +133,14 @@ _define(
     _scatter_shape,
     batching.of_scatter,
     autograd.OF_SCATTER,
+)
+_define(
+    "_copy",
+    "(Tensor x) -> Tensor",
+    torch.clone,
+    torch.empty_like,
+    lambda info, dims, x: (torch.ops.tilefold._copy(x), dims[0]),
+    autograd.OF_COPY,
 )
 _define(
     "_decimals",
