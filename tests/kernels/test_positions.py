@@ -68,3 +68,13 @@ def test_long_slices(shape, dim, dtype, pattern):
         check_places(tilefold.kthvalue(x, k, dim, where=where), x, dim, where, [k - 1])
         check_topk(tilefold.topk(x, k, dim, where=where), x, dim, where, k)
         check_position(tilefold.argmax(x, dim, where=where, skipna=True), x, (dim,), where, True, True)
+
+
+@pytest.mark.parametrize("length", [18, 63, 64, 65, 200, 4097])
+@pytest.mark.parametrize("largest", [False, True])
+def test_topk_of_wide_keys_that_differ_only_in_their_last_bits(length, largest):
+    rng = np.random.default_rng(length)
+    x = rng.choice([-(2**63), -(2**40), 0, 2**63 - 9], (3, length)) + rng.integers(0, 9, (3, length))
+    for data in (x, x.view("u8"), x.view("f8")):
+        for k in (17, length):
+            check_topk(tilefold.topk(data, k, 1, largest=largest), data, 1, None, k, largest)

@@ -48,6 +48,11 @@ def lowest_bit(bits: int) -> int:
 
 
 @inline
+def leading_zeros(bits: int) -> int:
+    return full(bits, I64, 0).intrinsic("ctlz", ir.IntType(1)(0)).as_int()
+
+
+@inline
 def whole_root(value: int) -> int:
     return sqrt(full(value, F64, 0)).as_int()
 

@@ -1,6 +1,6 @@
 """Any number of places of any slice, in one pass: keep what beats the k-th best so far, and sort it now and then.
 
-A slice's workspace has three words of state, then two lists of *candidates*: a key and an index each.
+A slice's workspace has three words of state, then the *candidates*' keys, their indices, and room to sort them.
 """
 
 from collections.abc import Callable
@@ -9,11 +9,11 @@ from typing import NamedTuple
 from tilefold.cpu.access.layout import Cuts
 from tilefold.cpu.access.masks import bits_from, line_of_bits
 from tilefold.cpu.access.offsets import locate, piece
-from tilefold.cpu.compiler.markers import driver, inline
+from tilefold.cpu.compiler.markers import driver, helper, inline
 from tilefold.cpu.simd.floats import load_elements
-from tilefold.cpu.simd.memory import load, prefetch, store
-from tilefold.cpu.simd.scalars import call, copy_bytes, count_bits, get, lowest_bit, put
-from tilefold.cpu.simd.vector import Vec, bitmask, shuffle
+from tilefold.cpu.simd.memory import prefetch, store
+from tilefold.cpu.simd.scalars import call, copy_bytes, get, lowest_bit, put
+from tilefold.cpu.simd.vector import Vec, bitmask
 from tilefold.cpu.sort.keys import to_keys
 from tilefold.cpu.top.job import (
     BATCH,
@@ -31,67 +31,31 @@ from tilefold.dtypes import I64, DType, unsigned
 
 STORED, SORTED, THRESHOLD = range(3)
 LANES = 32
-_SPARE, LISTS = 64, 64 + 8 * LANES  # offsets in a workspace
+_SPARE, CANDIDATES = 64, 64 + 8 * LANES  # offsets in a workspace
 
 
 class LinePlan(NamedTuple):
     top: TopPlan
     parts: Cuts
     scan: int
-    trim: int
+    sort: int
     finish: int
-    capacity: int  # of each list
+    capacity: int
+    spare_bytes: int
     workspace_bytes: int
     in_scratch: bool
 
 
-@inline
-def keys_of_run(address: int) -> Vec:
-    return shuffle(load(address, I64, 2 * LANES), range(0, 2 * LANES, 2))
-
-
-@inline
-def compared(keys: Vec, key: int) -> tuple[int, int]:
-    return bitmask(keys > key), bitmask(keys == key)
-
-
-def trim(workspace: int, k: int, capacity: int) -> None:
-    """Keep the best k, in order: rank short runs by counting, then merge them. Equal keys keep their order."""
-    count, done, home = get(workspace, STORED), get(workspace, SORTED), workspace + LISTS
-    source, target, width = home + 16 * capacity, home, LANES
-    for start in range(done, count, LANES):
-        keys, present = keys_of_run(home + 16 * start), (1 << min(LANES, count - start)) - 1
-        for number in range(min(LANES, count - start)):
-            higher, equal = compared(keys, get(home, 2 * (start + number)))
-            rank = count_bits((higher | equal & (1 << number) - 1) & present)
-            copy_bytes(source + 16 * (start + rank), home + 16 * (start + number), 16)
-    if done == count:
-        source = home
-    while done < count:
-        # Runs double among the new candidates, and one last round merges them with those kept before.
-        is_last = width >= count - done
-        if is_last and source != home:
-            copy_bytes(source, home, 16 * done)
-        start = 0 if is_last else done
-        while start < count:
-            middle = done if is_last else min(start + width, count)
-            stop = count if is_last else min(middle + width, count)
-            left, right = start, middle
-            for place in range(start, min(stop, start + k)):
-                takes_right = (left >= middle) | (right < stop) & (get(source, 2 * right) > get(source, 2 * left))
-                chosen = left + (right - left & -takes_right)
-                copy_bytes(target + 16 * place, source + 16 * chosen, 16)
-                left, right = left + 1 - takes_right, right + takes_right
-            start = stop
-        source, target, width = target, source, 2 * width
-        if is_last:
-            break
-    count = min(count, k)
-    if source != home:
-        copy_bytes(home, source, 16 * count)
+@helper
+def trim(plan: LinePlan, workspace: int) -> None:
+    """Keep the best k, in order. Equal keys keep their order."""
+    count, keys = get(workspace, STORED), workspace + CANDIDATES
+    if count > get(workspace, SORTED):
+        call(plan.sort, keys, keys + 8 * plan.capacity, count, keys + 16 * plan.capacity, plan.spare_bytes)
+    count = min(count, plan.top.k)
     put(workspace, STORED, count)
     put(workspace, SORTED, count)
-    put(workspace, THRESHOLD, get(home, 2 * count - 2))
+    put(workspace, THRESHOLD, get(keys, count - 1))
 
 
 def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, int, int, int, int, int], None]:
@@ -118,7 +82,7 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
 
     def scan(plan: LinePlan, address: int, first: int, count: int, bits: int, workspace: int) -> None:
         k, spare, threshold = plan.top.k, workspace + _SPARE, get(workspace, THRESHOLD)
-        unfilled = (1 << LANES) - 1 if get(workspace, SORTED) < k else 0
+        capacity, unfilled = plan.capacity, (1 << LANES) - 1 if get(workspace, SORTED) < k else 0
         for at in range(0, count, LANES):
             start, visible = address + at * itemsize, visible_at(bits, at) if bits else -1
             if at + LANES > count:  # a whole vector would reach past the line
@@ -131,28 +95,29 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
             spill(keys, spare)
             stored = get(workspace, STORED)
             while wanted:
-                put(workspace + LISTS, 2 * stored, get(spare, lowest_bit(wanted)))
-                put(workspace + LISTS, 2 * stored + 1, first + at + lowest_bit(wanted))
+                put(workspace + CANDIDATES, stored, get(spare, lowest_bit(wanted)))
+                put(workspace + CANDIDATES, capacity + stored, first + at + lowest_bit(wanted))
                 stored, wanted = stored + 1, wanted & wanted - 1
             put(workspace, STORED, stored)
-            if stored + LANES >= plan.capacity:
-                call(plan.trim, workspace, k, plan.capacity)
+            if stored + LANES >= capacity:
+                trim(plan, workspace)
                 threshold, unfilled = get(workspace, THRESHOLD), 0
 
     return scan
 
 
-def finisher(itemsize: int, swapped: bool) -> Callable[[TopPlan, int, int, int], None]:
+def finisher(itemsize: int, swapped: bool) -> Callable[[LinePlan, int, int, int], None]:
     @inline
     def move(target: int, address: int) -> None:
         store(target, load_elements(address, unsigned(itemsize), 0, swapped))
 
-    def finish(plan: TopPlan, arrays: int, number: int, workspace: int) -> None:
+    def finish(lines: LinePlan, arrays: int, number: int, workspace: int) -> None:
+        plan, found, kept = lines.top, workspace + CANDIDATES + 8 * lines.capacity, get(workspace, SORTED)
         start = get(arrays, INPUT) + locate(plan.source.lines, number)
         values = get(arrays, VALUES_OUT) + locate(plan.values.walk, number)
         indices = get(arrays, INDICES_OUT) + locate(plan.indices.walk, number)
         for place in range(plan.k):
-            index = get(workspace + LISTS, 2 * place + 1) if place < get(workspace, SORTED) else -1
+            index = get(found, place) if place < kept else -1
             move(values + place * plan.value_step, start + locate(plan.source.positions, max(0, index)))
             put(indices + place * plan.index_step, 0, index)
 
@@ -180,6 +145,6 @@ def run_tiles(lines: LinePlan, arrays: int, task: int, scratch: int) -> int:
                 bits = line_of_bits(scratch + BITS, line, count) if plan.masks.number else 0
                 call(lines.scan, lines, get(scratch + PANEL, line), first, count, bits, workspaces + line * size)
         for line in range(height):
-            call(lines.trim, workspaces + line * size, plan.k, lines.capacity)
-            call(lines.finish, plan, arrays, top + line, workspaces + line * size)
+            trim(lines, workspaces + line * size)
+            call(lines.finish, lines, arrays, top + line, workspaces + line * size)
     return 0

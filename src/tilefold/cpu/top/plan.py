@@ -11,8 +11,8 @@ from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.runtime.threads import get_num_threads
+from tilefold.cpu.sort import pairs, strips
 from tilefold.cpu.sort import plan as sorting
-from tilefold.cpu.sort import strips
 from tilefold.cpu.top import lanes, lines
 from tilefold.cpu.top.job import WORK_BYTES, TopPlan
 from tilefold.dtypes import I64, U8, Array, Form
@@ -53,8 +53,9 @@ class TopK:
             self._tasks = self._at_once = ceil_div(plan.tiles.pieces, plan.tiles_per_task)
             self._job = Job(kernel(lanes.run_tiles), whole, self._tasks, kept.size * cost, forms)
             return
-        capacity = min(k + max(k // 2, 24), max(k, reduced.size)) + lines.LANES + 1
-        size = round_up(lines.LISTS + 32 * capacity + 16, 64)
+        extra = max(k // 2, min(3 * k // 2, 8192), 24)  # more room means fewer sorts, but a staler threshold
+        capacity = round_up(min(k + extra, max(k, reduced.size)) + lines.LANES + 1, 8)
+        size = round_up(lines.CANDIDATES + 16 * capacity + pairs.spare_bytes(capacity), 64)
         height = max(1, min(WORK_BYTES // size, 1 if is_inner(reduced, kept) else 128 // dtype.itemsize))
         source = plan_source(raw, kept, reduced, has_runs(raw, reduced, reduced.size))
         plan = common(source, Cuts.of(kept.size, kept.size, height), result.kept, order)
@@ -66,9 +67,10 @@ class TopK:
             top=plan,
             parts=Cuts.of(reduced.size, source.span, max(2048, _TASK_ELEMENTS // height), 64),
             scan=kernel(lines.scanner, dtype, layout.swapped, largest),
-            trim=kernel(lines.trim),
+            sort=kernel(pairs.sort_pairs),
             finish=kernel(lines.finisher, dtype.itemsize, layout.swapped),
             capacity=capacity,
+            spare_bytes=pairs.spare_bytes(capacity),
             workspace_bytes=size,
             in_scratch=size <= WORK_BYTES,
         )

@@ -17,7 +17,7 @@ from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.runtime.threads import get_num_threads
 from tilefold.cpu.simd.scalars import call, get
-from tilefold.cpu.top import lines
+from tilefold.cpu.sort import pairs
 from tilefold.cpu.window import folds, narrow, staging, tiny, wide
 from tilefold.cpu.window.picking import Picking
 from tilefold.cpu.window.staging import Elements, Geometry, Staged
@@ -189,12 +189,12 @@ class Sliding:
         lanes = vector_bytes() // itemsize if picking else 16
         if is_wide or lanes * (rows * (itemsize + len(masks) + out[2].itemsize) + own_bytes) > 8 * _WORK_BYTES:
             lanes = 1
-        regions, capacity = _Regions(), rows + lines.LANES
+        regions = _Regions()
         regions.take(8 * (geometry.column + lanes))  # the stagers' table of offsets
         elements, mask_bytes = regions.take(rows * lanes * itemsize), round_up(rows * lanes, 64)
         places = elements, regions.take(len(masks) * mask_bytes), mask_bytes
         results = regions.take(geometry.stretch * lanes * out[2].itemsize + 64)
-        own = regions.take(lines.LISTS + 32 * capacity if is_wide else lanes * own_bytes)
+        own = regions.take(16 * rows if is_wide else lanes * own_bytes)
         staged = Staged(geometry, *places, results, own, *arithmetic[3:])
         reading = Elements(layout.dtype, layout.swapped, tuple(mask.hides for mask in masks), lanes)
         record: tuple[object, ...] = staged
@@ -202,9 +202,10 @@ class Sliding:
             slide = kernel(folds.slider, reading, recipe, recipe is not None and width <= recipe.fold.block)
         elif is_wide:
             words = 1 << (ceil_div(rows, 64) - 1).bit_length()
-            tables = regions.take(8 * rows), regions.take(8 * words), regions.take(8 * words)
+            spare = pairs.spare_bytes(rows)
+            tables = regions.take(spare), regions.take(8 * rows), regions.take(8 * words), regions.take(8 * words)
             slide = kernel(wide.slider, reading, picking, is_mad)
-            record = wide.WidePlan(staged, kernel(lines.trim), capacity, *tables, words)
+            record = wide.WidePlan(staged, kernel(pairs.sort_pairs), spare, *tables, words)
         else:
             slide = kernel(narrow.slider, reading, picking)
 

@@ -14,7 +14,6 @@ from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, count_bits, get, put
 from tilefold.cpu.simd.vector import Vec, any_lane, full, maximum, minimum, where
 from tilefold.cpu.sort.keys import to_elements, to_keys
-from tilefold.cpu.top.lines import LISTS, SORTED, STORED
 from tilefold.cpu.window.folds import unless_too_few
 from tilefold.cpu.window.picking import Picking, Settings
 from tilefold.cpu.window.staging import Elements, Staged, places_of
@@ -25,9 +24,10 @@ Marks = tuple[int, int, int, int]  # the bits, the tree, its number of words (a 
 
 class WidePlan(NamedTuple):
     staged: Staged
-    sort: int  # cpu/top/lines.trim, whose workspace starts the arithmetic's own memory
-    capacity: int
-    ranks: int  # offsets in the workspace: each row's rank, or -1
+    sort: int  # of the keys and their rows; those two lists are the arithmetic's own memory
+    spare_bytes: int
+    spare: int  # this and the next three are offsets in the workspace
+    ranks: int  # of each row, or -1
     bits: int
     tree: int
     words: int
@@ -62,7 +62,7 @@ def key_of(marks: Marks, number: int) -> int:
         below = count_bits(word >> bit & (1 << (32 >> level)) - 1)
         is_past = -(below <= number)
         bit, number = bit + (32 >> level & is_past), number - (below & is_past)
-    return keys + 16 * (64 * node + bit)
+    return keys + 8 * (64 * node + bit)
 
 
 def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan, int], int]:
@@ -135,19 +135,18 @@ def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan
             geometry.window * geometry.column,
             geometry.stretch + geometry.window - 1,
         )
-        sorting, ranks, stored = workspace + staged.own, workspace + plan.ranks, 0
-        marks = workspace + plan.bits, workspace + plan.tree, plan.words, sorting + LISTS
+        ranks, stored = workspace + plan.ranks, 0
+        marks = workspace + plan.bits, workspace + plan.tree, plan.words, workspace + staged.own
+        origins = marks[3] + 8 * steps * column
         for row in range(steps * column):
             key, is_valid = inverted_key(places, row)
-            put(marks[3], 2 * stored, key)
-            put(marks[3], 2 * stored + 1, row)
+            put(marks[3], stored, key)
+            put(origins, stored, row)
             put(ranks, row, -1)
             stored += is_valid
-        put(sorting, STORED, stored)
-        put(sorting, SORTED, 0)
-        call(plan.sort, sorting, plan.capacity, plan.capacity)
+        call(plan.sort, marks[3], origins, stored, workspace + plan.spare, plan.spare_bytes)
         for rank in range(stored):
-            put(ranks, get(marks[3], 2 * rank + 1), rank)
+            put(ranks, get(origins, rank), rank)
         for word in range(plan.words):
             put(marks[0], word, 0)
             put(marks[1], word, 0)

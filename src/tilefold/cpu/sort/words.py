@@ -1,0 +1,93 @@
+"""Sort one list of signed 64-bit words: a merge sort whose steps are bitonic networks on blocks in registers."""
+
+from tilefold.cpu.compiler.markers import helper, inline
+from tilefold.cpu.runtime.target import vector_bytes
+from tilefold.cpu.simd.memory import load, store
+from tilefold.cpu.simd.scalars import get, put
+from tilefold.cpu.simd.vector import Vec, maximum, minimum, shuffle
+from tilefold.dtypes import I64
+from tilefold.sizes import round_up
+
+_BLOCK = 32
+_RUN = 2 * _BLOCK
+
+Rows = tuple[Vec, ...]
+
+
+def list_bytes(count: int) -> int:
+    """With the padding that a sort reads and writes."""
+    return 8 * (round_up(count, _RUN) + 8)
+
+
+def _exchanged(rows: Rows, mask: int) -> Rows:
+    """Word i meets word `i ^ mask`, and the smaller one takes the earlier place."""
+    lanes, found = rows[0].lanes, []
+    for number, row in enumerate(rows):
+        other = shuffle(rows[number ^ mask // lanes], [lane ^ mask % lanes for lane in range(lanes)])
+        places = range(number * lanes, (number + 1) * lanes)
+        order = [place % lanes + lanes * (place > place ^ mask) for place in places]
+        found.append(shuffle(minimum(row, other), order, maximum(row, other)))
+    return tuple(found)
+
+
+def _merged(rows: Rows, level: int) -> Rows:
+    """Joins sorted runs two by two, into runs of `2**level` words."""
+    for mask in (2**level - 1, *(2**bit for bit in reversed(range(level - 1)))):
+        rows = _exchanged(rows, mask)
+    return rows
+
+
+def _load_rows(address: int, words: int) -> Rows:
+    return tuple(load(address + at, I64, vector_bytes() // 8) for at in range(0, 8 * words, vector_bytes()))
+
+
+def _store_rows(address: int, rows: Rows) -> None:
+    for number, row in enumerate(rows):
+        store(address + number * vector_bytes(), row)
+
+
+@inline
+def sort_run(address: int) -> None:
+    rows = _load_rows(address, _RUN)
+    for level in range(1, _RUN.bit_length()):
+        rows = _merged(rows, level)
+    _store_rows(address, rows)
+
+
+@inline
+def first_block(address: int) -> Rows:
+    return _load_rows(address, _BLOCK)
+
+
+@inline
+def merge_block(held: Rows, address: int, target: int) -> Rows:
+    """Writes the lower half, and returns the upper."""
+    rows = _merged((*held, *_load_rows(address, _BLOCK)), _BLOCK.bit_length())
+    _store_rows(target, rows[: len(held)])
+    return rows[len(held) :]
+
+
+last_block = inline(_store_rows)
+
+
+@helper
+def sort_words(source: int, target: int, count: int) -> tuple[int, int]:
+    """Both lists have `list_bytes`. Returns the one that ends up sorted, and then the other."""
+    padded, width = (count + _RUN - 1) & -_RUN, _RUN
+    for place in range(count, padded):
+        put(source, place, (1 << 63) - 1)
+    for start in range(0, padded, _RUN):
+        sort_run(source + 8 * start)
+    while width < padded:
+        start = 0
+        while start < padded:
+            middle, stop = min(start + width, padded), min(start + 2 * width, padded)
+            left, right, held = start + _BLOCK, middle, first_block(source + 8 * start)
+            for place in range(start, stop - _BLOCK, _BLOCK):
+                takes_right = -((left >= middle) | (right < stop) & (get(source, right) < get(source, left)))
+                held = merge_block(held, source + 8 * (left + (right - left & takes_right)), target + 8 * place)
+                left, right = left + (_BLOCK & ~takes_right), right + (_BLOCK & takes_right)
+            last_block(target + 8 * (stop - _BLOCK), held)
+            start = stop
+        source, target, width = target, source, 2 * width
+    return source, target
