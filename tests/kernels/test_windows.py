@@ -146,3 +146,19 @@ def test_one_series_is_folded_by_label(dtype, name):
     found = tilefold.grouped(x, name, labels, **OPTIONS.get(name, {}))
     for group in (0, 39):
         check(name, found[group], x[labels == group], (0,), None)
+
+
+@pytest.mark.parametrize(("length", "groups"), [(300_007, 7), (2_200_003, 20_011)])
+@pytest.mark.parametrize("labels_type", ["i2", "u8"])
+def test_a_contiguous_series_in_few_groups_or_many(length, groups, labels_type, threads):
+    rng = np.random.default_rng(groups)
+    x = np.where(rng.random(length) < 0.1, np.nan, rng.integers(-999, 999, length)).astype("f4")
+    labels = rng.integers(-(labels_type == "i2"), groups, length).astype(labels_type)
+    is_used = (labels >= 0) & ~np.isnan(x)
+    sums, counts = (np.bincount(labels[is_used].astype(int), weights) for weights in (x[is_used], None))
+    np.testing.assert_array_equal(tilefold.grouped(x, "sum", labels, dtype="f8"), sums, strict=True)
+    np.testing.assert_array_equal(tilefold.grouped(x, "count", labels), counts, strict=True)
+    spreads = tilefold.grouped(x, "std", labels, dtype="f8")
+    check("std", spreads[-1], x[labels == groups - 1], (0,), None, "f8")
+    threads(1)
+    np.testing.assert_array_equal(tilefold.grouped(x, "std", labels, dtype="f8"), spreads)

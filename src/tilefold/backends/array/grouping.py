@@ -13,14 +13,15 @@ from tilefold.core import results
 from tilefold.core.blocks import Block, blocks
 from tilefold.core.call import resolve
 from tilefold.core.memory import check_fits_in_memory
-from tilefold.core.methods import Folding
+from tilefold.core.methods import Counting, Folding
 from tilefold.core.operands import Operand, operand_of
 from tilefold.core.statistic import Scale
 from tilefold.core.windows import Grouping
+from tilefold.cpu.fold import recipes
 from tilefold.cpu.group import scattering
 from tilefold.cpu.group.dealing import Dealing, SizeClass
 from tilefold.cpu.group.taking import take
-from tilefold.dtypes import Array, supported
+from tilefold.dtypes import I64, Array, is_float, supported
 
 _BLOCK_BYTES = 4 << 20
 _BYTES_PER_GROUP = 64  # in the tables of a dealing
@@ -60,9 +61,14 @@ class _Groups:
 
 
 def _folded_in_one_pass(grouping: Grouping, operand: Operand) -> Array | None:
-    """None unless it is a fold of one plain series, into a few groups."""
+    """None unless it is a fold of one plain series, or its count, into groups that are not too many."""
     method, (series, *masks) = grouping.request.statistic.method, operand.arrays
-    if not isinstance(method, Folding) or series.ndim > 1 or masks or grouping.groups > scattering.MOST_GROUPS:
+    if series.ndim > 1 or masks or not scattering.serves(len(series), grouping.groups):
+        return None
+    if isinstance(method, Counting) and is_float(supported(series.dtype)):
+        recipe = recipes.count(recipes.Need(supported(series.dtype), I64, True, False, False))
+        return scattering.fold_by_label(series, grouping.labels, grouping.groups, recipe, 0)[2]
+    if not isinstance(method, Folding):
         return None
     call = resolve(grouping.request, (1,), series.dtype)
     unskipping = call._replace(options={**call.options, "skipna": False})  # the pass itself leaves NaN out

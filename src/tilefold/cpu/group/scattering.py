@@ -1,4 +1,4 @@
-"""Fold one series by label in a single pass, each element straight into its group's partial. For a few groups."""
+"""Fold one series by label in a single pass, each element straight into its group's partial."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,17 +14,18 @@ from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.simd.floats import is_nan, load_elements
-from tilefold.cpu.simd.memory import load, prefetch, store
-from tilefold.cpu.simd.scalars import get, put
-from tilefold.cpu.simd.vector import any_lane, shuffle
-from tilefold.dtypes import I64, Array, DType, is_float
-from tilefold.sizes import ceil_div
+from tilefold.cpu.simd.memory import load, store
+from tilefold.cpu.simd.scalars import get, prefetch, put
+from tilefold.cpu.simd.vector import minimum, shuffle, where
+from tilefold.dtypes import I64, U8, U32, U64, Array, DType, is_float
+from tilefold.sizes import ceil_div, round_up
 
-MOST_GROUPS = 1 << 14
-LABELS, DATA, TOTALS, COUNTS = range(4)  # a job's arrays
-PARTIALS = job_regions().take(128 * (MOST_GROUPS + 1))
-_SHORTEST_SHARE = 1 << 17
-_LABELS_PER_GROUP = 256  # in a task, so that its totals take a small part of the labels' memory
+LABELS, DATA, SLOTS, TOTALS, COUNTS = range(5)  # a job's arrays
+_BATCH, _LANES = 256, 16
+PLACES = job_regions().take(4 * _BATCH)
+_CACHED_BYTES = 256 << 10
+_FEW_GROUPS, _MOST_GROUPS = 1 << 14, 1 << 20
+_LABELS_PER_GROUP = 16  # at least, in a task, so that its tables take under 16 bytes a label
 
 
 class ScatterPlan(NamedTuple):
@@ -34,13 +35,22 @@ class ScatterPlan(NamedTuple):
     step: int
     pitch: int  # between the parts of a task's totals
     totals_bytes: int
+    slots_bytes: int
+
+
+def serves(length: int, groups: int) -> bool:
+    return groups <= max(_FEW_GROUPS, min(_MOST_GROUPS, length // _LABELS_PER_GROUP))
+
+
+def _slot_bytes(fold: Fold) -> int:
+    return 1 << (8 * len(fold.start())).bit_length()
 
 
 def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan, int, int, int], int]:
     """A slot has a group's count and partial. One more after the last takes NaN, and what has no group."""
-    label_size, block = labels.itemsize, fold.block
-    slot_bytes = 1 << (8 * len(fold.start())).bit_length()
-    assert slot_bytes <= 128 and block & block - 1 == 0
+    label_size, itemsize, block = labels.itemsize, fold.dtype.itemsize, fold.block
+    slot_bytes = _slot_bytes(fold)
+    assert block & block - 1 == 0
 
     def start() -> State:
         return tuple(shuffle(part, [0]) for part in fold.start())
@@ -57,14 +67,24 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
         leave(slot, start())
         store_totals(totals, pitch, group, fold.widen(start()))
 
+    def placer(lanes: int) -> Callable[[int, int, int, int], None]:
+        @inline
+        def place(target: int, label: int, address: int, groups: int) -> None:
+            for start, size in ((label, label_size), (address, itemsize)):
+                for line in range(0, lanes * size, 64):
+                    prefetch(start + line + _BATCH * size)
+            group = minimum(load(label, labels, lanes).astype(I64).view(U64), groups).astype(U32)
+            if is_float(fold.dtype):
+                group = where(~is_nan(load_elements(address, fold.dtype, lanes, swapped), fold.dtype), group, groups)
+            store(target, group * slot_bytes)
+
+        return place
+
+    place_one, place_many = placer(1), placer(_LANES)
+
     @inline
-    def inspect(label: int, address: int) -> tuple[int, int]:
-        prefetch(label + 1024)
-        prefetch(address + 1024)
-        missing = (
-            any_lane(is_nan(load_elements(address, fold.dtype, 1, swapped), fold.dtype)) if is_float(fold.dtype) else 0
-        )
-        return load(label, labels, 0).as_int(), missing
+    def offset_at(address: int) -> int:
+        return load(address, U32, 0).as_int()
 
     @inline
     def step(slot: int, address: int) -> None:
@@ -77,20 +97,30 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
         leave(slot, start())
 
     def scatter(plan: ScatterPlan, arrays: int, task: int, scratch: int) -> int:
-        groups, pitch, stride, slots = plan.groups, plan.pitch, plan.step, scratch + PARTIALS
+        groups, pitch, stride = plan.groups, plan.pitch, plan.step
+        slots = (get(arrays, SLOTS) + 63 & -64) + task * plan.slots_bytes
         table, data, totals = get(arrays, LABELS), get(arrays, DATA), get(arrays, TOTALS) + task * plan.totals_bytes
         for group in range(groups + 1):
             put(slots + group * slot_bytes, 0, 0)
             clear(slots + group * slot_bytes, totals, pitch, group)
-        for position in range(task * plan.share, min((task + 1) * plan.share, plan.length)):
-            label, missing = inspect(table + position * label_size, data + position * stride)
-            group = min((label | -missing | label >> 63) & (1 << 62) - 1, groups)  # with no branch to mispredict
-            slot = slots + group * slot_bytes
-            step(slot, data + position * stride)
-            count = get(slot, 0) + 1
-            put(slot, 0, count)
-            if not count & block - 1:
-                flush(slot, totals, pitch, group)
+        stop, places = min((task + 1) * plan.share, plan.length), scratch + PLACES
+        for first in range(task * plan.share, stop, _BATCH):
+            size, label, address = min(_BATCH, stop - first), table + first * label_size, data + first * stride
+            # Slots are found ahead, since a store whose address comes late holds up the loads after it.
+            in_vectors = size & -_LANES if stride == itemsize else 0
+            for at in range(0, in_vectors, _LANES):
+                place_many(places + 4 * at, label + at * label_size, address + at * stride, groups)
+            for at in range(in_vectors, size):
+                place_one(places + 4 * at, label + at * label_size, address + at * stride, groups)
+            for at in range(size if plan.slots_bytes > _CACHED_BYTES else 0):
+                prefetch(slots + offset_at(places + 4 * at))
+            for at in range(size):
+                offset = offset_at(places + 4 * at)
+                step(slots + offset, address + at * stride)
+                count = get(slots + offset, 0) + 1
+                put(slots + offset, 0, count)
+                if not count & block - 1:
+                    flush(slots + offset, totals, pitch, offset // slot_bytes)
         for group in range(groups):
             flush(slots + group * slot_bytes, totals, pitch, group)
             put(get(arrays, COUNTS), task * groups + group, get(slots + group * slot_bytes, 0))
@@ -103,13 +133,15 @@ def fold_by_label(
     series: Array, labels: Array, groups: int, recipe: Recipe, parameter: int
 ) -> tuple[Array, bool, Array]:
     """The results, whether one is doubtful, and the counts. `labels` is contiguous and native. NaN is left out."""
-    assert series.shape == labels.shape and 0 < groups <= MOST_GROUPS
-    share = max(_SHORTEST_SHARE, _LABELS_PER_GROUP * groups)
-    tasks, model = max(1, ceil_div(len(labels), share)), chunk_totals.new_totals(recipe, groups)
+    assert series.shape == labels.shape and groups > 0 and serves(len(labels), groups)
+    shortest = max(1 << 17, min(256 * groups, 1 << 20), _LABELS_PER_GROUP * groups)  # to be worth a task's tables
+    tasks, model = max(1, len(labels) // shortest), chunk_totals.new_totals(recipe, groups)
+    slots_bytes = round_up((groups + 1) * _slot_bytes(recipe.fold), 64)
+    slots, share = np.empty(tasks * slots_bytes + 64, U8), ceil_div(len(labels), tasks)
     totals, counts = np.zeros((tasks, *model.shape), model.dtype), np.empty((tasks, groups), I64)
-    plan = ScatterPlan(len(labels), share, groups, series.strides[0], model.strides[0], model.nbytes)
+    plan = ScatterPlan(len(labels), share, groups, series.strides[0], model.strides[0], model.nbytes, slots_bytes)
     scatter = kernel(scatterer, recipe.fold, not series.dtype.isnative, labels.dtype)
-    Job(scatter, plan, tasks, 32 * len(labels), ()).run(labels, series, totals, counts)
+    Job(scatter, plan, tasks, 32 * len(labels), ()).run(labels, series, slots, totals, counts)
     for others in totals[1:]:
         chunk_totals.merge_into(totals[0], others, recipe)
     return *chunk_totals.finish(totals[0], recipe, counts.sum(axis=0), parameter), counts.sum(axis=0)
