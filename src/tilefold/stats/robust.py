@@ -3,23 +3,17 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from tilefold.core.arguments import as_index, as_number
-from tilefold.core.call import Call
 from tilefold.core.gradient import Gradient
 from tilefold.core.methods import Robust
 from tilefold.core.statistic import Option, Output, Scale, Statistic
-from tilefold.cpu.robust import lanes, long
-from tilefold.cpu.robust.columns import Options
-from tilefold.cpu.runtime.loader import kernel
-from tilefold.dtypes import F64
+from tilefold.interrupts import load
 from tilefold.stats import rank_gradients
-from tilefold.stats.common import COUNTS, FILL_VALUE, float64_bits, like_a_mean
+from tilefold.stats.common import COUNTS, FILL_VALUE, like_a_mean
 
 A = TypeVar("A")
-
-_NO_LIMIT = 2**62
 
 
 class Clipped(NamedTuple, Generic[A]):
@@ -66,22 +60,9 @@ def _choice(name: str, *choices: str) -> Option:
     return Option(name, str, choices[0], parse, f"Each pass takes the {' or '.join(choices)} of what is left.")
 
 
-def _clipping(call: Call) -> tuple[int, bool, bool]:
-    options = call.options
-    return min(options["maxiters"] or _NO_LIMIT, _NO_LIMIT), options["center"] == "mean", options["spread"] == "mad"
-
-
-def _mad_of_columns(call: Call) -> tuple[int, Options]:
-    return kernel(lanes.mad), Options(float64_bits(call.options["scale"]))
-
-
-def _trimmed_of_columns(call: Call) -> tuple[int, Options]:
-    return kernel(lanes.trimmed_mean, call.source.itemsize == 8), Options(float64_bits(call.options["proportion"]))
-
-
-def _clipped_of_columns(call: Call) -> tuple[int, Options]:
-    (passes, *choices), (lower, upper) = _clipping(call), map(float64_bits, call.options["sigma"])
-    return kernel(lanes.sigma_clipped, call.source == F64, *choices), Options(lower, upper, passes)
+def _forms() -> Any:
+    """Left to the first call, since they bring in most of the engine."""
+    return load("tilefold.stats.robust_forms")
 
 
 def _located(name: str) -> Output:
@@ -98,7 +79,7 @@ _PROPORTION = partial(_as_real, "proportion", lambda share: 0 <= share < 0.5, "a
 MAD = Statistic(
     "mad",
     "The median of the distances from the median",
-    Robust(1, _mad_of_columns, lambda call, passes, arrays: long.mad(passes, arrays, call.options["scale"])),
+    Robust(1, lambda call: _forms().mad_of_columns(call), lambda *given: _forms().mad_by_passes(*given)),
     (_in_units("values"),),
     (Option("scale", float, 1.0, _SCALE, "Multiplies it; 1.4826 estimates a standard deviation."), FILL_VALUE),
     fixed={"skipna": True},
@@ -110,8 +91,8 @@ TRIMMED_MEAN = Statistic(
     "The mean without the lowest and the highest elements",
     Robust(
         1,
-        _trimmed_of_columns,
-        lambda call, passes, arrays: long.trimmed_mean(passes, arrays, call.options["proportion"]),
+        lambda call: _forms().trimmed_of_columns(call),
+        lambda *given: _forms().trimmed_by_passes(*given),
         takes_few_passes=True,
     ),
     (_located("values"),),
@@ -125,8 +106,8 @@ SIGMA_CLIPPED = Statistic(
     "The mean, median and standard deviation after rejecting outliers",
     Robust(
         5,
-        _clipped_of_columns,
-        lambda call, passes, arrays: long.sigma_clipped(passes, arrays, call.options["sigma"], *_clipping(call)),
+        lambda call: _forms().clipped_of_columns(call),
+        lambda *given: _forms().clipped_by_passes(*given),
         order=(0, 1, 2, 5, 3, 4),
     ),
     (_located("mean"), _located("median"), _in_units("std"), COUNTS, _in_units("lower"), _in_units("upper")),
