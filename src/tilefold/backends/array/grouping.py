@@ -63,16 +63,18 @@ class _Groups:
 def _folded_in_one_pass(grouping: Grouping, operand: Operand) -> Array | None:
     """None unless it is a fold of one plain series, or its count, into groups that are not too many."""
     method, (series, *masks) = grouping.request.statistic.method, operand.arrays
-    if series.ndim > 1 or masks or not scattering.serves(len(series), grouping.groups):
+    if series.ndim > 1 or masks:
         return None
     if isinstance(method, Counting) and is_float(supported(series.dtype)):
         recipe = recipes.count(recipes.Need(supported(series.dtype), I64, True, False, False))
-        return scattering.fold_by_label(series, grouping.labels, grouping.groups, recipe, 0)[2]
+        if scattering.serves(recipe.fold, len(series), grouping.groups):
+            return scattering.fold_by_label(series, grouping.labels, grouping.groups, recipe, 0)[2]
     if not isinstance(method, Folding):
         return None
     call = resolve(grouping.request, (1,), series.dtype)
     unskipping = call._replace(options={**call.options, "skipna": False})  # the pass itself leaves NaN out
-    if method.recipe_for(unskipping).fold.takes_positions:
+    widest = method.recipe_for(unskipping, True).fold
+    if widest.takes_positions or not scattering.serves(widest, len(series), grouping.groups):
         return None
     for careful in (False, True):
         arithmetic = method.recipe_for(unskipping, careful), method.parameter(unskipping)

@@ -25,7 +25,6 @@ _BATCH, _LANES = 256, 16
 PLACES = job_regions().take(4 * _BATCH)
 _CACHED_BYTES = 256 << 10
 _FEW_GROUPS, _MOST_GROUPS = 1 << 14, 1 << 20
-_LABELS_PER_GROUP = 16  # at least, in a task, so that its tables take under 16 bytes a label
 
 
 class ScatterPlan(NamedTuple):
@@ -38,12 +37,14 @@ class ScatterPlan(NamedTuple):
     slots_bytes: int
 
 
-def serves(length: int, groups: int) -> bool:
-    return groups <= max(_FEW_GROUPS, min(_MOST_GROUPS, length // _LABELS_PER_GROUP))
-
-
 def _slot_bytes(fold: Fold) -> int:
     return 1 << (8 * len(fold.start())).bit_length()
+
+
+def serves(fold: Fold, length: int, groups: int) -> bool:
+    """Whether the tables are small, or take at most 16 bytes a label. Finishing a group takes five more words."""
+    group_bytes = _slot_bytes(fold) + 8 * (len(fold.total_types) + 5)
+    return groups <= max(_FEW_GROUPS, min(_MOST_GROUPS, 16 * length // group_bytes))
 
 
 def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan, int, int, int], int]:
@@ -133,13 +134,14 @@ def fold_by_label(
     series: Array, labels: Array, groups: int, recipe: Recipe, parameter: int
 ) -> tuple[Array, bool, Array]:
     """The results, whether one is doubtful, and the counts. `labels` is contiguous and native. NaN is left out."""
-    assert series.shape == labels.shape and groups > 0 and serves(len(labels), groups)
-    shortest = max(1 << 17, min(256 * groups, 1 << 20), _LABELS_PER_GROUP * groups)  # to be worth a task's tables
-    tasks, model = max(1, len(labels) // shortest), chunk_totals.new_totals(recipe, groups)
+    assert series.shape == labels.shape and 0 < groups <= _MOST_GROUPS
+    shortest = max(1 << 17, min(256 * groups, 1 << 20), 16 * groups)  # to be worth tables of its own
+    tasks = max(1, len(labels) // shortest)
+    totals = np.stack([chunk_totals.new_totals(recipe, groups)] * tasks)
     slots_bytes = round_up((groups + 1) * _slot_bytes(recipe.fold), 64)
     slots, share = np.empty(tasks * slots_bytes + 64, U8), ceil_div(len(labels), tasks)
-    totals, counts = np.zeros((tasks, *model.shape), model.dtype), np.empty((tasks, groups), I64)
-    plan = ScatterPlan(len(labels), share, groups, series.strides[0], model.strides[0], model.nbytes, slots_bytes)
+    counts, (totals_bytes, pitch, _) = np.empty((tasks, groups), I64), totals.strides
+    plan = ScatterPlan(len(labels), share, groups, series.strides[0], pitch, totals_bytes, slots_bytes)
     scatter = kernel(scatterer, recipe.fold, not series.dtype.isnative, labels.dtype)
     Job(scatter, plan, tasks, 32 * len(labels), ()).run(labels, series, slots, totals, counts)
     for others in totals[1:]:
