@@ -61,7 +61,9 @@ def test_moving(dtype, data):
 
 
 @pytest.mark.parametrize("name", IN_WINDOWS)
-@pytest.mark.parametrize(("shape", "sizes"), [((5001,), [1400]), ((300, 70), [7, 1]), ((40, 90), [3, 4])])
+@pytest.mark.parametrize(
+    ("shape", "sizes"), [((5001,), [1400]), ((300, 70), [7, 1]), ((40, 90), [3, 4]), ((9, 150), [2, 19])]
+)
 def test_wide_windows_and_lanes_side_by_side(name, shape, sizes):
     check_moving(samples.values("f4", shape, nan_share=0.2), name, sizes, center=True)
 
@@ -78,6 +80,22 @@ def test_median_filter(dtype, data):
     np.testing.assert_array_equal(
         found, np.where(tilefold.count(windows, axes, where=visible) > 0, lower, native(x)), strict=True
     )
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1"])
+@pytest.mark.parametrize(
+    ("shape", "sizes"),
+    [((131, 263), [11, 12]), ((3, 5), [255, 255]), ((2, 30, 40, 3), [1, 9, 40, 1]), ((3, 9), [5, 256])],
+)
+def test_wide_filters_of_bytes(dtype, shape, sizes):
+    patterns = {"reflect": "random", "mirror": "few values", "nearest": "sorted", "wrap": "random"}
+    for edges, pattern in patterns.items():
+        x = samples.values(dtype, shape, pattern)
+        x = np.asfortranarray(x)[::-1] if edges == "wrap" else x
+        windows = windows_of(x, None, sizes, True, edges)[0].reshape(*shape, -1)
+        middle = (math.prod(sizes) - 1) // 2
+        expected = np.partition(windows, middle)[..., middle]
+        np.testing.assert_array_equal(tilefold.median_filter(x, sizes, edges=edges), expected, strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])

@@ -75,7 +75,7 @@ def test_every_kernel_is_emitted_for_aarch64_with_no_helper(run_python):
         for axis in (0, 1):
             tilefold.sigma_clipped(x, axis, spread="mad"), tilefold.topk(x, 3, axis), tilefold.argmax(x, axis)
             tilefold.moving(x, "median", 9, axis), tilefold.moving(x, "std", 9, axis)
-        tilefold.moving(x, "mad", 9)
+        tilefold.moving(x, "mad", 9), tilefold.median_filter(x.view("u1"), 21)
         tilefold.grouped(x, "mean", np.arange(5000) % 7), tilefold.grouped(x[0], "mean", np.arange(5000) % 7)
         import runpy
         runpy.run_path(EXAMPLE)

@@ -12,8 +12,10 @@ from tilefold.core.memory import check_fits_in_memory
 from tilefold.core.methods import Counting, Folding, Ranking
 from tilefold.core.operands import Operand, operand_of
 from tilefold.core.windows import Moving
+from tilefold.cpu.window.geometry import Window
 from tilefold.cpu.window.picking import Picking
-from tilefold.cpu.window.plan import Arithmetic, Sliding, Window, tiny_job
+from tilefold.cpu.window.plan import Arithmetic, Sliding
+from tilefold.cpu.window.shortcuts import histogram_job, tiny_job
 from tilefold.dtypes import F64, Array, DType, is_float, supported
 from tilefold.stats import reductions, robust
 
@@ -71,7 +73,8 @@ def _slide(moving: Moving, operand: Operand, dtype: DType) -> Array:
             arithmetic = _arithmetic(request, resolve(request, (1,), source), moving.min_count, careful)
         form = out.shape, out.strides, dtype
         window = _window(moving, data.shape)
-        if not operand.masks and (job := tiny_job(operand.layout, window, arithmetic, form)):
+        given = operand.layout, window, arithmetic, form
+        if not operand.masks and (job := tiny_job(*given) or histogram_job(*given)):
             job.run(out, data)
             break
         sliding = Sliding(operand.layout, operand.mask_layouts, window, arithmetic, form)

@@ -1,4 +1,4 @@
-"""Plan a moving window: choose the sliding axis, the stretches, the lanes and the arithmetic."""
+"""Plan a moving window: choose the lanes and the arithmetic, and lay out the workspace."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tilefold.cpu.access import copy
-from tilefold.cpu.access.layout import Layout, Mask, Traversal
+from tilefold.cpu.access.layout import Layout, Mask
 from tilefold.cpu.compiler.markers import driver
 from tilefold.cpu.fold.endings import Recipe
 from tilefold.cpu.runtime.loader import kernel
@@ -18,7 +18,8 @@ from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.runtime.threads import get_num_threads
 from tilefold.cpu.simd.scalars import call, get
 from tilefold.cpu.sort import pairs
-from tilefold.cpu.window import folds, narrow, staging, tiny, wide
+from tilefold.cpu.window import folds, narrow, staging, wide
+from tilefold.cpu.window.geometry import Window, geometry_for, strides_in
 from tilefold.cpu.window.picking import Picking
 from tilefold.cpu.window.staging import Elements, Geometry, Staged
 from tilefold.dtypes import I64, U8, Array, Form, is_float, quiet_nan_bits
@@ -28,16 +29,7 @@ OUTPUT, WORKSPACES, BATCH, INPUTS = range(4)  # a job's arrays; the inputs are t
 _WORK_BYTES = 6 << 20
 WORK = job_regions().take(_WORK_BYTES)
 _WIDEST_NARROW_BYTES = 5000  # of one lane's window; beyond it a pass over the window costs more than the tree
-_SHORTEST_STRETCH = 192
 _TASK_COST = 1 << 19  # in bytes that could be read in the same time
-
-
-class Window(NamedTuple):
-    """A size for every axis, and how much of it comes before the window's own element."""
-
-    sizes: tuple[int, ...]
-    befores: tuple[int, ...]
-    edges: str
 
 
 class Arithmetic(NamedTuple):
@@ -101,38 +93,6 @@ def run_items(plan: WindowPlan, arrays: int, task: int, scratch: int) -> int:
     return 0
 
 
-def _geometry(
-    layout: Layout, window: Window, windows_per_stretch: int, along_inner: bool = False
-) -> tuple[Geometry, list[int | None]]:
-    """With the axes in the order of the tables. None stands for an axis of length 1."""
-    order = Traversal.along_memory(layout, range(len(layout.shape))).axes
-    order = tuple(axis for axis in order if layout.shape[axis] > 1 or window.sizes[axis] > 1) or order
-    # Lanes are quickest side by side along the innermost axis, so slide along another if the window spans one.
-    spanned = [axis for axis in order[1:] if window.sizes[axis] > 1] or [
-        axis for axis in order if window.sizes[axis] > 1
-    ]
-    sliding = order[0] if along_inner else max(spanned or order[-1:], key=window.sizes.__getitem__)
-    others = [axis for axis in order if axis != sliding]
-    table = [(layout.shape[axis], window.sizes[axis], window.befores[axis]) for axis in others] or [(1, 1, 0)]
-    length, width, series = layout.shape[sliding], window.sizes[sliding], math.prod(size for size, _, _ in table)
-    stretch = min(length, width * max(windows_per_stretch, ceil_div(_SHORTEST_STRETCH, width)))
-    stretch = tiny.STRETCH if along_inner else stretch
-    centre = sum(before * math.prod(own[1] for own in table[:axis]) for axis, (_, _, before) in enumerate(table))
-    return Geometry(
-        axes=Packed(tuple(table)),
-        depth=len(table),
-        series=series,
-        length=length,
-        window=width,
-        before=window.befores[sliding],
-        column=math.prod(own[1] for own in table),
-        centre=centre,
-        stretch=stretch,
-        items=series * ceil_div(length, stretch),
-        edges=staging.EDGES.index(window.edges),
-    ), [*others, sliding] if others else [None, sliding]
-
-
 class _Regions:
     def __init__(self) -> None:
         self.size = 0
@@ -147,34 +107,6 @@ def _filler(layout: Layout) -> int:
     return int.from_bytes(bits.to_bytes(layout.dtype.itemsize, "big" if layout.swapped else "little"), "little")
 
 
-def _strides_in(axes: Sequence[int | None], strides: Sequence[int]) -> int:
-    return Packed(tuple(0 if axis is None else strides[axis] for axis in axes))
-
-
-def tiny_job(layout: Layout, window: Window, arithmetic: Arithmetic, out: Form) -> Job | None:
-    """For an input with no masks, if that method serves it. The job takes the result and the input."""
-    picking, dtype, width = arithmetic.picking, layout.dtype, math.prod(window.sizes)
-    if picking is None or picking.method is not None or arithmetic.is_mad or width > tiny.MOST_ELEMENTS:
-        return None
-    geometry, axes = _geometry(layout, window, 1, along_inner=True)
-    inner = axes[-1] or 0
-    is_contiguous = layout.strides[inner] == dtype.itemsize and out[1][inner] == out[2].itemsize
-    # A window that does not span the contiguous axis shares more work by sliding, unless it is very small.
-    if (
-        not is_contiguous
-        or geometry.length < 128
-        or (geometry.window == 1 and width > 9)
-        or arithmetic.min_count > width
-    ):
-        return None
-    per_task = max(1, (1 << 14) // min(geometry.length, tiny.STRETCH))
-    strides = _strides_in(axes, layout.strides), _strides_in(axes, out[1])
-    plan = tiny.TinyPlan(geometry, *strides, per_task, arithmetic.min_count, arithmetic.nothing)
-    slide = kernel(tiny.slider, dtype, layout.swapped, geometry.window, geometry.column, picking)
-    work = geometry.series * geometry.length * width * dtype.itemsize
-    return Job(slide, plan, ceil_div(geometry.items, per_task), work, (out, layout.form))
-
-
 class Sliding:
     """Integers need a mask, if only one that is all true, for the edges to shrink."""
 
@@ -183,7 +115,7 @@ class Sliding:
     ) -> None:
         itemsize, width, (recipe, picking, is_mad) = layout.dtype.itemsize, math.prod(window.sizes), arithmetic[:3]
         is_wide = picking is not None and (is_mad or width * itemsize > _WIDEST_NARROW_BYTES)
-        geometry, axes = _geometry(layout, window, 3 if is_wide else 6 if picking or width <= 256 else 1)
+        geometry, axes = geometry_for(layout, window, 3 if is_wide else 6 if picking or width <= 256 else 1)
         rows = (geometry.stretch + geometry.window - 1) * geometry.column
         own_bytes = (width + 1) * itemsize if picking else geometry.window * folds.total_bytes(recipe)
         lanes = vector_bytes() // itemsize if picking else 16
@@ -219,7 +151,7 @@ class Sliding:
         inputs = [
             (
                 kernel(staging.stager, itemsize, lanes),
-                _strides_in(axes, layout.strides),
+                strides_in(axes, layout.strides),
                 _filler(layout),
                 elements,
                 transposer(itemsize, layout.strides, False),
@@ -229,7 +161,7 @@ class Sliding:
             inputs.append(
                 (
                     kernel(staging.stager, 1, lanes),
-                    _strides_in(axes, mask.strides),
+                    strides_in(axes, mask.strides),
                     hides,
                     places[1] + number * mask_bytes,
                     0,
@@ -246,7 +178,7 @@ class Sliding:
             arithmetic=Packed(record),
             write=kernel(staging.writer, out[2].itemsize, lanes),
             transpose=transposer(out[2].itemsize, out[1], True),
-            out_strides=_strides_in(axes, out[1]),
+            out_strides=strides_in(axes, out[1]),
             results=results,
             workspace_bytes=regions.size if regions.size > _WORK_BYTES else 0,
         )
