@@ -65,7 +65,8 @@ def _freedom(back: Backward) -> Tensor:
 def of_variance(back: Backward) -> Tensor:
     mean = _mean(back, back.x.detach())
     scale = _near_inverse(1 + (mean.abs() > 1).double(), back.slope)  # halves, where a difference might overflow
-    factor = _quotient(back.slope, _freedom(back) * scale / 2, _freedom(back) > 0)
+    freedom = _freedom(back)
+    factor = _quotient(back.slope, freedom * scale / 2, freedom > 0)
     return _scaled_deviations(back, mean, scale).mul_(factor.to(scale.dtype))
 
 
@@ -86,7 +87,7 @@ def _weights_and_total(back: Backward) -> tuple[Tensor, Tensor]:
 
 def of_average(back: Backward) -> Tensor:
     weights, total = _weights_and_total(back)
-    return back.slope * (weights / total.where(total != 0, math.inf)).to(back.slope.dtype)
+    return back.slope * _quotient(weights, total, total != 0).to(back.slope.dtype)
 
 
 def of_average_in_weights(back: Backward) -> Tensor:

@@ -146,4 +146,5 @@ def fold_by_label(
     Job(scatter, plan, tasks, 32 * len(labels), ()).run(labels, series, slots, totals, counts)
     for others in totals[1:]:
         chunk_totals.merge_into(totals[0], others, recipe)
-    return *chunk_totals.finish(totals[0], recipe, counts.sum(axis=0), parameter), counts.sum(axis=0)
+    counts = counts.sum(axis=0)
+    return *chunk_totals.finish(totals[0], recipe, counts, parameter), counts

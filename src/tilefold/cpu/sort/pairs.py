@@ -13,12 +13,12 @@ def spare_bytes(count: int) -> int:
 
 
 @helper
-def sort_by_field(keys: int, items: int, count: int, spares: tuple[int, int], highest: int, shift: int) -> int:
+def sort_by_field(keys: int, items: int, count: int, spare: int, highest: int, shift: int) -> int:
     """By the leading bits of `highest - key << shift`. Returns whether some keys are still out of order."""
     positions, is_mixed = (1 << 64 - leading_zeros(count)) - 1, 0
     for place in range(count):
-        put(spares[0], place, (highest - get(keys, place) << shift & ~positions | place) ^ -1 << 63)
-    words, moved = sort_words(spares[0], spares[1], count)
+        put(spare, place, (highest - get(keys, place) << shift & ~positions | place) ^ -1 << 63)
+    words, moved = sort_words(spare, spare + list_bytes(count), count)
     for place in range(count):
         position = get(words, place) & positions
         put(moved, place, get(keys, position))
@@ -30,13 +30,14 @@ def sort_by_field(keys: int, items: int, count: int, spares: tuple[int, int], hi
     return is_mixed
 
 
-def sort_pairs(keys: int, items: int, count: int, spare: int, spare_size: int) -> int:
+def sort_pairs(keys: int, items: int, count: int, spare: int) -> int:
+    """`spare` has `spare_bytes(count)`."""
     highest = lowest = get(keys, 0)
     for place in range(count):
         highest, lowest = max(highest, get(keys, place)), min(lowest, get(keys, place))
     unused, field = leading_zeros(highest - lowest | 1), leading_zeros(count)
     # The leading field nearly always settles the order. If not, sort by every field, starting with the lowest.
     shift, following = unused, 64 - field
-    while sort_by_field(keys, items, count, (spare, spare + spare_size // 2), highest, shift):
+    while sort_by_field(keys, items, count, spare, highest, shift):
         shift, following = following, max(unused, following - field)
     return 0

@@ -94,11 +94,11 @@ def _exchange(a: Vec, b: Vec) -> tuple[Vec, Vec]:
     return minimum(a, b), maximum(a, b)
 
 
-def _load_rows(address: int, itemsize: int, count: int) -> list[Vec]:
+def load_rows(address: int, itemsize: int, count: int) -> list[Vec]:
     return [load_row(address + number * vector_bytes(), itemsize) for number in range(count)]
 
 
-def _store_rows(address: int, rows: Sequence[Vec]) -> None:
+def store_rows(address: int, rows: Sequence[Vec]) -> None:
     for number, row in enumerate(rows):
         store(address + number * vector_bytes(), row)
 
@@ -108,7 +108,7 @@ def sorter(itemsize: int, height: int) -> Callable[[Strips, int, int, int], None
 
     @inline
     def sort_strip(keys: int, rows: int) -> None:
-        _store_rows(rows, networks.in_order(_load_rows(keys, itemsize, height), _exchange))
+        store_rows(rows, networks.in_order(load_rows(keys, itemsize, height), _exchange))
 
     def sort(strips: Strips, keys: int, rows: int, count: int) -> None:
         for strip in range(count):
@@ -123,13 +123,13 @@ def block_sorter(itemsize: int) -> Callable[[Strips, int, int, int], None]:
 
     @inline
     def sort_block(keys: int, rows: int) -> None:
-        _store_rows(rows, networks.in_order(_load_rows(keys, itemsize, height), _exchange))
+        store_rows(rows, networks.in_order(load_rows(keys, itemsize, height), _exchange))
 
     @inline
     def merge_blocks(low: int, high: int) -> None:
-        rows = networks.merged(_load_rows(low, itemsize, height), _load_rows(high, itemsize, height), _exchange)
-        _store_rows(low, rows[:height])
-        _store_rows(high, rows[height:])
+        rows = networks.merged(load_rows(low, itemsize, height), load_rows(high, itemsize, height), _exchange)
+        store_rows(low, rows[:height])
+        store_rows(high, rows[height:])
 
     def sort(strips: Strips, keys: int, rows: int, count: int) -> None:
         merges = strips.merges

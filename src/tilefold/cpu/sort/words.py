@@ -2,11 +2,9 @@
 
 from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.runtime.target import vector_bytes
-from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import get, put
 from tilefold.cpu.simd.vector import Vec, maximum, minimum, shuffle
-from tilefold.dtypes import I64
-from tilefold.sizes import round_up
+from tilefold.cpu.sort.strips import load_rows, store_rows
 
 _BLOCK = 32
 _RUN = 2 * _BLOCK
@@ -14,9 +12,15 @@ _RUN = 2 * _BLOCK
 Rows = tuple[Vec, ...]
 
 
+@helper
+def in_whole_runs(count: int) -> int:
+    return count + _RUN - 1 & -_RUN
+
+
+@helper
 def list_bytes(count: int) -> int:
     """With the padding that a sort reads and writes."""
-    return 8 * (round_up(count, _RUN) + 8)
+    return 8 * (in_whole_runs(count) + 8)
 
 
 def _exchanged(rows: Rows, mask: int) -> Rows:
@@ -37,43 +41,40 @@ def _merged(rows: Rows, level: int) -> Rows:
     return rows
 
 
-def _load_rows(address: int, words: int) -> Rows:
-    return tuple(load(address + at, I64, vector_bytes() // 8) for at in range(0, 8 * words, vector_bytes()))
-
-
-def _store_rows(address: int, rows: Rows) -> None:
-    for number, row in enumerate(rows):
-        store(address + number * vector_bytes(), row)
+def _rows_of(address: int, words: int) -> Rows:
+    return tuple(load_rows(address, 8, 8 * words // vector_bytes()))
 
 
 @inline
 def sort_run(address: int) -> None:
-    rows = _load_rows(address, _RUN)
+    rows = _rows_of(address, _RUN)
     for level in range(1, _RUN.bit_length()):
         rows = _merged(rows, level)
-    _store_rows(address, rows)
+    store_rows(address, rows)
 
 
 @inline
 def first_block(address: int) -> Rows:
-    return _load_rows(address, _BLOCK)
+    return _rows_of(address, _BLOCK)
 
 
 @inline
 def merge_block(held: Rows, address: int, target: int) -> Rows:
     """Writes the lower half, and returns the upper."""
-    rows = _merged((*held, *_load_rows(address, _BLOCK)), _BLOCK.bit_length())
-    _store_rows(target, rows[: len(held)])
+    rows = _merged((*held, *_rows_of(address, _BLOCK)), _BLOCK.bit_length())
+    store_rows(target, rows[: len(held)])
     return rows[len(held) :]
 
 
-last_block = inline(_store_rows)
+@inline
+def last_block(address: int, held: Rows) -> None:
+    store_rows(address, held)
 
 
 @helper
 def sort_words(source: int, target: int, count: int) -> tuple[int, int]:
     """Both lists have `list_bytes`. Returns the one that ends up sorted, and then the other."""
-    padded, width = (count + _RUN - 1) & -_RUN, _RUN
+    padded, width = in_whole_runs(count), _RUN
     for place in range(count, padded):
         put(source, place, (1 << 63) - 1)
     for start in range(0, padded, _RUN):

@@ -41,7 +41,6 @@ class LinePlan(NamedTuple):
     sort: int
     finish: int
     capacity: int
-    spare_bytes: int
     workspace_bytes: int
     in_scratch: bool
 
@@ -51,7 +50,7 @@ def trim(plan: LinePlan, workspace: int) -> None:
     """Keep the best k, in order. Equal keys keep their order."""
     count, keys = get(workspace, STORED), workspace + CANDIDATES
     if count > get(workspace, SORTED):
-        call(plan.sort, keys, keys + 8 * plan.capacity, count, keys + 16 * plan.capacity, plan.spare_bytes)
+        call(plan.sort, keys, keys + 8 * plan.capacity, count, keys + 16 * plan.capacity)
     count = min(count, plan.top.k)
     put(workspace, STORED, count)
     put(workspace, SORTED, count)

@@ -70,7 +70,6 @@ class TopK:
             sort=kernel(pairs.sort_pairs),
             finish=kernel(lines.finisher, dtype.itemsize, layout.swapped),
             capacity=capacity,
-            spare_bytes=pairs.spare_bytes(capacity),
             workspace_bytes=size,
             in_scratch=size <= WORK_BYTES,
         )

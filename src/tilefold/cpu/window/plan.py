@@ -134,8 +134,8 @@ class Sliding:
             slide = kernel(folds.slider, reading, recipe, recipe is not None and width <= recipe.fold.block)
         elif is_wide:
             words = 1 << (ceil_div(rows, 64) - 1).bit_length()
-            spare = pairs.spare_bytes(rows)
-            tables = regions.take(spare), regions.take(8 * rows), regions.take(8 * words), regions.take(8 * words)
+            spare = regions.take(pairs.spare_bytes(rows))
+            tables = regions.take(8 * rows), regions.take(8 * words), regions.take(8 * words)
             slide = kernel(wide.slider, reading, picking, is_mad)
             record = wide.WidePlan(staged, kernel(pairs.sort_pairs), spare, *tables, words)
         else:

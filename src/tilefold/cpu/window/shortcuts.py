@@ -40,12 +40,12 @@ def tiny_job(layout: Layout, window: Window, arithmetic: Arithmetic, out: Form) 
 
 def histogram_job(layout: Layout, window: Window, arithmetic: Arithmetic, out: Form) -> Job | None:
     """As `tiny_job`, for a filter of bytes over two axes."""
-    axes = Traversal.along_memory(layout, range(len(layout.shape))).axes
-    spanned, picking = [axis for axis in axes if window.sizes[axis] > 1], arithmetic.picking
-    if layout.dtype.itemsize > 1 or picking is None or not picking.is_filter or len(spanned) != 2:
+    is_byte_filter = layout.dtype.itemsize == 1 and arithmetic.picking is not None and arithmetic.picking.is_filter
+    if not is_byte_filter or window.edges == "shrink" or max(window.sizes) > histograms.LONGEST_SIDE:
         return None
-    moves = geometry_for(layout, window, 1)[0].column * math.prod(window.sizes)
-    if window.edges == "shrink" or max(window.sizes) > histograms.LONGEST_SIDE or moves < _HISTOGRAMS_FROM:
+    axes = Traversal.along_memory(layout, range(len(layout.shape))).axes
+    spanned = [axis for axis in axes if window.sizes[axis] > 1]
+    if len(spanned) != 2 or geometry_for(layout, window, 1)[0].column * math.prod(window.sizes) < _HISTOGRAMS_FROM:
         return None
     across, down = (
         histograms.Side(

@@ -25,7 +25,6 @@ Marks = tuple[int, int, int, int]  # the bits, the tree, its number of words (a 
 class WidePlan(NamedTuple):
     staged: Staged
     sort: int  # of the keys and their rows; those two lists are the arithmetic's own memory
-    spare_bytes: int
     spare: int  # this and the next three are offsets in the workspace
     ranks: int  # of each row, or -1
     bits: int
@@ -144,7 +143,7 @@ def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan
             put(origins, stored, row)
             put(ranks, row, -1)
             stored += is_valid
-        call(plan.sort, marks[3], origins, stored, workspace + plan.spare, plan.spare_bytes)
+        call(plan.sort, marks[3], origins, stored, workspace + plan.spare)
         for rank in range(stored):
             put(ranks, get(origins, rank), rank)
         for word in range(plan.words):
