@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tilefold.interrupts import load
+
 DType: TypeAlias = np.dtype[Any]
 Array: TypeAlias = np.ndarray[Any, DType]
 Form: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType]  # an array's shape, strides and type
@@ -32,9 +34,7 @@ NAMES = (*map(str, _NUMPYS_OWN[:-2]), "bfloat16", "float32", "float64")
 
 
 def bfloat16() -> DType:
-    import ml_dtypes
-
-    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    dtype: DType = np.dtype(load("ml_dtypes").bfloat16)
     return dtype
 
 
@@ -85,9 +85,7 @@ def mantissa_mask(dtype: DType) -> int:
 def float_info(dtype: DType) -> Any:
     if not is_bfloat16(dtype):
         return np.finfo(dtype)
-    import ml_dtypes
-
-    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    return load("ml_dtypes").finfo(dtype)
 
 
 def infinity_bits(dtype: DType) -> int:

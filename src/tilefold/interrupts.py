@@ -1,7 +1,8 @@
-"""Keep Ctrl-C away from work that would lose it, such as importing and compiling.
+"""Run work on another thread, so that Ctrl-C is neither lost in it nor kept waiting by it.
 
-Python drops a KeyboardInterrupt that lands in a finaliser, and before 3.12 turns one that lands in the making of a
-class into a RuntimeError. Only the main thread gets signals, so that work runs on another.
+Only the main thread gets signals. Python drops a KeyboardInterrupt that lands in a finaliser, and before 3.12 turns one
+that lands in the making of a class into a RuntimeError, so importing and compiling must not meet one. Native code
+never sees it at all, and has to be told to stop.
 """
 
 import _thread
@@ -12,11 +13,15 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
+from tilefold.forking import NO_FORK
+
 T = TypeVar("T")
 
+_WAIT_SECONDS = 0.05  # Windows handles no signal during a wait for a lock, so each wait is short
 
-def uninterrupted(work: Callable[[], T]) -> T:
-    """A signal's exception is raised here, once the work is done."""
+
+def stoppable(work: Callable[[], T], stop: Callable[[], object]) -> T:
+    """Do the work. If a signal's handler raises meanwhile, call `stop` until the work has ended, and then raise."""
     if _thread.get_ident() != threading.main_thread().ident:
         return work()
     results: list[T] = []
@@ -36,16 +41,30 @@ def uninterrupted(work: Callable[[], T]) -> T:
     except RuntimeError:  # there is no thread to spare, or the interpreter is shutting down
         return work()
     try:
-        running.acquire()
+        while not running.acquire(timeout=_WAIT_SECONDS):
+            pass
     finally:
         while not (results or errors):
+            stop()
             time.sleep(0.001)
     if errors:
         raise errors[0]
     return results[0]
 
 
+def uninterrupted(work: Callable[[], T]) -> T:
+    """Do work that must not be left half done. A signal's exception and a fork both wait for its end."""
+
+    def guarded() -> T:
+        with NO_FORK:
+            return work()
+
+    if NO_FORK._is_owned():  # type: ignore[attr-defined]  # another thread would wait for this one forever
+        return work()
+    return stoppable(guarded, lambda: None)
+
+
 @cache
 def load(module: str) -> Any:
-    """For a module that is left to its first use. An `import` statement after this one only looks it up."""
+    """Import a module that was left to its first use. An `import` statement after this only looks it up."""
     return uninterrupted(lambda: import_module(module))

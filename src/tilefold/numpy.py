@@ -86,6 +86,8 @@ def _into(out: Any, result: Any) -> Any:
 def _compute(function: Callable[..., Any], given: Arguments) -> Any:
     name, skipna = function.__name__.removeprefix("nan"), function.__name__.startswith("nan")
     name = {"amin": "min", "amax": "max"}.get(name, name)
+    if "correction" in given and not given.get("ddof"):  # NumPy refuses the two together
+        given["ddof"] = given.pop("correction")
     allowed = _SERVED_ARGUMENTS | ({"initial"} if name in ("min", "max") else set())
     if any(value is not None for key, value in given.items() if key not in allowed) or isinstance(
         given.get("axis"), list
@@ -114,6 +116,8 @@ def _average(function: Callable[..., Any], given: Arguments) -> Any:
         if not isinstance(axis, int) or not -x.ndim <= axis < x.ndim or weights.shape != (x.shape[axis],):
             raise _NotServed
         weights = weights.reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim))
+    if x.dtype.kind == "f" and not weights.all() and not np.isfinite(tilefold.absmax(x)):
+        raise _NotServed  # in NumPy, a weight of 0 does not hide an infinity or a NaN
     dtype = function(np.ones(1, x.dtype), weights=np.ones(1, weights.dtype)).dtype
     result = tilefold.average(x, weights, axis, keepdims=keepdims, dtype=dtype)
     if np.isnan(result).any() and not np.all(tilefold.sum(np.broadcast_to(weights, x.shape), axis)):
@@ -129,8 +133,8 @@ def _like_numpys(name: str) -> Callable[..., Any]:
         try:
             given = signature.bind(*arguments, **keywords).arguments
             return compute(function, {key: value for key, value in given.items() if value is not _ABSENT})
-        except (_NotServed, TypeError, ValueError):
-            pass  # NumPy serves it, or raises its own error
+        except (_NotServed, TypeError, ValueError, OverflowError):
+            pass  # NumPy serves it, lets its integers wrap, or raises its own error
         return function(*arguments, **keywords)
 
     ours.__name__ = ours.__qualname__ = name

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tilefold.backends import holds_tensor
+from tilefold.backends import holds_tensor, load_tensor_backend
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core import labels
 from tilefold.dtypes import Array
@@ -30,6 +30,7 @@ def partadd(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Array | Tensor:
     Leading batch dimensions must be equal.
     """
     if holds_tensor(a) or holds_tensor(b):
+        load_tensor_backend()
         from tilefold.backends.tensors import calls as on_tensors
 
         return on_tensors.partadd(a, b, out)

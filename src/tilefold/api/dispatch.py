@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from tilefold.backends import holds_tensor, refuse_labelled, route
+from tilefold.backends import holds_tensor, load_tensor_backend, refuse_labelled, route
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.call import Request, request_for
 from tilefold.core.foreign import is_tensor
@@ -68,8 +68,8 @@ def _on_arrays(
     weights: object,
     options: dict[str, object],
 ) -> Sequence[object]:
-    backend, x = route(x, where, options.get("initial"), weights)
     request = request_for(statistic, axis, keepdims, dtype, **options)
+    backend, x = route(x, where, options.get("initial"), weights, request.axis)
     found = backend(request, x, where, outs, weights)
     if statistic.leading_replaces_dim:
         return [np.moveaxis(part, 0, cast(int, request.axis)) for part in found]
@@ -95,6 +95,7 @@ def compute(
                 if found is not None:
                     return found
         elif is_tensor(x):
+            load_tensor_backend()
             import tilefold.backends.tensors.calls as on_tensors
 
             if on_tensors.is_plain(x) and _PLAIN_TYPES.issuperset(map(type, values)):
@@ -105,6 +106,7 @@ def compute(
     outs = None if out is None else _as_outs(statistic, out)
     arguments = statistic, x, axis, keepdims, dtype, outs, where, weights, options
     if holds_tensor(x):
+        load_tensor_backend()
         import tilefold.backends.tensors.calls as on_tensors
 
         refuse_labelled(where, weights)

@@ -1,15 +1,19 @@
-"""Tell editors and type checkers that a result is of the input's kind. At run time the decorators change nothing.
+"""Tell editors and type checkers that a result is of the input's kind.
 
-Each function writes its parameters out once, and takes its overloads from here.
+Each function writes its parameters out once, and takes its overloads from here. At run time the decorators only make
+the error for an unknown keyword name the right one.
 """
 
 from __future__ import annotations
 
+import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAlias, cast, overload
 
 from numpy.typing import DTypeLike
 
+from tilefold.core.vocabulary import unknown_option
 from tilefold.dtypes import Array
 
 if TYPE_CHECKING:
@@ -86,17 +90,35 @@ class GivesClipped(Protocol[P]):
     def __call__(self, x: ArrayLike, *args: P.args, **kwargs: P.kwargs) -> Clipped[Array]: ...
 
 
+def _explaining_keywords(function: Callable[..., object]) -> Callable[..., object]:
+    @functools.wraps(function)
+    def explaining(*arguments: object, **keywords: object) -> object:
+        try:
+            return function(*arguments, **keywords)
+        except TypeError:
+            own = inspect.signature(function).parameters
+            takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values())
+            unknown = [word for word in keywords if word not in own]
+            if takes_any or not unknown:
+                raise
+            raise unknown_option(function.__name__, unknown[0], list(own)) from None
+
+    # torch.compile limits how often it compiles one code object, so the functions must not share one.
+    explaining.__code__ = explaining.__code__.replace(co_name=function.__name__)  # type: ignore[attr-defined]
+    return explaining
+
+
 def gives_array(function: Callable[Concatenate[Any, P], object]) -> GivesArray[P]:
-    return cast(GivesArray[P], function)
+    return cast(GivesArray[P], _explaining_keywords(function))
 
 
 def gives_median_result(function: Callable[Concatenate[Any, P], object]) -> GivesMedianResult[P]:
-    return cast(GivesMedianResult[P], function)
+    return cast(GivesMedianResult[P], _explaining_keywords(function))
 
 
 def gives_selected(function: Callable[Concatenate[Any, P], object]) -> GivesSelected[P]:
-    return cast(GivesSelected[P], function)
+    return cast(GivesSelected[P], _explaining_keywords(function))
 
 
 def gives_clipped(function: Callable[Concatenate[Any, P], object]) -> GivesClipped[P]:
-    return cast(GivesClipped[P], function)
+    return cast(GivesClipped[P], _explaining_keywords(function))

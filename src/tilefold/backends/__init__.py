@@ -11,6 +11,7 @@ from tilefold.core import labels
 from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays
 from tilefold.core.results import Outs
+from tilefold.core.weights import Axes
 from tilefold.interrupts import load
 
 Backend: TypeAlias = Callable[[Request, Any, Any, Outs, Any], Sequence[Any]]  # (request, x, where, outs, weights)
@@ -38,6 +39,12 @@ def holds_tensor(x: object) -> bool:
     return _holds(x, "torch", "Tensor")
 
 
+def load_tensor_backend() -> None:
+    """Call this before importing it. `torch.compile` cannot trace `load`, and does the importing itself."""
+    if not sys.modules["torch"].compiler.is_compiling():
+        load("tilefold.backends.tensors.calls")
+
+
 def _unlabelled(x: Any) -> object:
     if isinstance(x, list | tuple):
         return [_unlabelled(item) for item in x]
@@ -53,13 +60,15 @@ def refuse_labelled(where: object, weights: object) -> None:
             )
 
 
-def route(x: object, where: object, initial: object, weights: object = None) -> tuple[Backend, object]:
+def route(
+    x: object, where: object, initial: object = None, weights: object = None, axis: Axes = None
+) -> tuple[Backend, object]:
     """The backend, and `x` as it takes it. Tensors do not come here, since their arguments may be symbolic."""
     if type(x) is np.ndarray and where is None and weights is None:
         return _for_arrays(), x
     refuse_labelled(where, weights)
     if where is not None or weights is not None or initial is not None or isinstance(x, Sequence):
-        labels.check_labels(x=x, where=where, weights=weights)
+        labels.check_labels(reduced=axis, x=x, where=where, weights=weights)
         labels.check_units(x=x, initial=initial)
     if _holds(x, "xarray", "DataArray", "Variable"):
         x = _unlabelled(x)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tilefold.core.arguments import as_index, as_result_type, hashable_axis, reduced_axes
 from tilefold.core.statistic import Numbers, Options, Statistic
-from tilefold.dtypes import DType, is_float, supported
+from tilefold.dtypes import DType, integer_range, is_float, supported
 
 
 class Request(NamedTuple):
@@ -58,7 +58,7 @@ class Call(NamedTuple):
     leading_shape: tuple[int, ...]
     shape: tuple[int, ...]  # of each result, after the leading axes
     dtypes: tuple[DType, ...]
-    wraps: bool  # whether an integer result keeps only its low 64 bits, as it does unless `dtype=` is given
+    saturates: bool  # whether an integer result that does not fit is clamped, as `dtype=` asks, and is no error
 
     @property
     def length(self) -> int:
@@ -87,6 +87,29 @@ class Call(NamedTuple):
     def picks_element(self) -> bool:
         return self.statistic.outputs[0].dtype(self.source, self.options) is None
 
+    @property
+    def can_overflow(self) -> bool:
+        """Whether the input's type and length allow an integer result that does not fit, which is an error."""
+        result_range = self.statistic.outputs[0].integer_range
+        if result_range is None or self.saturates or is_float(self.source):
+            return False
+        least, most = result_range(*integer_range(self.source), self.length)
+        lowest, highest = integer_range(self.dtypes[0])
+        return least < lowest or most > highest
+
+    @property
+    def lacks_value_of_nothing(self) -> bool:
+        """Whether an empty slice is an error, because its result would be NaN and the result's type has none."""
+        has_stand_in = self.initial is not None or self.fill_value is not None
+        would_be_nan = math.isnan(self.statistic.outputs[0].of_nothing)
+        return would_be_nan and not has_stand_in and not is_float(self.dtypes[0])
+
+    @property
+    def must_find_empty_slices(self) -> bool:
+        """Whether they have to be found even in an input with no mask, to be filled or refused."""
+        can_be_empty = self.skips_nan or self.length == 0
+        return self.fill_value is not None or (can_be_empty and self.lacks_value_of_nothing)
+
 
 def resolve(request: Request, input_shape: Sequence[int], dtype: DType) -> Call:
     statistic, keepdims, source = request.statistic, request.keepdims, supported(dtype)
@@ -101,7 +124,7 @@ def resolve(request: Request, input_shape: Sequence[int], dtype: DType) -> Call:
         leading_shape=request.leading.shape if request.leading else (),
         shape=reduced_shape(input_shape, axes, keepdims),
         dtypes=dtypes,
-        wraps=request.dtype is None and not is_float(dtypes[0]),
+        saturates=request.dtype is not None,
     )
     for option, value in (*zip(statistic.options, request.values, strict=True), (statistic.leading, request.leading)):
         if option and option.check and value is not None:

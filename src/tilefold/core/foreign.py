@@ -133,6 +133,18 @@ def check_stackable(items: Sequence[Any], name: str) -> None:
             raise ValueError(f"cannot stack {name}: item {number} has shape {item.shape}, and item 0 {items[0].shape}")
 
 
+def shape_of(x: Any) -> tuple[int, ...]:
+    """Find the shape of an array, or of the stack of a list of them, without reading their elements."""
+    if is_list_of_arrays(x):
+        return len(x), *shape_of(x[0])
+    return tuple(x.shape) if hasattr(x, "shape") else np.shape(as_numpy(x))
+
+
+def is_data_frame(x: object) -> bool:
+    """Recognise the tables of pandas, polars, Arrow and Dask, which all have `columns`."""
+    return hasattr(type(x), "columns")
+
+
 def as_numpy(x: Any, name: str = "x") -> Any:
     """An ndarray or a subclass of it."""
     if isinstance(x, np.ndarray):

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from tilefold.core.arrays import foreign_parts
+from tilefold.core.foreign import shape_of
+from tilefold.core.weights import Axes, weighted_axes
 
 
 class _Axis(NamedTuple):
@@ -62,12 +64,25 @@ def _are_equal(a: Any, b: Any) -> bool:
     return bool(a.equals(b) or a.astype(object).equals(b.astype(object)))
 
 
-def check_labels(corners: bool = False, **operands: object) -> None:
-    """Axes are matched from the last, as in broadcasting. With `corners`, the shorter meets the longer's start."""
+def _axes_from_the_last(part: object, is_weights: bool, x: object, axis: Axes) -> Iterator[tuple[int, _Axis]]:
+    """Give each labelled axis its place in the input, counted from the input's last axis."""
+    own = _axes(part)
+    if own and is_weights:
+        shape = shape_of(x)
+        if along := weighted_axes([one.size for one in own], shape, axis):
+            return zip((len(shape) - 1 - one for one in along), own, strict=True)
+    return enumerate(reversed(own))
+
+
+def check_labels(corners: bool = False, reduced: Axes = None, **operands: object) -> None:
+    """Axes are matched from the last, as in broadcasting. With `corners`, the shorter meets the longer's start.
+
+    Weights may lie along the `reduced` axes of `x` instead.
+    """
     names: dict[int, tuple[str, Hashable]] = {}
     indexes: dict[tuple[int, int], tuple[str, Any]] = {}
     for name, part in _parts(operands):
-        for place, axis in enumerate(reversed(_axes(part))):
+        for place, axis in _axes_from_the_last(part, name == "weights", operands.get("x"), reduced):
             if axis.name is not None:
                 earlier, dimension = names.setdefault(place, (name, axis.name))
                 if axis.name != dimension:

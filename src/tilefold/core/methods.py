@@ -11,7 +11,8 @@ from tilefold.core.elements import element_bits
 from tilefold.cpu.fold.endings import Recipe
 from tilefold.cpu.fold.recipes import Need
 from tilefold.cpu.fold.sums import Term
-from tilefold.dtypes import Array, DType
+from tilefold.cpu.simd.floats import Rounding
+from tilefold.dtypes import Array, DType, is_float
 
 if TYPE_CHECKING:
     from tilefold.cpu.robust.columns import Options
@@ -43,7 +44,10 @@ class Folding:
     on_gpu: GpuFold | None = None
 
     def recipe_for(self, call: Call, careful: bool = False) -> Recipe:
-        return self.recipe(Need(call.source, call.dtypes[0], call.wraps, call.skips_nan, careful))
+        result = call.dtypes[0]
+        surely_fits = not (is_float(result) or call.saturates or call.can_overflow)
+        recipe = self.recipe(Need(call.source, result, surely_fits, call.skips_nan, careful))
+        return recipe._replace(checks_fit=call.can_overflow)
 
     def neutral_bits(self, call: Call) -> int | None:
         if self.neutral is None:
@@ -70,13 +74,15 @@ class TopRanks:
 class Robust:
     """Works on whole slices in order. Either form gives some values, and then the count of the elements in them."""
 
-    values: int
-    of_columns: Callable[
-        [Call], tuple[int, Options]
-    ]  # for short slices: a kernel of cpu/robust/lanes.py, and its options
+    of_columns: Callable[[Call], tuple[int, Options]]  # for short slices: a kernel of cpu/robust/lanes.py, its options
     by_passes: Callable[[Call, Passes, Sequence[Array]], list[Array]]
+    roundings: tuple[Rounding, ...] = ("nearest",)  # of each value, from float64 to its type
     order: tuple[int, ...] = (0,)  # which of those results each output is
     takes_few_passes: bool = False  # so that they beat sorting on slices of a few KiB
+
+    @property
+    def values(self) -> int:
+        return len(self.roundings)
 
 
 Method: TypeAlias = Counting | Folding | Ranking | KthRank | TopRanks | Robust

@@ -9,6 +9,7 @@ import numpy as np
 from tilefold.core.arrays import holds_masked, is_masked
 from tilefold.core.foreign import as_numpy, check_stackable
 from tilefold.core.memory import address_of
+from tilefold.core.weights import Axes, laid
 from tilefold.cpu.access.layout import FRAME_STRIDE, Layout, Mask
 from tilefold.dtypes import BOOL, Array, DType, supported
 
@@ -99,6 +100,10 @@ class Operand(NamedTuple):
     def mask_layouts(self) -> tuple[Mask, ...]:
         return tuple(Mask(layout_of(*describe(mask)), hides) for mask, hides in self.masks)
 
+    def hiding(self, hidden: Array) -> "Operand":
+        """Add a mask that is true for the elements to leave out."""
+        return self._replace(masks=(*self.masks, (np.broadcast_to(hidden, self.data.shape), True)))
+
     def block(self, index: tuple[slice, ...]) -> "Operand":
         masks, weights = ((mask[index], hides) for mask, hides in self.masks), self.weights
         return Operand(self.data[index], tuple(masks), self.is_masked, None if weights is None else weights[index])
@@ -163,13 +168,16 @@ def _visible(where: Any, data: Part) -> Part:
     return np.broadcast_to(plain(where), data.shape)
 
 
-def _weighted(operand: Operand, weights: object) -> Operand:
+def _weighted(operand: Operand, weights: object, axis: Axes) -> Operand:
     """A masked weight hides its element."""
-    (given, hidden), shape = _data_and_mask(weights), operand.data.shape
+    shape = operand.data.shape
+    given, hidden = _data_and_mask(weights)
     supported(given.dtype, "weights")
+    given = laid(given, shape, axis)
     check_broadcasts("weights", given.shape, shape)
-    masks = operand.masks if hidden is None else (*operand.masks, (np.broadcast_to(hidden, shape), True))
-    return operand._replace(masks=masks, weights=np.broadcast_to(given, shape))
+    if hidden is not None:
+        operand = operand.hiding(laid(hidden, shape, axis))
+    return operand._replace(weights=np.broadcast_to(given, shape))
 
 
 def operand_of(x: Any, where: Any, axis: int | tuple[int, ...] | None, weights: object = None) -> Operand:
@@ -177,4 +185,4 @@ def operand_of(x: Any, where: Any, axis: int | tuple[int, ...] | None, weights: 
     data, hidden = _frames_and_masks(x) if keeps_frames else _data_and_mask(x)
     masks = [] if where is None else [(_visible(where, data), False)]
     operand = Operand(data, (*masks, *([] if hidden is None else [(hidden, True)])), hidden is not None)
-    return operand if weights is None else _weighted(operand, weights)
+    return operand if weights is None else _weighted(operand, weights, axis)

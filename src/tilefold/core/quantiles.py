@@ -1,4 +1,4 @@
-"""Read `q`."""
+"""Read `q`, and other shares of a slice."""
 
 import itertools
 from decimal import ROUND_HALF_EVEN, ROUND_UP, Context
@@ -7,7 +7,7 @@ import numpy as np
 
 from tilefold.core.arrays import as_array
 from tilefold.core.statistic import Numbers
-from tilefold.dtypes import F16, F32, Array, bfloat16, is_bfloat16, is_supported, supported
+from tilefold.dtypes import F16, F32, Array, bfloat16, is_bfloat16, is_float, is_supported, supported
 
 
 def as_quantiles(q: object) -> Numbers:
@@ -23,6 +23,13 @@ def as_quantiles(q: object) -> Numbers:
         if not 0 <= number <= 1:
             raise ValueError(f"q is {number}; a quantile must be from 0 to 1")
     return Numbers(given.shape, numbers)
+
+
+def as_decimal(share: object) -> object:
+    """Widen one of NumPy's narrow floats as `q` is widened, and leave anything else as it is."""
+    is_numpys = isinstance(share, np.generic) or (type(share) is np.ndarray and share.ndim == 0)
+    array = np.asarray(share) if is_numpys else None
+    return _numbers(share, array)[0] if array is not None and is_float(array.dtype) else share
 
 
 def _numbers(q: object, array: Array) -> list[float]:

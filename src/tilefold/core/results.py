@@ -26,14 +26,15 @@ def value_of_nothing(call: Call, output: int = 0) -> float:
     return 0 if math.isnan(value) and not is_float(call.dtypes[output]) else value
 
 
-def lacks_value_of_nothing(call: Call) -> bool:
-    """An element of an integer array has no NaN to stand for nothing."""
-    has_stand_in = call.initial is not None or call.fill_value is not None
-    return call.picks_element and not has_stand_in and not is_float(call.source) and not is_float(call.dtypes[0])
+def overflow_error(call: Call) -> OverflowError:
+    return OverflowError(
+        f"a {call.statistic} of these {call.source} values does not fit {call.dtypes[0]};"
+        ' pass dtype="f8" for the nearest float, or an integer dtype= to saturate'
+    )
 
 
 def check_something_is_left(call: Call, empty: Array, last_remedy: str) -> None:
-    if lacks_value_of_nothing(call) and empty.any():
+    if call.lacks_value_of_nothing and empty.any():
         remedies = ["a float dtype="] * call.statistic.takes_dtype
         remedies += ["fill_value="] * call.statistic.takes("fill_value")
         remedies += ["tilefold.max's or min's initial="] * call.statistic.takes("initial")

@@ -30,9 +30,11 @@ class Scale(Enum):
 
 class Output(NamedTuple):
     dtype: TypeRule
-    of_nothing: float  # an integer type takes NaN as 0
+    of_nothing: float  # the result of an empty slice
     scale: Scale
     name: str = "values"
+    # For a result that can outgrow its integer type: its bounds, from those of an element and the slices' length.
+    integer_range: Callable[[int, int, int], tuple[int, int]] | None = None
 
 
 class Option(NamedTuple):

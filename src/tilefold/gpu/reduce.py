@@ -53,7 +53,8 @@ def _fold_and_parts(wanted: GpuFold, source: DType, result: DType) -> tuple[tl.c
 
 def _recipe(wanted: GpuFold, call: Call) -> dict[str, int]:
     fold, parts = _fold_and_parts(wanted, call.source, call.dtypes[0])
-    ending = endings.WRAP if call.wraps and wanted.fold in ("sum", "product") else _ENDINGS[wanted.ending]
+    surely_fits = not (is_float(call.dtypes[0]) or call.saturates or call.can_overflow)
+    ending = endings.WRAP if surely_fits and wanted.fold in ("sum", "product") else _ENDINGS[wanted.ending]
     names = {"FOLD": fold.value, "TERM": _TERMS[wanted.term].value, "ENDING": ending.value, "PARTS": parts}
     return names | {"SOURCE": kind_of(call.source), "KIND": kind_of(call.dtypes[0])}
 
@@ -68,7 +69,10 @@ def _columns(results: int, run: int, across: bool, elements: int) -> int:
 
 
 def plan(call: Call, layout: Layout, wanted: GpuFold, parameter: int | None, fill: int | None) -> list[Step]:
-    """From "x" and "where" to "values". `parameter`, which the ending takes, and `fill` are bits."""
+    """From "x" and "where" to "values". `parameter`, which the ending takes, and `fill` are bits.
+
+    If there is a tensor "overflows", its one word is set where an integer result does not fit.
+    """
     positions = [0] * len(layout.shape)
     if wanted.fold.startswith("first"):
         for axis, stride in zip(call.axes, c_order_strides([layout.shape[axis] for axis in call.axes]), strict=True):
@@ -101,7 +105,7 @@ def plan(call: Call, layout: Layout, wanted: GpuFold, parameter: int | None, fil
         launch = Launch(
             reducing.fold_elements,
             tiles * splits,
-            ("x", "where", "values", "scales", "states 0" if splits > 1 else UNUSED),
+            ("x", "where", "values", "overflows", "scales", "states 0" if splits > 1 else UNUSED),
             as_group(kept, 3, across, in_vectors),
             as_group(inner, 3, not across, in_vectors),
             as_group(outer, 3, False, in_vectors),
@@ -124,7 +128,7 @@ def plan(call: Call, layout: Layout, wanted: GpuFold, parameter: int | None, fil
             launch = Launch(
                 reducing.fold_states,
                 ceil_div(results, joined_rows) * splits,
-                (f"states {number - 1}", "values", "scales", f"states {number}" if splits > 1 else UNUSED),
+                (f"states {number - 1}", "values", "overflows", "scales", f"states {number}" if splits > 1 else UNUSED),
                 *(as_group(kept, 3), results, earlier, splits, *words),
                 **recipe,
                 IS_RETRY=is_retry,

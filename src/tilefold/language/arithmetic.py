@@ -1,6 +1,5 @@
 """Element-wise arithmetic, each as `op(out, sources...)`. An `out` with an empty valid region returns at once."""
 
-import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -90,10 +89,3 @@ rsqrt = _unary("rsqrt", "One over the square root, for floats.")
 log = _unary("log", "The natural logarithm, for floats.")
 exp = _unary("exp", "The exponential, for floats.")
 cast = _unary("cast", "Convert to `out`'s type: to nearest, ties to even. Integers saturate, and take NaN to 0.")
-
-
-def __getattr__(name: str) -> object:
-    """Older pickles look for these three here."""
-    if name not in ("fill", "reduce", "nanmedian_dim"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(sys.modules["tilefold.language"], name)

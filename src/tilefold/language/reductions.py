@@ -1,11 +1,13 @@
 """Operations that turn a tile into one row or one column."""
 
-import tilefold
-from tilefold.dtypes import integer_range, is_float
+from tilefold.backends.array.folding import result_of_nothing
+from tilefold.core.call import request_for, resolve
+from tilefold.dtypes import F64, integer_range, is_float
 from tilefold.language.errors import ArgumentError, ConstraintError
 from tilefold.language.operands import axis_number, begin, scalar_bits, shaped
 from tilefold.language.tiles import Tile
 from tilefold.modes import EXTREMES, ReduceMode, as_mode
+from tilefold.stats import by_mode
 
 
 def _reduced(name: str, src: Tile, axis: object) -> tuple[int, tuple[int, ...]]:
@@ -45,7 +47,8 @@ def reduce(out: Tile, src: Tile, mode: ReduceMode | int | str, axis: int, skipna
     elif mode in EXTREMES:
         raise _no_elements(mode.name.lower(), src)
     else:
-        core.record("reduce", "fill", (result,), (), scalar_bits(tilefold.reduce([], mode, dtype=out.dtype.numpy), out))
+        nothing = result_of_nothing(resolve(request_for(by_mode(mode), None, dtype=out.dtype.numpy), (0,), F64))
+        core.record("reduce", "fill", (result,), (), scalar_bits(nothing[()], out))
 
 
 def nanmedian_dim(values: Tile, indices: Tile, src: Tile, axis: int) -> None:

@@ -33,7 +33,7 @@ def of_largest_magnitude(back: Backward) -> Tensor:
 def _near_inverse(size: Tensor, slope: Tensor) -> Tensor:
     """A power of two of the slope's type. Scaling by it is exact, and keeps what follows far from overflow."""
     most = 1022 if slope.element_size() == 8 else 126
-    exponent = size.detach().log2().nan_to_num(0, 0, 0).floor().clamp(-most, most)
+    exponent = size.detach().log2().nan_to_num(nan=0, posinf=most, neginf=0).floor().clamp(-most, most)
     return slope.new_zeros(slope.shape) + (-exponent).exp2().to(slope.dtype)
 
 
@@ -42,9 +42,18 @@ def _quotient(top: Tensor, bottom: Tensor, is_defined: Tensor) -> Tensor:
     return (top / bottom.where(is_defined, 1)).where(is_defined, 0)
 
 
+def _can_overflow(back: Backward) -> bool:
+    """Tell whether a norm or a spread may leave float64's range, so that it must be found again after scaling."""
+    return bool(back.x.element_size() == 8)
+
+
 def of_norm(back: Backward) -> Tensor:
     norm = back.reduce("l2norm", back.values, dtype="float64", where=back.used)
     scale = _near_inverse(norm, back.slope)
+    if _can_overflow(back):
+        scaled = back.values * scale
+        scaled_norm = back.reduce("l2norm", scaled, where=back.used)
+        return scaled * _quotient(back.slope, scaled_norm, norm != 0)
     return (back.values * scale).mul_(_quotient(back.slope, norm * scale, norm != 0).to(scale.dtype))
 
 
@@ -72,28 +81,45 @@ def of_variance(back: Backward) -> Tensor:
 
 def of_standard_deviation(back: Backward) -> Tensor:
     """0 for a constant slice, as in torch.std."""
-    std = back.reduce("std", back.values, dtype="float64", where=back.used, ddof=back.options["ddof"], fill_value=0)
-    scale, freedom = _near_inverse(std, back.slope), _freedom(back)
-    factor = _quotient(back.slope, freedom * (std * scale), (freedom > 0) & (std != 0))
+
+    def std_of(values: Tensor) -> Tensor:
+        return back.reduce("std", values, dtype="float64", where=back.used, ddof=back.options["ddof"], fill_value=0)
+
+    std = std_of(back.values)
+    scale = _near_inverse(std, back.slope)
+    scaled_std = std_of(back.values * scale) if _can_overflow(back) else std * scale
+    freedom = _freedom(back)
+    factor = _quotient(back.slope, freedom * scaled_std, (freedom > 0) & (std != 0))
     return _scaled_deviations(back, _mean(back, back.x.detach()), scale).mul_(factor.to(scale.dtype))
 
 
-def _weights_and_total(back: Backward) -> tuple[Tensor, Tensor]:
+def _used_weights(back: Backward) -> Tensor:
     assert back.weights is not None
-    weights = back.weights.double() if back.used is None else back.weights.double().where(back.used, 0)
+    return back.weights.double() if back.used is None else back.weights.double().where(back.used, 0)
+
+
+def _scaled_total(back: Backward, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """Give a power of two for each slice, and the sum of its weights times that. The plain sum may overflow."""
     shape = [(back.x if axis in back.axes else weights).shape[axis] for axis in range(weights.ndim)]
-    return weights, back.reduce("sum", weights.expand(shape))
+    largest = back.reduce("absmax", weights.detach().expand(shape))
+    scale = _near_inverse(largest, largest)
+    return scale, back.reduce("sum", (weights * scale).expand(shape))
 
 
 def of_average(back: Backward) -> Tensor:
-    weights, total = _weights_and_total(back)
-    return back.slope * _quotient(weights, total, total != 0).to(back.slope.dtype)
+    weights = _used_weights(back)
+    scale, total = _scaled_total(back, weights)
+    return back.slope * _quotient(weights * scale, total, total != 0).to(back.slope.dtype)
 
 
 def of_average_in_weights(back: Backward) -> Tensor:
-    weights, total = _weights_and_total(back)
+    weights = _used_weights(back)
+    scale, total = _scaled_total(back, weights)
     average = back.reduce("average", back.values, weights=weights, dtype="float64", where=back.used, fill_value=0)
-    return _quotient(back.slope, total, total != 0) * (back.values - average.where(total != 0, 0))
+    # An infinity or a NaN that a weight of 0 hides must not reach a derivative.
+    counts = back.values.isfinite() | (weights != 0)
+    deviations = (back.values.where(counts, 0) - average.where(total != 0, 0)).where(counts, 0)
+    return _quotient(back.slope, total, total != 0) * (deviations * scale)
 
 
 def of_product(back: Backward) -> Tensor:

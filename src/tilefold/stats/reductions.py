@@ -40,6 +40,19 @@ def _like_a_magnitude(source: DType, options: Options) -> DType:
     return source if is_float(source) or source == BOOL else unsigned(source.itemsize)
 
 
+def _range_of_sum(lowest: int, highest: int, length: int) -> tuple[int, int]:
+    return lowest * length, highest * length
+
+
+def _range_of_magnitudes(power: int, lowest: int, highest: int, length: int) -> tuple[int, int]:
+    return 0, max(-lowest, highest) ** power * length
+
+
+def _range_of_product(lowest: int, highest: int, length: int) -> tuple[int, int]:
+    most = max(-lowest, highest) ** min(length, 65)  # 65 factors of 2 or more outgrow every type already
+    return -most if lowest < 0 else 0, most
+
+
 def _initial_bits(call: Call) -> int:
     if call.initial is None:
         return method_of(call, Folding).neutral_bits(call) or 0
@@ -78,7 +91,7 @@ PROD = Statistic(
     "prod",
     "The product",
     Folding(recipes.product, lambda dtype: 1, on_gpu=GpuFold("product")),
-    (Output(like_a_sum, 1, Scale.OTHER_UNIT),),
+    (Output(like_a_sum, 1, Scale.OTHER_UNIT, integer_range=_range_of_product),),
     (SKIPNA,),
     gradient=Gradient(gradients.of_product),
 )
@@ -86,7 +99,7 @@ SUM = Statistic(
     "sum",
     "The sum",
     Folding(partial(recipes.sum_of, "plain", endings.convert), _zero, on_gpu=GpuFold("sum")),
-    (Output(like_a_sum, 0, Scale.SAME_UNIT),),
+    (Output(like_a_sum, 0, Scale.SAME_UNIT, integer_range=_range_of_sum),),
     (SKIPNA,),
     gradient=Gradient(lambda back: back.slope, reads="shape"),
 )
@@ -94,7 +107,7 @@ SUMSQUARE = Statistic(
     "sumsquare",
     "The sum of squares",
     Folding(partial(recipes.sum_of, "square", endings.convert), _zero, on_gpu=GpuFold("sum", "square")),
-    (Output(like_a_sum, 0, Scale.OTHER_UNIT),),
+    (Output(like_a_sum, 0, Scale.OTHER_UNIT, integer_range=partial(_range_of_magnitudes, 2)),),
     (SKIPNA,),
     gradient=Gradient(lambda back: 2 * back.slope * back.values),
 )
@@ -102,7 +115,7 @@ ASUM = Statistic(
     "asum",
     "The sum of absolute values",
     Folding(partial(recipes.sum_of, "magnitude", endings.convert), _zero, on_gpu=GpuFold("sum", "magnitude")),
-    (Output(like_a_sum, 0, Scale.SAME_UNIT),),
+    (Output(like_a_sum, 0, Scale.SAME_UNIT, integer_range=partial(_range_of_magnitudes, 1)),),
     (SKIPNA,),
     gradient=Gradient(lambda back: back.slope * back.values.sign()),
 )

@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from tilefold.core.arguments import as_index, as_number
 from tilefold.core.gradient import Gradient
 from tilefold.core.methods import Robust
+from tilefold.core.quantiles import as_decimal
 from tilefold.core.statistic import Option, Output, Scale, Statistic
 from tilefold.interrupts import load
 from tilefold.stats import rank_gradients
@@ -29,7 +30,8 @@ class Clipped(NamedTuple, Generic[A]):
 
 def _as_real(name: str, is_allowed: Callable[[float], bool], allowed: str, given: object) -> float:
     number = as_number(given, name)
-    if not (abs(number) <= 1e308 and is_allowed(number)):
+    is_a_float = abs(number) <= 1e308 or abs(number) == math.inf  # Python's integers have no limit
+    if not (is_a_float and is_allowed(number)):
         raise ValueError(f"{name} is {given!r}; it must be {allowed}")
     return number * 1.0
 
@@ -41,7 +43,7 @@ def _as_sigmas(given: object) -> tuple[float, float]:
     pair = list(given) if is_several else [given, given]  # type: ignore[call-overload]
     if len(pair) != 2:
         raise ValueError(f"sigma is {given!r}; it must be a number, or a pair (lower, upper)")
-    lower, upper = (_as_real("sigma", lambda sigma: sigma >= 0, "finite, and 0 or more", one) for one in pair)
+    lower, upper = (_as_real("sigma", lambda sigma: sigma >= 0, "0 or more", one) for one in pair)
     return lower, upper
 
 
@@ -73,13 +75,17 @@ def _in_units(name: str) -> Output:
     return Output(like_a_mean, math.nan, Scale.SAME_UNIT, name)
 
 
-_SCALE = partial(_as_real, "scale", lambda scale: scale > 0, "finite and positive")
-_PROPORTION = partial(_as_real, "proportion", lambda share: 0 <= share < 0.5, "at least 0, and under 0.5")
+_SCALE = partial(_as_real, "scale", lambda scale: 0 < scale < math.inf, "finite and positive")
+
+
+def _as_proportion(given: object) -> float:
+    return _as_real("proportion", lambda share: 0 <= share < 0.5, "at least 0, and under 0.5", as_decimal(given))
+
 
 MAD = Statistic(
     "mad",
     "The median of the distances from the median",
-    Robust(1, lambda call: _forms().mad_of_columns(call), lambda *given: _forms().mad_by_passes(*given)),
+    Robust(lambda call: _forms().mad_of_columns(call), lambda *given: _forms().mad_by_passes(*given)),
     (_in_units("values"),),
     (Option("scale", float, 1.0, _SCALE, "Multiplies it; 1.4826 estimates a standard deviation."), FILL_VALUE),
     fixed={"skipna": True},
@@ -90,13 +96,15 @@ TRIMMED_MEAN = Statistic(
     "trimmed_mean",
     "The mean without the lowest and the highest elements",
     Robust(
-        1,
         lambda call: _forms().trimmed_of_columns(call),
         lambda *given: _forms().trimmed_by_passes(*given),
         takes_few_passes=True,
     ),
     (_located("values"),),
-    (Option("proportion", float, None, _PROPORTION, "The share to drop from each end.", is_required=True), FILL_VALUE),
+    (
+        Option("proportion", float, None, _as_proportion, "The share to drop from each end.", is_required=True),
+        FILL_VALUE,
+    ),
     fixed={"skipna": True},
     takes_na_as_nan=True,
     gradient=Gradient(rank_gradients.of_trimmed_mean, by_rank=True),
@@ -105,10 +113,10 @@ SIGMA_CLIPPED = Statistic(
     "sigma_clipped",
     "The mean, median and standard deviation after rejecting outliers",
     Robust(
-        5,
         lambda call: _forms().clipped_of_columns(call),
         lambda *given: _forms().clipped_by_passes(*given),
         order=(0, 1, 2, 5, 3, 4),
+        roundings=("nearest", "nearest", "nearest", "up", "down"),
     ),
     (_located("mean"), _located("median"), _in_units("std"), COUNTS, _in_units("lower"), _in_units("upper")),
     (

@@ -1,12 +1,12 @@
 """Which results an order explains: those within its rounding noise, its bias, or the reach of its stall."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tilefold.dtypes import F64, Array, DType, float_info, is_float
+from tilefold.forking import cached_property
 from tilefold.modes import ReduceMode
 from tilefold.testing.orders import Order
 from tilefold.testing.simulation import Simulation, stored_as

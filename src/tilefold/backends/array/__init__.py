@@ -28,7 +28,7 @@ def run(request: Request, x: object, where: object = None, outs: Outs = None, we
         def as_type(x: object, dtype: DType | None) -> list[Array]:
             return _on_operand(request._replace(dtype=dtype), operand_of(x, where, request.axis))
 
-        return results.hand_over(missing_integers.compute(as_type, x, request.dtype), outs)
+        return results.hand_over(missing_integers.compute(as_type, x, request), outs)
     operand = operand_of(x, where, request.axis, weights)
     if operand.is_plain and request.leading is None:
         return _on_plain(request, operand.arrays[0], outs)
@@ -47,14 +47,14 @@ def _plan_for_plain(request: Request, x: Array, outs: Outs) -> Plan:
 
 
 def _on_plain(request: Request, x: Array, outs: Outs) -> list[Array]:
-    """Straight into the caller's arrays, unless they overlap the input."""
+    """Straight into the caller's arrays, unless they overlap the input or an error could leave them half written."""
     plan = _plan_for_plain(request, x, outs)
     if not plan.is_direct:
         return results.hand_over(_on_operand(request, Operand(x)), outs)
     if outs is None:
         return plan.run(x)
     results.check_outs(outs, plan.call.shape, plan.call.dtypes)
-    if any(overlaps(x, out) for out in outs):
+    if plan.can_overflow or any(overlaps(x, out) for out in outs):
         for out, result in zip(outs, _on_plain(request, x, None), strict=True):
             out[...] = result
     else:

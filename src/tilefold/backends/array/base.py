@@ -19,7 +19,8 @@ class Plan(ABC):
         self.result = Result.of(layout, call.axes, call.keepdims)
         self.strides = out_strides or tuple(map(self.result.natural_strides, call.dtypes))
         self.is_empty = call.is_empty
-        self.is_direct = type(self).write is not Plan.write and call.fill_value is None
+        self.is_direct = type(self).write is not Plan.write and not call.must_find_empty_slices
+        self.can_overflow = call.can_overflow
         self._forms = [(call.shape, *pair) for pair in zip(call.dtypes, self.strides, strict=True)]
 
     def new_results(self) -> list[Array]:

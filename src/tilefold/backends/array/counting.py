@@ -1,7 +1,6 @@
 """Count the elements that go into each result."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from tilefold.cpu.fold import endings, recipes
 from tilefold.cpu.fold.plan import Masking, Reduction
 from tilefold.cpu.fold.recipes import Need
 from tilefold.dtypes import BOOL, I64, Array, quiet_nan_bits
+from tilefold.forking import cached_property
 
 
 class CountPlan(Plan):

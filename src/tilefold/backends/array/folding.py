@@ -1,7 +1,5 @@
 """Run a statistic that accumulates in one pass."""
 
-from functools import cached_property
-
 import numpy as np
 
 from tilefold.backends.array.base import Plan, Strides
@@ -15,6 +13,7 @@ from tilefold.cpu.access.layout import Layout, Mask
 from tilefold.cpu.fold.plan import Masking, Reduction
 from tilefold.cpu.fold.totals import PADDING
 from tilefold.dtypes import I64, Array, unsigned
+from tilefold.forking import cached_property
 
 
 class FoldPlan(Plan):
@@ -49,17 +48,28 @@ class FoldPlan(Plan):
         if self.is_empty:
             arrays[0][...] = result_of_nothing(self.call)
         elif not self.reduction().run(x, *arrays):
+            if self.can_overflow:
+                raise results.overflow_error(self.call)
             self.reduction(careful=True).run(x, *arrays)
+
+    def counts(self, operand: Operand) -> Array:
+        """Count the elements that go into each result. A weight of 0 hides its element."""
+        if operand.weights is None:
+            return self.counter.counts(operand)
+        own_weights = operand.weights[tuple(slice(None if stride else 1) for stride in operand.weights.strides)]
+        operand = operand.hiding(own_weights == 0)
+        return CountPlan(self.call, self.layout, operand.mask_layouts).counts(operand)
 
     def compute(self, operand: Operand, request: Request) -> list[Array]:
         (result,), (data, *masks) = self.new_results(), operand.arrays
-        can_be_empty = operand.is_masked or (masks and self.call.picks_element and self.call.initial is None)
-        can_be_empty = can_be_empty or self.call.fill_value is not None
         masks += [] if operand.weights is None else [operand.weights]
-        if not (can_be_empty or self._needs_counts):
+        call = self.call
+        shows_neutral = call.picks_element and call.initial is None
+        masks_matter = bool(masks) and (shows_neutral or call.lacks_value_of_nothing)
+        if not (operand.is_masked or call.must_find_empty_slices or masks_matter or self._needs_counts):
             self.write(data, result, result, *masks)
             return [result]
-        counts, lengths = self.counter.counts(operand), result
+        counts, lengths = self.counts(operand), result
         if self._needs_counts:
             lengths = np.ones(result.size + PADDING, I64)
             self.result.in_walk_order(lengths)[...] = counts

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from tilefold.cpu.group import scattering
 from tilefold.cpu.group.dealing import Dealing, SizeClass
 from tilefold.cpu.group.taking import take
 from tilefold.dtypes import I64, Array, is_float, supported
+from tilefold.forking import cached_property
 
 _BLOCK_BYTES = 4 << 20
 _BYTES_PER_GROUP = 64  # in the tables of a dealing
@@ -63,7 +63,7 @@ class _Groups:
 def _folded_in_one_pass(grouping: Grouping, operand: Operand) -> Array | None:
     """None unless it is a fold of one plain series, or its count, into groups that are not too many."""
     method, (series, *masks) = grouping.request.statistic.method, operand.arrays
-    if series.ndim > 1 or masks:
+    if series.ndim > 1 or masks or not series.size:
         return None
     if isinstance(method, Counting) and is_float(supported(series.dtype)):
         recipe = recipes.count(recipes.Need(supported(series.dtype), I64, True, False, False))
@@ -71,7 +71,7 @@ def _folded_in_one_pass(grouping: Grouping, operand: Operand) -> Array | None:
             return scattering.fold_by_label(series, grouping.labels, grouping.groups, recipe, 0)[2]
     if not isinstance(method, Folding):
         return None
-    call = resolve(grouping.request, (1,), series.dtype)
+    call = resolve(grouping.request, series.shape, series.dtype)
     unskipping = call._replace(options={**call.options, "skipna": False})  # the pass itself leaves NaN out
     widest = method.recipe_for(unskipping, True).fold
     if widest.takes_positions or not scattering.serves(widest, len(series), grouping.groups):
@@ -81,6 +81,8 @@ def _folded_in_one_pass(grouping: Grouping, operand: Operand) -> Array | None:
         values, is_doubtful, counts = scattering.fold_by_label(series, grouping.labels, grouping.groups, *arithmetic)
         if not is_doubtful:
             break
+        if call.can_overflow:
+            raise results.overflow_error(call)
     return folding.mark_empty(call, values, counts, False)[0]
 
 
@@ -112,7 +114,7 @@ def run(grouping: Grouping, x: object, where: object) -> Array:
     )
     for alike in groups.dealing.classes:
         if not alike.size:
-            if results.lacks_value_of_nothing(resolve(request, (1, 1), data.dtype)) and not operand.is_masked:
+            if resolve(request, (1, 1), data.dtype).lacks_value_of_nothing and not operand.is_masked:
                 raise ValueError(
                     f"group {alike.groups[0]} is empty, and {dtype} has no NaN; use a float dtype=, or fill_value="
                 )

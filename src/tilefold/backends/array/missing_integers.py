@@ -1,4 +1,4 @@
-"""Integers with pandas's NA among them. NA acts as NaN does, yet no integer is rounded through a float."""
+"""Integers with nulls among them, from pandas, polars or Arrow. A null acts as NaN does, yet no integer is rounded."""
 
 import math
 import sys
@@ -9,7 +9,8 @@ import numpy as np
 
 from tilefold.core import nullable
 from tilefold.core.arrays import foreign_parts
-from tilefold.core.results import masked_where
+from tilefold.core.call import Request, resolve
+from tilefold.core.results import check_something_is_left, masked_where
 from tilefold.dtypes import F64, Array, DType, is_float
 
 
@@ -18,7 +19,7 @@ def _has_na(x: object) -> bool:
 
 
 def holds_na(x: object) -> bool:
-    return "pandas" in sys.modules and any(map(_has_na, foreign_parts(x)))
+    return not sys.modules.keys().isdisjoint(nullable.LIBRARIES) and any(map(_has_na, foreign_parts(x)))
 
 
 def with_nan(x: Any) -> Any:
@@ -35,9 +36,14 @@ def exactly_with_nan(x: object, name: str) -> object:
     return with_nan(x)
 
 
-def compute(run: Callable[[object, DType | None], list[Array]], x: object, dtype: DType | None) -> list[Array]:
+def compute(run: Callable[[object, DType | None], list[Array]], x: object, request: Request) -> list[Array]:
     """Runs twice: with NA masked, for exact values, and with NA as NaN, to see which results are missing."""
-    (values, *indices), (rough, *rough_indices) = run(x, dtype), run(with_nan(x), None)
+    dtype = request.dtype
+    values, *indices = run(x, dtype)
+    rough, *rough_indices = run(with_nan(x), None)
+    if dtype is not None and request.options["skipna"] and not np.ma.isMaskedArray(rough):
+        call = resolve(request._replace(axis=None), (1,), F64)
+        check_something_is_left(call, np.ma.getmaskarray(values), "no dtype=")
     values, missing = np.ma.getdata(values), np.isnan(np.ma.getdata(rough))
     indices = [np.where(missing, *pair) for pair in zip(rough_indices, indices, strict=True)]
     is_unrepresentable = dtype is None and not is_float(values.dtype) and missing.any()

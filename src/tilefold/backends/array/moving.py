@@ -4,20 +4,20 @@ import math
 
 import numpy as np
 
-from tilefold.backends.array import missing_integers
+from tilefold.backends.array import large_integers, missing_integers
 from tilefold.core import results
 from tilefold.core.call import Call, Request, request_for, resolve
 from tilefold.core.elements import element_bits
 from tilefold.core.memory import check_fits_in_memory
-from tilefold.core.methods import Counting, Folding, Ranking
+from tilefold.core.methods import Counting, Folding, Ranking, Robust
 from tilefold.core.operands import Operand, operand_of
 from tilefold.core.windows import Moving
 from tilefold.cpu.window.geometry import Window
 from tilefold.cpu.window.picking import Picking
 from tilefold.cpu.window.plan import Arithmetic, Sliding
 from tilefold.cpu.window.shortcuts import histogram_job, tiny_job
-from tilefold.dtypes import F64, Array, DType, is_float, supported
-from tilefold.stats import reductions, robust
+from tilefold.dtypes import F64, I64, Array, DType, integer_range, is_float, supported
+from tilefold.stats import medians, reductions, robust
 
 _MOST_ELEMENTS = 2**31 - 1  # in a window, whose counts have 32 bits
 
@@ -58,6 +58,31 @@ def _arithmetic(request: Request, call: Call, min_count: int, careful: bool) -> 
     raise TypeError(f"{call.statistic} has no kernel for a moving window")
 
 
+def _stand_in(moving: Moving, dtype: DType) -> float:
+    """Give what the median filter writes for an empty window. An integer type has no NaN, so any value must do."""
+    if moving.fill_value is not None:
+        return moving.fill_value
+    return math.nan if is_float(dtype) else integer_range(dtype)[1]
+
+
+def check_fill_value(moving: Moving, dtype: DType) -> None:
+    """Check it as a statistic that picks an element would."""
+    if moving.fill_value is not None:
+        resolve(request_for(reductions.MAX, 0, fill_value=moving.fill_value), (1,), dtype)
+
+
+def lacks_value_of_nothing(moving: Moving, source: DType) -> bool:
+    return moving.request is None and moving.fill_value is None and not is_float(source)
+
+
+def check_something_is_left(empty: Array, dtype: DType) -> None:
+    if empty.any():
+        raise ValueError(
+            f"nothing is left of {np.count_nonzero(empty)} windows, and {dtype} has no NaN;"
+            " use fill_value=, or a larger window, or a masked NumPy array as input, for a masked result"
+        )
+
+
 def _slide(moving: Moving, operand: Operand, dtype: DType) -> Array:
     data, source = operand.arrays[0], supported(operand.data.dtype)
     check_fits_in_memory(data.size * dtype.itemsize, f"the result, of shape {data.shape},")
@@ -67,8 +92,10 @@ def _slide(moving: Moving, operand: Operand, dtype: DType) -> Array:
     if moving.edges == "shrink" and not is_float(source) and not operand.masks:
         operand = operand._replace(masks=((np.broadcast_to(True, data.shape), False),))
     for careful in (False, True):
-        arithmetic = Arithmetic(picking=Picking(None, dtype, is_filter=True))
-        if moving.request:
+        if moving.request is None:
+            nothing = element_bits(_stand_in(moving, dtype), dtype, "fill_value")
+            arithmetic = Arithmetic(picking=Picking(None, dtype, is_filter=True), nothing=nothing)
+        else:
             request = moving.request._replace(dtype=dtype if is_float(dtype) else None)
             arithmetic = _arithmetic(request, resolve(request, (1,), source), moving.min_count, careful)
         form = out.shape, out.strides, dtype
@@ -95,8 +122,33 @@ def run(moving: Moving, x: object, where: object) -> Array:
 
 
 def _with_mask(moving: Moving, operand: Operand) -> Array:
-    found = _slide(moving, operand, moving.result_type(supported(operand.data.dtype)))
-    if not operand.is_masked or (moving.request and moving.request.statistic is reductions.COUNT):
-        return found
-    counts = _with_mask(moving._replace(request=request_for(reductions.COUNT, 0)), operand)
-    return results.masked_where(counts < max(1, moving.min_count), found)
+    source = supported(operand.data.dtype)
+    check_fill_value(moving, source)
+    found = _slide(moving, operand, moving.result_type(source))
+    if moving.request and large_integers.can_be_rounded(source) and found.size:
+        _refuse_rounded_integers(moving, moving.request, operand, found)
+    if operand.is_masked and not (moving.request and moving.request.statistic is reductions.COUNT):
+        return results.masked_where(_counts(moving, operand) < max(1, moving.min_count), found)
+    # Counting takes time and memory, so it is left out where the stand-in appears nowhere.
+    if operand.masks and lacks_value_of_nothing(moving, source) and found.max(initial=0) == _stand_in(moving, source):
+        check_something_is_left(_counts(moving, operand) == 0, source)
+    return found
+
+
+def _counts(moving: Moving, operand: Operand) -> Array:
+    return _slide(moving._replace(request=request_for(reductions.COUNT, 0)), operand, I64)
+
+
+def _refuse_rounded_integers(moving: Moving, request: Request, operand: Operand, found: Array) -> None:
+    """Sums, means and variances are computed from the exact integers. The others pick elements, as float64."""
+    call = resolve(request, (1,), operand.data.dtype)
+    is_exact = isinstance(call.statistic.method, Counting | Folding) and not call.picks_element
+    if is_exact or not large_integers.holds_large(operand):
+        return
+    if isinstance(call.statistic.method, Robust):
+        centres = _slide(moving._replace(request=request_for(medians.NANMEDIAN, 0)), operand, F64)
+        is_rounded = large_integers.is_far_from_zero(centres)
+    else:
+        is_rounded = np.abs(found) >= large_integers.LARGEST_EXACT
+    if is_rounded.any():
+        raise large_integers.rounding_error(f"a moving {call.statistic.name.removeprefix('nan')}")

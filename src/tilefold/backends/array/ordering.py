@@ -1,7 +1,6 @@
 """Run `kthvalue` and `topk`, for which NaN is an element like any other."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from tilefold.cpu.select.plan import plan_selection
 from tilefold.cpu.select.problem import Selection, Wanted
 from tilefold.cpu.top.plan import TopK
 from tilefold.dtypes import BOOL, I64, Array, Form
+from tilefold.forking import cached_property
 from tilefold.modes import QuantileMethod
 
 

@@ -1,7 +1,6 @@
 """Run a statistic that needs the elements of a few ranks."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -10,11 +9,13 @@ from tilefold.core import results
 from tilefold.core.call import Request
 from tilefold.core.operands import Operand
 from tilefold.cpu.access.layout import allocate
-from tilefold.cpu.select.plan import plan_selection
+from tilefold.cpu.select.plan import LONGEST_MEDIUM, plan_selection
 from tilefold.cpu.select.problem import Selection, Wanted
 from tilefold.dtypes import BOOL, Array
+from tilefold.forking import cached_property
 
 _QUANTILES_AT_ONCE = 4096  # a task finds them all for its slices, and Ctrl-C waits for it
+_ELEMENTS_PER_QUANTILE = 8  # a long slice is read again for each batch, so its batches grow with it
 
 
 class RankPlan(Plan):
@@ -34,7 +35,7 @@ class RankPlan(Plan):
                 call.options["method"], call.options["skipna"], call.dtypes[0], strides, next(iter(others), None)
             )
             wanted = wanted._replace(
-                quantiles=quantiles, quantile_stride=self._quantile_stride, tells_empty=call.fill_value is not None
+                quantiles=quantiles, quantile_stride=self._quantile_stride, tells_empty=call.must_find_empty_slices
             )
             self._selections[quantiles] = plan_selection(self.layout, call.axes, self.result, wanted, self.masks)
         return self._selections[quantiles]
@@ -56,7 +57,7 @@ class RankPlan(Plan):
     def compute(self, operand: Operand, request: Request) -> list[Array]:
         call, (data, *masks) = self.call, operand.arrays
         empty = np.broadcast_to(0 in call.input_shape, call.shape)
-        if (masks or call.fill_value is not None) and not self.is_empty:
+        if (masks or call.must_find_empty_slices) and not self.is_empty:
             empty = allocate(call.shape, BOOL, self.result.natural_strides(BOOL))
         if request.leading is None:
             found = self.new_results()
@@ -64,8 +65,9 @@ class RankPlan(Plan):
         else:
             q = np.array(request.leading.flat, float)
             each = allocate((len(q), *call.shape), call.dtypes[0], (self._quantile_stride, *self.strides[0]))
-            for first in range(0, len(q), _QUANTILES_AT_ONCE):
-                some = each[first : first + _QUANTILES_AT_ONCE]
+            batch = call.length // _ELEMENTS_PER_QUANTILE if call.length > LONGEST_MEDIUM else _QUANTILES_AT_ONCE
+            for first in range(0, len(q), batch):
+                some = each[first : first + batch]
                 self._run(len(some), data, some, some, q[first:], empty, *masks)
             found = [each.reshape((*call.leading_shape, *call.shape))]
         return results.mark_empty(call, found, empty, operand.is_masked)

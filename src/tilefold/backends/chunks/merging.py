@@ -10,6 +10,7 @@ from tilefold.backends.array import folding
 from tilefold.backends.array.counting import CountPlan
 from tilefold.backends.array.plans import plan_for
 from tilefold.backends.chunks.passes import Passes
+from tilefold.core import results
 from tilefold.core.call import reduced_shape
 from tilefold.core.methods import Folding, method_of
 from tilefold.core.operands import Operand
@@ -68,7 +69,7 @@ class MergedFold(MergedCounts):
     def _scan_elements(self, chunk: Operand, start: Sequence[int]) -> Partial:
         plan = plan_for(self._request, chunk)
         assert isinstance(plan, folding.FoldPlan)
-        counts, (data, *masks) = plan.counter.counts(chunk), chunk.arrays
+        counts, (data, *masks) = plan.counts(chunk), chunk.arrays
         masks += [] if chunk.weights is None else [chunk.weights]
         found, ordered = (chunk_totals.new_totals(self._recipe, counts.size) for _ in range(2))
         plan.reduction(self._careful, keeps_totals=True).run(data, found, found, *masks)
@@ -101,5 +102,7 @@ class MergedFold(MergedCounts):
             result = np.full(counts.shape, folding.result_of_nothing(call))
         else:
             parameter = method_of(call, Folding).parameter(call)
-            result, _ = chunk_totals.finish(np.ascontiguousarray(totals), self._recipe, counts, parameter)
+            result, is_doubtful = chunk_totals.finish(np.ascontiguousarray(totals), self._recipe, counts, parameter)
+            if is_doubtful and call.can_overflow:
+                raise results.overflow_error(call)
         return folding.mark_empty(call, result, counts, is_masked)

@@ -21,8 +21,11 @@ from tilefold.core.results import Outs
 from tilefold.core.statistic import Scale
 from tilefold.cpu.runtime.threads import on_this_thread_only
 from tilefold.dtypes import Array
+from tilefold.interrupts import load
 
 _SLICES_SEARCHED_TOGETHER = 8  # each needs half a megabyte of counts for every element sought
+_COUNTS_BYTES = 1 << 20  # of one quantile, which lies between two elements
+_FEW_QUANTILES = 128
 
 
 def _known_shape(x: Lazy) -> tuple[int, ...]:
@@ -111,6 +114,7 @@ def _with_whole_slices(arrays: list[Lazy], axes: tuple[int, ...], request: Reque
 
 
 def _by_searching(arrays: list[Lazy], axes: tuple[int, ...], request: Request, searcher: chunks.Starter) -> Lazy:
+    load("tilefold.backends.dask.search")
     from tilefold.backends.dask.search import searched
 
     sought = len(request.leading.flat) if request.leading else 1
@@ -146,6 +150,10 @@ def _is_worth_searching(x: Lazy, call: Call) -> bool:
     if call.is_empty or all(x.numblocks[axis] == 1 for axis in call.axes):
         return False
     slice_bytes = math.prod(x.shape[axis] for axis in call.axes) * x.dtype.itemsize
+    # With very many quantiles, the counts of a search would take more memory than the slice itself.
+    quantiles = math.prod(call.leading_shape)
+    if quantiles > _FEW_QUANTILES and slice_bytes < quantiles * _COUNTS_BYTES:
+        return False
     return not slice_bytes <= parse_bytes(dask.config.get("array.chunk-size"))  # so too if its size is unknown
 
 
@@ -160,7 +168,7 @@ def _check_sizes_are_known(x: Lazy, call: Call, is_searched: bool) -> None:
 def run(request: Request, x: object, where: object, outs: Outs, weights: object) -> list[Lazy]:
     if outs is not None:
         raise TypeError("out= cannot take a lazy result; compute it, or use dask.array.store")
-    arrays = lazy_inputs(x, where, weights, request.options["skipna"])
+    arrays = lazy_inputs(x, where, weights, request.options["skipna"], request.axis)
     data, whole = arrays[0], request._replace(keepdims=True)
     counts_places = isinstance(request.statistic.method, KthRank | TopRanks)  # whose `k` is checked against the length
     if counts_places and any(math.isnan(data.shape[axis]) for axis in request.axes(data.ndim)):

@@ -14,6 +14,7 @@ from tilefold.backends.array.missing_integers import with_nan
 from tilefold.core.arrays import is_masked
 from tilefold.core.foreign import as_numpy, is_list_of_arrays
 from tilefold.core.operands import check_broadcasts, check_where
+from tilefold.core.weights import Axes, laid
 from tilefold.dtypes import DType, supported
 
 Lazy: TypeAlias = da.Array
@@ -66,16 +67,25 @@ def meta_of(x: Lazy, ndim: int, dtype: DType, can_be_masked: bool = True) -> Any
     return (np.ma.empty if is_masked else np.empty)((0,) * ndim, dtype)
 
 
-def lazy_inputs(data: object, mask: object, weights: object, keeps_na: bool) -> list[Lazy]:
+def _lazy_weights(given: object, x: Lazy, axis: Axes) -> Lazy:
+    weights = _lazy(given)
+    supported(weights.dtype, "weights")
+    for lazy in (x, weights):
+        if axis is not None and 0 < weights.ndim < x.ndim and any(map(math.isnan, lazy.shape)):
+            raise unknown_sizes(lazy)  # only the sizes can tell which axes the weights lie along
+    weights = laid(weights, x.shape, axis)
+    check_broadcasts("weights", weights.shape, x.shape)
+    return weights
+
+
+def lazy_inputs(data: object, mask: object, weights: object, keeps_na: bool, axis: Axes = None) -> list[Lazy]:
     """The data, then any `where` and any weights, with as many axes."""
     x, others = _lazy(data if keeps_na else with_nan(data)), []  # a mask over pandas's NA would hide it
     if mask is not None:
         others.append(_lazy(mask))
         check_where(others[-1].dtype, others[-1].shape, x.shape)
     if weights is not None:
-        others.append(_lazy(weights))
-        supported(others[-1].dtype, "weights")
-        check_broadcasts("weights", others[-1].shape, x.shape)
+        others.append(_lazy_weights(weights, x, axis))
     return chunked_alike(x, *(other[(None,) * (x.ndim - other.ndim)] for other in others))
 
 

@@ -27,6 +27,15 @@ def _on_a_chunk(run: Callable[[Array, Array | None], Array], x: Array, where: Ar
         return run(x, where)
 
 
+def _with_empty_masked(spec: Moving, x: Array, where: Array | None) -> Array:
+    return moving_arrays.run(spec, np.ma.asarray(x), where)
+
+
+def _unmasked(found: Array) -> Array:
+    moving_arrays.check_something_is_left(np.ma.getmaskarray(found), found.dtype)
+    return np.asarray(found)
+
+
 def _with_whole_axes(arrays: list[Lazy], axes: list[int]) -> list[Lazy]:
     x = arrays[0]
     if any(x.numblocks[axis] > 1 for axis in axes):
@@ -47,8 +56,13 @@ def moving(spec: Moving, x: object, where: object) -> Lazy:
     depth = {axis: reach * (data.numblocks[axis] > 1) for axis, reach in enumerate(reaches)}
     meta = meta_of(data, data.ndim, dtype, spec.request is None or spec.request.statistic.name != "count")
     boundary = "periodic" if spec.edges == "wrap" else "none"
-    function = partial(_on_a_chunk, partial(moving_arrays.run, spec))
-    return da.map_overlap(function, *arrays, depth=depth, boundary=boundary, meta=meta, align_arrays=False)
+    moving_arrays.check_fill_value(spec, dtype)
+    overlap = {"depth": depth, "boundary": boundary, "align_arrays": False}
+    if where is None or np.ma.isMaskedArray(meta) or not moving_arrays.lacks_value_of_nothing(spec, dtype):
+        return da.map_overlap(partial(_on_a_chunk, partial(moving_arrays.run, spec)), *arrays, meta=meta, **overlap)
+    # An empty window is an error only once it is known to lie outside what is trimmed off, so it is masked until then.
+    function = partial(_on_a_chunk, partial(_with_empty_masked, spec))
+    return da.map_overlap(function, *arrays, meta=np.ma.asarray(meta), **overlap).map_blocks(_unmasked, meta=meta)
 
 
 def grouped(spec: Grouping, x: object, where: object) -> Lazy:

@@ -21,6 +21,7 @@ from tilefold.backends.tensors.schemas import NAMES, Arguments, call_operator, u
 from tilefold.core.call import reduced_shape, request_for
 from tilefold.core.gradient import Backward
 from tilefold.core.statistic import Scale, Statistic
+from tilefold.core.weights import laid_along, weighted_axes
 from tilefold.stats import STATISTICS
 
 
@@ -120,6 +121,7 @@ def _backward(statistic: Statistic, context: Any, grad: Tensor) -> list[Tensor |
         # Inductor may recompute `x` without rounding it, and it would then equal no result. It cannot see into a copy.
         x = torch.ops.tilefold._copy(x)
     axes = list(context.request.axes(x.ndim))
+    weights_axes = None if weights is None else weighted_axes(weights.shape, x.shape, context.request.axis)
     grad = grad.to(torch.promote_types(torch.promote_types(x.dtype, grad.dtype), torch.float32))
     back = Backward(
         x=x,
@@ -132,7 +134,7 @@ def _backward(statistic: Statistic, context: Any, grad: Tensor) -> list[Tensor |
         at_ranks=torch.ops.tilefold._at_ranks,
         scatter=torch.ops.tilefold._scatter,
         indices=indices[0] if indices else None,
-        weights=_with_rank(weights, x.ndim),
+        weights=laid_along(weights, weights_axes, x.ndim) if weights_axes else _with_rank(weights, x.ndim),
         q=None if q is None else torch.ops.tilefold._decimals(q).to(x.device, non_blocking=not x.is_cpu),
     )
     if gradient.by_rank:
@@ -144,7 +146,13 @@ def _backward(statistic: Statistic, context: Any, grad: Tensor) -> list[Tensor |
         slope = rule(back)
         return (slope if back.used is None else slope.where(back.used, 0)).to(like.dtype).expand(x.shape)
 
-    return [of("x", gradient.rule, x), of("weights", gradient.of_weights, weights)][: 1 + statistic.takes_weights]
+    if not statistic.takes_weights:
+        return [of("x", gradient.rule, x)]
+    of_weights = of("weights", gradient.of_weights, weights)
+    if of_weights is not None and weights_axes:
+        # Autograd sums a gradient over the leading axes that its tensor lacks, so the weights' own must come last.
+        of_weights = of_weights.movedim(weights_axes, tuple(range(x.ndim - weights.ndim, x.ndim)))
+    return [of("x", gradient.rule, x), of_weights]
 
 
 def of_statistic(statistic: Statistic) -> Derivative:

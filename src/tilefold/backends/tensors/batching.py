@@ -10,17 +10,20 @@ from tilefold.backends.tensors.schemas import NAMES, Arguments, as_returned, cal
 from tilefold.core.corners import larger_first
 from tilefold.core.operands import check_broadcasts
 from tilefold.core.statistic import Statistic
+from tilefold.core.weights import Axes, laid_along, weighted_axes
 
 
 def _batch_first(tensor: Tensor, dim: int | None, size: int) -> Tensor:
     return tensor.expand(size, *tensor.shape) if dim is None else tensor.movedim(dim, 0)
 
 
-def _aligned(name: str, tensor: Tensor | None, dim: int | None, x: Tensor) -> Tensor | None:
+def _aligned(name: str, tensor: Tensor | None, dim: int | None, x: Tensor, weighted: Axes = None) -> Tensor | None:
     """So that it broadcasts to `x`, which has the batch first, as each of its items does to one of `x`'s."""
     if tensor is None:
         return None
     items = tensor[None] if dim is None else tensor.movedim(dim, 0)
+    if along := weighted_axes(items.shape[1:], x.shape[1:], weighted):
+        return laid_along(items, [0, *(axis + 1 for axis in along)], x.ndim)
     check_broadcasts(name, items.shape[1:], x.shape[1:])
     return items[(slice(None), *[None] * (x.ndim - items.ndim))]
 
@@ -45,8 +48,8 @@ def of_statistic(statistic: Statistic, info: Any, in_dims: Sequence[int | None],
         return _over_q(info.batch_size, given, dims)
     x = _batch_first(given.x, dims["x"], info.batch_size)
     where = _aligned("where", given.where, dims.get("where"), x)
-    weights = _aligned("weights", given.weights, dims.get("weights"), x)
     request, is_scalar = for_rank(given.request, x.ndim - 1), x.ndim == 1
+    weights = _aligned("weights", given.weights, dims.get("weights"), x, request.axis)
     axes = tuple(axis + 1 for axis in request.axes(x.ndim - 1))
     if is_scalar:
         x, where, weights = (None if tensor is None else tensor[:, None] for tensor in (x, where, weights))

@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Sequence
 from functools import cache
-from importlib import import_module
 from typing import Any, Protocol, cast
 
 import torch
@@ -12,6 +11,7 @@ from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays
 from tilefold.core.results import Outs
 from tilefold.dtypes import DType
+from tilefold.interrupts import load
 
 ENGINES = {"cpu": "tilefold.backends.tensors.on_cpu", "cuda": "tilefold.backends.tensors.on_gpu"}
 
@@ -68,7 +68,7 @@ def check_served(tensors: Sequence[object], devices: Container[str]) -> None:
 
 @cache
 def _imported(module: str) -> Engine:
-    return cast(Engine, import_module(module))
+    return cast(Engine, load(module))
 
 
 def engine_of(x: Tensor) -> Engine:

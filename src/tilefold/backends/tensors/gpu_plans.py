@@ -97,8 +97,8 @@ def _of_nothing(request: Request, call: Call) -> list[Step]:
     return [partial(_fill, name, int(bits)) for name, bits in zip(RESULTS, found, strict=False)]
 
 
-def _check_of_what_is_left(call: Call, x: Form, where: Form) -> list[Step]:
-    """The one step that waits for the device, since only the mask's contents can tell that this is an error."""
+def _check_of_what_is_left(call: Call, x: Form, where: Form | None) -> list[Step]:
+    """This waits for the device, since only the tensors' contents can tell that a slice is empty."""
     layout, needed = _layout(x, where, [c_order_strides(call.shape)], call.axes), call.options.get("k", 1)
     counting = reduce.plan(call._replace(dtypes=(I64,)), layout, GpuFold("count"), None, None)
 
@@ -109,6 +109,12 @@ def _check_of_what_is_left(call: Call, x: Form, where: Form) -> list[Step]:
         results.check_something_is_left(call, (own["values"] < needed).cpu().numpy(), "a float input")
 
     return [check]
+
+
+def _check_for_overflow(call: Call, tensors: Tensors) -> None:
+    """This waits for the device too."""
+    if tensors["overflows"].item():
+        raise results.overflow_error(call)
 
 
 @lru_cache(PLANS_KEPT)
@@ -122,8 +128,10 @@ def plan_for(request: Request, x: Form, where: Form | None, outs: tuple[Form, ..
         steps = _of_nothing(request, call)
     else:
         steps = _computation(request, call, layout)
-        if where is not None and results.lacks_value_of_nothing(call):
+        if call.lacks_value_of_nothing and (where is not None or call.skips_nan):
             steps = _check_of_what_is_left(call, x, where) + steps
+        if call.can_overflow:
+            steps = [scratch("overflows", (1,), zeroed=True), *steps, partial(_check_for_overflow, call)]
     return Plan(call, (*call.leading_shape, *call.shape), [getattr(torch, kind.name) for kind in call.dtypes], steps)
 
 

@@ -66,6 +66,7 @@ def run(request: Request, x: object, where: object, outs: Outs, weights: object 
         outs
         and _can_take_results(outs, plan.shape, plan.call.dtypes, *tensors.values())
         and not plan.call.leading_shape
+        and not plan.call.can_overflow  # an error must leave `out` as it was
     ):
         plan, found = plan_for(request, *forms, tuple(map(form_of, outs))), list(outs)
     else:

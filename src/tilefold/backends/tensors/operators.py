@@ -17,6 +17,7 @@ from tilefold.core.foreign import numpy_type
 from tilefold.core.operands import check_broadcasts, check_where
 from tilefold.core.quantiles import as_quantiles
 from tilefold.core.statistic import Statistic
+from tilefold.core.weights import laid
 from tilefold.stats import STATISTICS
 
 _LIBRARY = torch.library.Library("tilefold", "FRAGMENT")
@@ -61,7 +62,7 @@ def _shape(statistic: Statistic, *arguments: object) -> Tensor | tuple[Tensor, .
         if where is not None:
             check_where(numpy_type(where.dtype, "where"), where.shape, x.shape)
         if weights is not None:
-            check_broadcasts("weights", weights.shape, x.shape)
+            check_broadcasts("weights", laid(weights, x.shape, request.axis).shape, x.shape)
     shape: Sequence[int] = (*leading, *reduced_shape(x.shape, axes, request.keepdims))
     if statistic.leading_replaces_dim and axes:
         shape = [leading[0] if axis in axes else size for axis, size in enumerate(x.shape)]

@@ -20,7 +20,7 @@ from tilefold.cpu.compiler import integers, values
 from tilefold.cpu.compiler.integers import Integer, as_word
 from tilefold.cpu.compiler.markers import RecordView
 from tilefold.cpu.compiler.values import Record, Refusal, describe
-from tilefold.cpu.runtime.sources import SOURCES
+from tilefold.cpu.runtime.sources import source_of
 from tilefold.cpu.simd.vector import BUILDER, Vec
 from tilefold.dtypes import I64
 
@@ -47,7 +47,7 @@ class _Loop(NamedTuple):
 @cache
 def _definitions(filename: str) -> dict[int, ast.FunctionDef]:
     """A file's functions, by the line that Python reports for each: that of its first decorator."""
-    nodes = ast.walk(ast.parse(SOURCES.get(filename) or "".join(linecache.getlines(filename))))
+    nodes = ast.walk(ast.parse(source_of(filename) or "".join(linecache.getlines(filename))))
     return {
         min([node.lineno, *(mark.lineno for mark in node.decorator_list)]): node
         for node in nodes

@@ -28,13 +28,14 @@ class Recipe(NamedTuple):
     fold: Fold
     ending: Ending
     result: DType
+    checks_fit: bool = False  # whether an integer that does not fit the result's type counts as doubtful
 
 
 def convert(totals: Totals, result: DType) -> Vec:
     return totals.fold.value(totals.state).convert(result)
 
 
-def wrap(totals: Totals, result: DType) -> Vec:
+def low_word(totals: Totals, result: DType) -> Vec:
     """The low 64 bits of an integer."""
     return totals.state[0]
 

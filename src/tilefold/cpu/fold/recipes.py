@@ -15,13 +15,13 @@ from tilefold.dtypes import BOOL, F64, I64, DType, is_float
 class Need(NamedTuple):
     source: DType
     result: DType
-    wraps: bool  # whether an integer result is only wanted in its low 64 bits
+    surely_fits: bool  # whether the result is an integer whose low 64 bits are known to be all of it
     skips_nan: bool
     careful: bool  # whether the usual recipe gave a doubtful result: see `Fold.doubtful`
 
 
 def count(need: Need) -> Recipe:
-    return Recipe(ValidCount(need.source), endings.wrap, I64)
+    return Recipe(ValidCount(need.source), endings.low_word, I64)
 
 
 def extreme(largest: bool, need: Need) -> Recipe:
@@ -34,8 +34,8 @@ def largest_magnitude(need: Need) -> Recipe:
 
 def product(need: Need) -> Recipe:
     source, result = need.source, need.result
-    if need.wraps:
-        return Recipe(WrappingProduct(source), endings.wrap, result)
+    if need.surely_fits:
+        return Recipe(WrappingProduct(source), endings.low_word, result)
     if source == F64 and not need.careful:
         return Recipe(ModerateProduct(source, need.skips_nan), endings.convert, result)
     if is_float(source) or is_float(result):
@@ -50,8 +50,8 @@ def sum_of(term: Term, ending: Ending, need: Need) -> Recipe:
         return Recipe(kind(source, term, need.skips_nan, need.skips_nan and ending is endings.mean), ending, result)
     if source == BOOL or (source.kind == "u" and term == "magnitude"):  # the same sum, so the same kernels
         term = "plain"
-    if need.wraps or term != "square" or source.itemsize < 8:
-        return Recipe(IntegerSum(source, term), endings.wrap if need.wraps else ending, result)
+    if need.surely_fits or term != "square" or source.itemsize < 8:
+        return Recipe(IntegerSum(source, term), endings.low_word if need.surely_fits else ending, result)
     if is_float(result) or ending is endings.root:
         return Recipe(FloatSum(source, term), ending, result)
     return Recipe(Saturating(source, IntegerSum(source, term), FloatSum(source, term)), ending, result)

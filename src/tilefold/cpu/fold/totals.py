@@ -1,6 +1,7 @@
 """A fold's totals in memory: one array per part, `pitch` bytes apart. Merging and finishing them."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from tilefold.cpu.access.masks import bits_from
 from tilefold.cpu.compiler.markers import inline
@@ -8,7 +9,7 @@ from tilefold.cpu.fold.base import Fold, State
 from tilefold.cpu.fold.endings import Recipe, Totals
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
-from tilefold.cpu.simd.numbers import small_to_float
+from tilefold.cpu.simd.numbers import Whole, small_to_float
 from tilefold.cpu.simd.shuffles import concatenate
 from tilefold.cpu.simd.vector import Vec, bitmask, constant, full, lanes_between, mask_of, where
 from tilefold.dtypes import F64, I32, I64
@@ -92,7 +93,7 @@ def merger(fold: Fold) -> Callable[[int, int, int, int, int], None]:
 
 
 def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int, int], int]:
-    fold, ending, result = recipe
+    fold, ending, result, checks_fit = recipe
     lanes = max(TOTAL_LANES, 32 // max(part.itemsize for part in fold.total_types))
 
     @inline
@@ -102,7 +103,7 @@ def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int, int], in
         if counts is None:
             counts = small_to_float(load(lengths, I64, lanes))
         store(values + at * result.itemsize, ending(Totals(fold, total, counts, parameter), result))
-        doubtful = fold.doubtful(total)
+        doubtful = cast(Whole, fold.value(total)).overflows(result) if checks_fit else fold.doubtful(total)
         return 0 if doubtful is None else bitmask(doubtful & lanes_between(0, count - at, lanes))
 
     def finish(totals: int, pitch: int, count: int, lengths: int, step: int, parameter: int, values: int) -> int:

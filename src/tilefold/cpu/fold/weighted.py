@@ -51,12 +51,15 @@ class WeightedSum(FloatSum):
         return 6 if self.careful else 2
 
     def step_with(self, partial: State, raw: Vec, extra: Vec) -> State:
-        x, is_used = as_float(raw, self.dtype).astype(F64), extra.view(I64) != HIDDEN_WEIGHT
+        x = as_float(raw, self.dtype).astype(F64)
+        is_used = (extra.view(I64) != HIDDEN_WEIGHT) & (extra != 0)
         is_used = is_used & (x == x) if self.skipna else is_used
         x, weight = where(is_used, x, 0), where(is_used, extra, 0)
         terms = [x * weight, weight]
         for scale in (1 / _RESCALING, _RESCALING) if self.careful else ():
-            terms += (x * scale) * (weight * scale), weight * scale
+            # A tiny weight may be scaled to 0, which would turn an infinite element's product into NaN.
+            product = where(abs(x) < math.inf, (x * scale) * (weight * scale), terms[0])
+            terms += product, weight * scale
         return self.combine(partial, tuple(terms))
 
     def value(self, total: State) -> Real:

@@ -90,10 +90,17 @@ def sigma_clipped(wide: bool, about_the_mean: bool, by_mad: bool) -> Kernel:
     def no_bounds() -> Pair:
         return (full(math.nan, F64, LANES),) * 2
 
+    def bound(centre: Vec, spread: Vec, unit: float, sigma: Vec) -> Vec:
+        """Go `sigma` spreads from the centre, in the direction of `unit`. `long._bound` does the same."""
+        found = centre + spread * unit * sigma
+        if wide:  # the distance may overflow where the bound itself does not
+            found = where(abs(found) < math.inf, found, (centre * 0.25 + spread * 0.25 * unit * sigma) * 4)
+        return where(sigma < math.inf, found, math.inf * unit)
+
     @inline
     def new_bounds(last: Pair, span: Pair, centre: Vec, spread: Vec, sigmas: Pair) -> Pair:
-        spread = spread * MAD_TO_STD if by_mad else spread
-        found = centre - spread * sigmas[0], centre + spread * sigmas[1]
+        unit = MAD_TO_STD if by_mad else 1.0
+        found = bound(centre, spread, -unit, sigmas[0]), bound(centre, spread, unit, sigmas[1])
         return where(span[1] > 0, found[0], last[0]), where(span[1] > 0, found[1], last[1])
 
     @inline

@@ -6,7 +6,6 @@ Every array here has one float64 for each slice, in the order of the walk.
 import math
 import sys
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from tilefold.cpu.select.long_plan import long_tiling
 from tilefold.cpu.select.plan import plan_selection
 from tilefold.cpu.select.problem import Selection, Wanted
 from tilefold.dtypes import BOOL, F64, Array
+from tilefold.forking import cached_property
 from tilefold.modes import QuantileMethod
 
 Numbers = Array | float
@@ -148,6 +148,15 @@ def _mean_and_std(
     return (median * scale + offset) / scale, np.sqrt(abs(squares - distances * offset) / count) / scale
 
 
+def _bound(centre: Array, spread: Array, unit: float, sigma: float) -> Array:
+    """Go `sigma` spreads from the centre, in the direction of `unit`."""
+    if sigma == math.inf:
+        return np.full_like(centre, math.inf * unit)
+    found = centre + spread * unit * sigma
+    # The distance may overflow where the bound itself does not.
+    return np.where(np.isfinite(found), found, (centre * 0.25 + spread * 0.25 * unit * sigma) * 4)
+
+
 def sigma_clipped(
     passes: Passes, arrays: Sequence[Array], sigmas: tuple[float, float], most: int, about_the_mean: bool, by_mad: bool
 ) -> list[Array]:
@@ -155,15 +164,16 @@ def sigma_clipped(
     finite = np.full(passes.count, sys.float_info.max)
     band, lower, upper = (-finite, finite), finite * math.nan, finite * math.nan
     census = passes.census(arrays, *band)
+    unit = MAD_TO_STD if by_mad else 1.0
     for _ in range(most):
         centre = median = passes.median(arrays, census)
         if about_the_mean or not by_mad:
             mean, spread = _mean_and_std(passes, arrays, band, census, median)
             centre = mean if about_the_mean else median
         if by_mad:
-            spread = passes.median_distance(arrays, *band, median) * MAD_TO_STD
-        lower = np.where(census.inside > 0, centre - spread * sigmas[0], lower)
-        upper = np.where(census.inside > 0, centre + spread * sigmas[1], upper)
+            spread = passes.median_distance(arrays, *band, median)
+        lower = np.where(census.inside > 0, _bound(centre, spread, -unit, sigmas[0]), lower)
+        upper = np.where(census.inside > 0, _bound(centre, spread, unit, sigmas[1]), upper)
         band, before = (np.maximum(band[0], lower), np.minimum(band[1], upper)), census
         census = passes.census(arrays, *band)
         if (census.inside == before.inside).all():

@@ -13,9 +13,10 @@ from tilefold.cpu.robust.columns import LANES, ROW_BYTES, Options
 from tilefold.cpu.robust.lanes import RESULT_PITCH
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
+from tilefold.cpu.runtime.records import Packed
 from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.runtime.target import vector_bytes
-from tilefold.cpu.simd.floats import from_float
+from tilefold.cpu.simd.floats import Rounding, from_float_towards
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, get
 from tilefold.cpu.simd.shuffles import concatenate
@@ -49,7 +50,7 @@ class RobustPlan(NamedTuple):
     widen: int
     statistic: int
     options: Options
-    narrow: int  # 0 for results of float64
+    narrow: int  # a table with a kernel for each value, or 0 where float64 needs no rounding
     values: Destination
     counts: Destination
     value_count: int
@@ -71,10 +72,10 @@ def widener(keyed: DType) -> Callable[[int, int, int, int], None]:
     return widen
 
 
-def narrower(result: DType) -> Callable[[int, int], None]:
+def narrower(result: DType, rounding: Rounding) -> Callable[[int, int], None]:
     @inline
     def narrow_some(values: int, at: int) -> None:
-        store(values + at * result.itemsize, from_float(load(values + 8 * at, F64, LANES), result))
+        store(values + at * result.itemsize, from_float_towards(load(values + 8 * at, F64, LANES), result, rounding))
 
     def narrow(values: int, count: int) -> None:
         for at in range(0, count, LANES):
@@ -100,8 +101,8 @@ def run_tiles(plan: RobustPlan, arrays: int, task: int, scratch: int) -> int:
             call(plan.statistic, plan.options, scratch + COLUMNS, strips.length, results + 8 * left)
         for number in range(plan.value_count):
             values = results + number * RESULT_PITCH
-            if plan.narrow:
-                call(plan.narrow, values, count)
+            if get(plan.narrow, number):
+                call(get(plan.narrow, number), values, count)
             call(plan.values.write, plan.values.walk, get(arrays, OUTPUTS + number), first, count, values)
         if plan.counts.write:
             counts = results + plan.value_count * RESULT_PITCH
@@ -117,7 +118,7 @@ def plan_short(
     dtype: DType,
     statistic: int,
     options: Options,
-    value_count: int,
+    roundings: Sequence[Rounding],
     counted: bool,
 ) -> Job:
     """The job takes the input and two masks, then the values and any counts, with their natural strides."""
@@ -139,10 +140,12 @@ def plan_short(
         widen=kernel(widener, keyed),
         statistic=statistic,
         options=options,
-        narrow=0 if dtype == F64 else kernel(narrower, dtype),
+        narrow=Packed(
+            tuple(0 if (dtype, way) == (F64, "nearest") else kernel(narrower, dtype, way) for way in roundings)
+        ),
         values=plan_destination(result.walk(result.natural_strides(dtype)), dtype.itemsize),
         counts=plan_destination(result.walk(result.natural_strides(I64)), 8) if counted else Destination(0, kept),
-        value_count=value_count,
+        value_count=len(roundings),
     )
     forms = [layout.form, *(mask.layout.form for mask in masks)]
     work = kept.size * (reduced.size + 8) * _COST_PER_ELEMENT

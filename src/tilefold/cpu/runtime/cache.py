@@ -17,8 +17,8 @@ from tilefold.cpu.runtime.sources import SOURCES_HASH
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _UNUSED_SECONDS = 30 * 24 * 3600
-# The folder may hold other files. Those of the first release name no version.
-_FILE_NAME = re.compile(r"tilefold_(?:(?P<version>[0-9a-f]{16})_)?[0-9a-f]{32}\.(?:kernel|[0-9a-f]{16}\.draft)")
+# The folder may hold other files.
+_FILE_NAME = re.compile(r"tilefold_(?P<version>[0-9a-f]{16})_[0-9a-f]{32}\.(?:kernel|[0-9a-f]{16}\.draft)")
 
 
 def folder() -> Path | None:
@@ -99,7 +99,7 @@ def _prune_once(home: Path) -> None:
     with suppress(OSError):
         for name in os.listdir(home):
             if (ours := _FILE_NAME.fullmatch(name)) and ours["version"] != version():
-                others[ours["version"] or name].append(home / name)
+                others[ours["version"]].append(home / name)
     for paths in others.values():
         with suppress(OSError):  # another process is pruning too, or the folder is read-only
             if all(time.time() - path.stat().st_mtime > _UNUSED_SECONDS for path in paths):

@@ -1,8 +1,6 @@
 """Find a kernel's machine code, in memory, on disk or by compiling it, and give its address."""
 
 import ctypes
-import os
-import threading
 from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType
@@ -10,15 +8,10 @@ from typing import Any
 
 from tilefold.cpu.runtime import cache as disk
 from tilefold.cpu.runtime import target
-from tilefold.cpu.runtime.sources import SOURCES
+from tilefold.cpu.runtime.sources import source_of
 from tilefold.interrupts import uninterrupted
 
-_lock = threading.RLock()
 _addresses: dict[tuple[object, ...], int] = {}
-
-if hasattr(os, "register_at_fork"):
-    # A child must not inherit a compiler that another thread was halfway through.
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def keep_forever(value: object) -> None:
@@ -48,16 +41,16 @@ def kernel(function: Callable[..., object], *parameters: object) -> int:
 def _describe(value: object) -> str:
     """The same in every process."""
     if isinstance(value, FunctionType):
-        if value.__closure__ or value.__code__.co_filename not in SOURCES:
+        if value.__closure__ or source_of(value.__code__.co_filename) is None:
             raise ValueError(f"{value.__qualname__} shapes a kernel, so it must be a top-level function under cpu/")
         return f"{value.__module__}.{value.__qualname__}"
     return f"({', '.join(map(_describe, value))})" if isinstance(value, tuple) else repr(value)
 
 
 def _load_once(key: tuple[object, ...]) -> None:
-    with _lock:
-        if key not in _addresses:
-            _addresses[key] = _load(disk.key(_describe(key)), *key)
+    """Only one thread at a time runs this, since it is `uninterrupted`."""
+    if key not in _addresses:
+        _addresses[key] = _load(disk.key(_describe(key)), *key)
 
 
 def _load(symbol: str, function: Any, *parameters: object) -> int:

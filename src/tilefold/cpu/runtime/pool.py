@@ -5,7 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from tilefold.cpu.runtime.loader import keep_forever, kernel
 from tilefold.cpu.runtime.records import Packed
 from tilefold.cpu.runtime.scratch import SCRATCH_BYTES
 from tilefold.cpu.runtime.threads import MAX_THREADS, get_num_threads, threads_allowed
-from tilefold.cpu.runtime.workers import HEADER_BYTES, LOCK, MOST_ARGUMENTS, POOL, Launch, Pool
+from tilefold.cpu.runtime.workers import ABANDONED, HEADER_BYTES, LOCK, MOST_ARGUMENTS, POOL, Launch, Pool
 from tilefold.dtypes import Array, Form
+from tilefold.interrupts import stoppable
 
 _WORK_PER_THREAD = 256 << 10  # a thread is worth waking for about the time it takes to read this many bytes
 _WORK_PER_LAUNCH = 512 << 20  # per thread; Python gets to see Ctrl-C between launches
@@ -127,6 +128,9 @@ class Job:
         self.tasks = tasks
         self._useful_threads = min(tasks, work // _WORK_PER_THREAD)
         self._tasks_per_launch = max(1, tasks * _WORK_PER_LAUNCH // max(work, 1))
+        self._has_long_tasks = work > tasks * _WORK_PER_LAUNCH // 2
+        is_one_launch = tasks <= self._tasks_per_launch and not self._has_long_tasks
+        self._is_brief = is_one_launch and self._useful_threads < 2
         if self._useful_threads > 1:
             kernel(workers.serve)  # so that running a planned job never compiles
 
@@ -139,12 +143,20 @@ class Job:
         workspace = _caller.workspace
         if workspace is None:
             workspace = _caller.workspace = _new_workspace()
-        operands = (workspace, *arrays)
-        if self._useful_threads < 2 and self.tasks <= self._tasks_per_launch:
-            return not self._launcher(self._launch, operands, 0, self.tasks, 0)
+        if self._is_brief:
+            return not self._launcher(self._launch, (workspace, *arrays), 0, self.tasks, 0)
         threads = max(1, min(self._useful_threads, threads_allowed()))
         if len(_workers) < threads - 1:
             _hire(threads - 1)
+        if not self._has_long_tasks:
+            return self._run_batches((workspace, *arrays), threads)
+        # Ctrl-C cannot wait for such a task. A signal's handler may itself call us, so the job has its own workspace.
+        workspace = _new_workspace()
+        return stoppable(
+            partial(self._run_batches, (workspace, *arrays), threads), partial(workspace.put, ABANDONED, 1)
+        )
+
+    def _run_batches(self, operands: tuple[Array, ...], threads: int) -> bool:
         batch = self._tasks_per_launch * threads
         return not any(
             self._launcher(self._launch, operands, first, min(first + batch, self.tasks), threads - 1)

@@ -5,11 +5,17 @@ kernel as a new one.
 """
 
 import hashlib
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[2]
-_OUTSIDE = "dtypes.py", "interrupts.py", "modes.py", "sizes.py"
+_OUTSIDE = "dtypes.py", "forking.py", "interrupts.py", "modes.py", "sizes.py"
 _FILES = *(_PACKAGE / name for name in _OUTSIDE), *sorted(_PACKAGE.glob("cpu/**/*.py"))
 
-SOURCES = {str(path): path.read_bytes() for path in _FILES}
+SOURCES = {os.path.abspath(path): path.read_bytes() for path in _FILES}
 SOURCES_HASH = hashlib.sha256(b"".join(SOURCES.values())).digest()
+
+
+def source_of(filename: str) -> bytes | None:
+    """Find a file by the name that its code has. That is spelt as its entry in `sys.path` is, such as `./`."""
+    return SOURCES.get(os.path.abspath(filename))

@@ -38,9 +38,13 @@ class Target(NamedTuple):
 
 @cache
 def current() -> Target:
-    """The host, unless the environment names another processor. Numba's variables for that count too."""
-    prefix = "TILEFOLD" if {"TILEFOLD_CPU_NAME", "TILEFOLD_CPU_FEATURES"} & os.environ.keys() else "NUMBA"
-    cpu, features = os.environ.get(f"{prefix}_CPU_NAME"), os.environ.get(f"{prefix}_CPU_FEATURES")
+    """The host, unless the environment names another processor."""
+    return uninterrupted(_chosen)
+
+
+def _chosen() -> Target:
+    cpu = os.environ.get("TILEFOLD_CPU_NAME")
+    features = os.environ.get("TILEFOLD_CPU_FEATURES")
     if features is None:
         features = "" if cpu else _host_features()
     return Target(binding().get_process_triple(), cpu or binding().get_host_cpu_name(), features)

@@ -23,6 +23,7 @@ IDLE, ASLEEP, BUSY = range(3)
 CALLER_ASLEEP = 1 << 32
 # Waiting this many pauses, about 0.1 ms, bridges back-to-back calls without the cost of a wake-up.
 SPINS = 4096
+_STEPS_UNWATCHED = 4096
 
 
 class Pool(NamedTuple):
@@ -40,6 +41,15 @@ WORKERS, ACQUIRE, RELEASE = map(Pool._fields.index, ("workers", "acquire", "rele
 # Word offsets in Python objects. Reading them here is several times cheaper than asking Python for addresses.
 TUPLE_SIZE = ARRAY_DATA = object.__basicsize__ // 8
 TUPLE_ITEMS = tuple.__basicsize__ // 8
+
+
+@helper
+def must_stop(arrays: int, step: int) -> int:
+    """Let a long loop in a task ask whether its job was abandoned. It only looks at every `_STEPS_UNWATCHED`-th step.
+
+    `arrays` is the task's own argument. A task that is told to stop may leave its results unwritten.
+    """
+    return not step & _STEPS_UNWATCHED - 1 and atomic_get(arrays, ABANDONED - ARRAYS)
 
 
 @helper

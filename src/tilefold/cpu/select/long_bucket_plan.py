@@ -20,6 +20,7 @@ from tilefold.sizes import ceil_div, round_up
 
 _LONGEST_TASK = 1 << 23  # elements; Ctrl-C waits for a task
 _LEAST_KEPT_BYTES = 8 << 20
+_MOST_SELECTED_APART = 256  # ranks in a slice's crowded buckets; each may cost a pass, so for more they are kept anyway
 _TABLE_BYTES = 2 << 20  # of one task's counts
 
 
@@ -90,9 +91,13 @@ class LongBuckets:
                 ranks - np.take_along_axis(ends, homes, 1) + sizes,
                 (homes >= 0) & (sizes > self._capacity),
             )
+            capacity = self._capacity
+            if np.count_nonzero(crowded) > _MOST_SELECTED_APART * lines:
+                capacity = int(sizes[crowded].max())
+                crowded[...] = False
             homes[crowded] = -1
             while (homes >= 0).any():
-                self._fetch_some(arrays, batch, counts, homes, within, keys)
+                self._fetch_some(arrays, batch, counts, homes, within, keys, capacity)
         for line in range(lines):
             pairs = elements_of(keys[line], layout.dtype).view(keys.dtype).reshape(-1, 2)
             pairs = pairs.byteswap() if layout.swapped else pairs
@@ -102,14 +107,21 @@ class LongBuckets:
             self._deliver.run(*given, np.array([first + line, valid[line] or is_spoiled[line]], I64), pairs)
 
     def _fetch_some(
-        self, arrays: tuple[Array, ...], batch: Array, counts: Array, homes: Array, within: Array, keys: Array
+        self,
+        arrays: tuple[Array, ...],
+        batch: Array,
+        counts: Array,
+        homes: Array,
+        within: Array,
+        keys: Array,
+        capacity: int,
     ) -> None:
         """Keep as many wanted buckets as fit, sort them, and read off their keys. Their homes become -1."""
         flags, chosen = np.zeros(counts.shape, np.uint8), []
         for line, own in enumerate(homes):
             wanted = np.unique(own[own >= 0])
             ends = counts[line, wanted].cumsum()
-            chosen.append((wanted[ends <= self._capacity], np.append(0, ends[ends <= self._capacity])))
+            chosen.append((wanted[ends <= capacity], np.append(0, ends[ends <= capacity])))
             flags[line, chosen[-1][0]] = 1
         batch[0, CAPACITY], batch[1:, STORED] = max(starts[-1] for _, starts in chosen), 0
         kept = np.zeros((len(homes), batch[0, CAPACITY]), keys.dtype)

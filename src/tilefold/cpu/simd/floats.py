@@ -1,6 +1,7 @@
 """Elements as they lie in memory, and conversions to and from floats that round exactly once."""
 
 import math
+from typing import Literal
 
 from tilefold.cpu.runtime import target
 from tilefold.cpu.simd.memory import load
@@ -18,12 +19,15 @@ from tilefold.dtypes import (
     U32,
     U64,
     DType,
+    float_info,
     infinity_bits,
     integer_range,
     is_bfloat16,
     is_float,
     unsigned,
 )
+
+Rounding = Literal["nearest", "up", "down"]
 
 
 def storage(dtype: DType) -> DType:
@@ -101,6 +105,20 @@ def from_float(x: Vec, dtype: DType) -> Vec:
     if is_bfloat16(dtype):
         return where(x == x, _round_off(x.view(U32), 16), x.view(U32) >> 16 | 0x40).astype(U16)
     return x.astype(F16).view(U16) if target.converts_float16(target.current()) else _encode_float16(x)
+
+
+def from_float_towards(x: Vec, dtype: DType, rounding: Rounding) -> Vec:
+    """Convert float64 to a float type. Up or down, the result is finite unless it is NaN."""
+    if rounding == "nearest":
+        return from_float(x, dtype)
+    largest = float(float_info(dtype).max)
+    x = where(x > largest, x.like(largest), where(x < -largest, x.like(-largest), x))
+    nearest = from_float(x, dtype)
+    rounded = as_float(nearest, dtype).astype(F64)
+    is_past = {"up": rounded < x, "down": rounded > x}[rounding]
+    bits = nearest.view(unsigned(dtype.itemsize))
+    neighbour = where(abs(rounded) < abs(x), bits + 1, bits - 1)
+    return where(is_past, neighbour, bits).view(nearest.dtype)
 
 
 def power_of_two(exponent: Vec) -> Vec:

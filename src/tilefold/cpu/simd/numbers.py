@@ -75,6 +75,10 @@ class Whole:
     def root(self) -> Real:
         return Real(self._as_two_floats()[0]).root()
 
+    def overflows(self, dtype: DType) -> Vec:
+        """Tell the lanes that do not fit `dtype`, which is int64 or uint64."""
+        return self.high != {I64: self.low.view(I64) >> 63, U64: self.high.like(0)}[dtype]
+
     def convert(self, dtype: DType) -> Vec:
         if dtype == BOOL:
             return ((self.low | self.high.view(U64)) != 0).astype(U8)

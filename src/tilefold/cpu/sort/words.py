@@ -2,6 +2,7 @@
 
 from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.runtime.target import vector_bytes
+from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.scalars import get, put
 from tilefold.cpu.simd.vector import Vec, maximum, minimum, shuffle
 from tilefold.cpu.sort.strips import load_rows, store_rows
@@ -72,12 +73,17 @@ def last_block(address: int, held: Rows) -> None:
 
 
 @helper
-def sort_words(source: int, target: int, count: int) -> tuple[int, int]:
-    """Both lists have `list_bytes`. Returns the one that ends up sorted, and then the other."""
+def sort_words(source: int, target: int, count: int, arrays: int) -> tuple[int, int]:
+    """Both lists have `list_bytes`. Returns the one that ends up sorted, and then the other.
+
+    If the job of these `arrays` is abandoned, neither may be sorted.
+    """
     padded, width = in_whole_runs(count), _RUN
     for place in range(count, padded):
         put(source, place, (1 << 63) - 1)
     for start in range(0, padded, _RUN):
+        if must_stop(arrays, start):
+            return source, target
         sort_run(source + 8 * start)
     while width < padded:
         start = 0
@@ -85,6 +91,8 @@ def sort_words(source: int, target: int, count: int) -> tuple[int, int]:
             middle, stop = min(start + width, padded), min(start + 2 * width, padded)
             left, right, held = start + _BLOCK, middle, first_block(source + 8 * start)
             for place in range(start, stop - _BLOCK, _BLOCK):
+                if must_stop(arrays, place):
+                    return source, target
                 takes_right = -((left >= middle) | (right < stop) & (get(source, right) < get(source, left)))
                 held = merge_block(held, source + 8 * (left + (right - left & takes_right)), target + 8 * place)
                 left, right = left + (_BLOCK & ~takes_right), right + (_BLOCK & takes_right)

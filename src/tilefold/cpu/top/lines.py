@@ -10,6 +10,7 @@ from tilefold.cpu.access.layout import Cuts
 from tilefold.cpu.access.masks import bits_from, line_of_bits
 from tilefold.cpu.access.offsets import locate, piece
 from tilefold.cpu.compiler.markers import driver, helper, inline
+from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import prefetch, store
 from tilefold.cpu.simd.scalars import call, copy_bytes, get, lowest_bit, put
@@ -46,18 +47,18 @@ class LinePlan(NamedTuple):
 
 
 @helper
-def trim(plan: LinePlan, workspace: int) -> None:
+def trim(plan: LinePlan, workspace: int, arrays: int) -> None:
     """Keep the best k, in order. Equal keys keep their order."""
     count, keys = get(workspace, STORED), workspace + CANDIDATES
     if count > get(workspace, SORTED):
-        call(plan.sort, keys, keys + 8 * plan.capacity, count, keys + 16 * plan.capacity)
+        call(plan.sort, keys, keys + 8 * plan.capacity, count, keys + 16 * plan.capacity, arrays)
     count = min(count, plan.top.k)
     put(workspace, STORED, count)
     put(workspace, SORTED, count)
     put(workspace, THRESHOLD, get(keys, count - 1))
 
 
-def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, int, int, int, int, int], None]:
+def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, int, int, int, int, int, int], None]:
     itemsize = dtype.itemsize
 
     @inline
@@ -79,7 +80,7 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
     def spill(keys: Vec, target: int) -> None:
         store(target, keys.astype(I64))
 
-    def scan(plan: LinePlan, address: int, first: int, count: int, bits: int, workspace: int) -> None:
+    def scan(plan: LinePlan, address: int, first: int, count: int, bits: int, workspace: int, arrays: int) -> None:
         k, spare, threshold = plan.top.k, workspace + _SPARE, get(workspace, THRESHOLD)
         capacity, unfilled = plan.capacity, (1 << LANES) - 1 if get(workspace, SORTED) < k else 0
         for at in range(0, count, LANES):
@@ -99,7 +100,7 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
                 stored, wanted = stored + 1, wanted & wanted - 1
             put(workspace, STORED, stored)
             if stored + LANES >= capacity:
-                trim(plan, workspace)
+                trim(plan, workspace, arrays)
                 threshold, unfilled = get(workspace, THRESHOLD), 0
 
     return scan
@@ -116,6 +117,8 @@ def finisher(itemsize: int, swapped: bool) -> Callable[[LinePlan, int, int, int]
         values = get(arrays, VALUES_OUT) + locate(plan.values.walk, number)
         indices = get(arrays, INDICES_OUT) + locate(plan.indices.walk, number)
         for place in range(plan.k):
+            if must_stop(arrays, place):
+                return
             index = get(found, place) if place < kept else -1
             move(values + place * plan.value_step, start + locate(plan.source.positions, max(0, index)))
             put(indices + place * plan.index_step, 0, index)
@@ -138,12 +141,15 @@ def run_tiles(lines: LinePlan, arrays: int, task: int, scratch: int) -> int:
             put(workspaces + line * size, STORED, 0)
             put(workspaces + line * size, SORTED, 0)
         for part in range(lines.parts.pieces):
+            if must_stop(arrays, 0):
+                return 1
             first, count = piece(lines.parts, part)
             read_panel(plan, arrays, top, height, first, count, scratch)
             for line in range(height):
                 bits = line_of_bits(scratch + BITS, line, count) if plan.masks.number else 0
-                call(lines.scan, lines, get(scratch + PANEL, line), first, count, bits, workspaces + line * size)
+                own = workspaces + line * size
+                call(lines.scan, lines, get(scratch + PANEL, line), first, count, bits, own, arrays)
         for line in range(height):
-            trim(lines, workspaces + line * size)
+            trim(lines, workspaces + line * size, arrays)
             call(lines.finish, lines, arrays, top + line, workspaces + line * size)
     return 0

@@ -11,11 +11,14 @@ from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.fold.base import State
 from tilefold.cpu.fold.endings import Recipe, Totals
 from tilefold.cpu.fold.totals import blend
+from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.floats import from_float
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.vector import Vec, any_lane, full, shuffle, where
 from tilefold.cpu.window.staging import Elements, Staged, places_of
 from tilefold.dtypes import F64, I32, I64, DType, unsigned
+
+_LONG_COLUMN = 256
 
 
 def total_bytes(recipe: Recipe | None) -> int:
@@ -23,12 +26,16 @@ def total_bytes(recipe: Recipe | None) -> int:
     return 8 + sum(part.itemsize for part in (recipe.fold.total_types if recipe else ()))
 
 
+def unless_empty(values: Vec, counts: Vec, result: DType, nothing: int) -> Vec:
+    return where(counts == 0, full(nothing, unsigned(result.itemsize), values.lanes).view(values.dtype), values)
+
+
 def unless_too_few(values: Vec, counts: Vec, result: DType, min_count: int, nothing: int) -> Vec:
-    values = where(counts == 0, full(nothing, unsigned(result.itemsize), values.lanes).view(values.dtype), values)
+    values = unless_empty(values, counts, result, nothing)
     return where(counts < min_count, from_float(full(math.nan, F64, values.lanes), result), values)
 
 
-def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable[[Staged, int], int]:
+def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable[[Staged, int, int], int]:
     """With no recipe, it counts. A window within the fold's block can be kept `in_partials`, which is cheaper."""
     lanes, size = rows.lanes, total_bytes(recipe) * rows.lanes
 
@@ -76,24 +83,30 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
         if recipe is None:
             store(results + step * lanes * 8, counts.astype(I64))
             return 0
-        (fold, ending, result), (parameter, min_count, nothing) = recipe, settings
-        values = ending(Totals(fold, tuple(total), counts.astype(F64), parameter), result)
+        fold, result = recipe.fold, recipe.result
+        parameter, min_count, nothing = settings
+        values = recipe.ending(Totals(fold, tuple(total), counts.astype(F64), parameter), result)
         store(results + step * lanes * result.itemsize, unless_too_few(values, counts, result, min_count, nothing))
         doubtful = fold.doubtful(tuple(total))
         return 0 if doubtful is None else any_lane(doubtful)
 
-    def slide(staged: Staged, workspace: int) -> int:
-        """Nonzero if a result is doubtful."""
+    def slide(staged: Staged, workspace: int, arrays: int) -> int:
+        """Nonzero if a result is doubtful, or the job was abandoned."""
         window, column, stretch = staged.geometry.window, staged.geometry.column, staged.geometry.stretch
         places, suffixes, results = places_of(staged, workspace), workspace + staged.own, workspace + staged.results
         settings, first, doubts = (staged.parameter, staged.min_count, staged.nothing), 0, 0
+        every = -1 if column < _LONG_COLUMN else 0  # a long column is worth a look at each step
         while first < stretch:
             total = empty()
             for step in range(window - 1, -1, -1):
+                if must_stop(arrays, step & every):
+                    return 1
                 total = include_column(total, places, first + step, column)
                 keep(suffixes + step * size, total)
             total = empty()
             for step in range(min(window, stretch - first)):
+                if must_stop(arrays, step & every):
+                    return 1
                 if step:
                     total = include_column(total, places, first + window + step - 1, column)
                 doubts |= finish(suffixes + step * size, total, results, first + step, settings)

@@ -96,7 +96,7 @@ def slider(dtype: DType) -> Callable[[HistogramPlan, int, int, int], int]:
         left, width = piece(across.tiles, tile % across.tiles.pieces)
         top, height = piece(down.tiles, tile // across.tiles.pieces)
         data, out = get(arrays, 1) + locate(plan.images, image), get(arrays, 0) + locate(plan.out_images, image)
-        reach, out_step, rank = across.window - 1, across.out_step, across.window * down.window - 1 >> 1
+        reach, out_step, rank = across.window - 1, across.out_step, across.window * down.window >> 1
         for column in range(width + reach):
             put(offsets, column, within(left - across.before + column, across.tiles.span, plan.edges) * across.step)
             clear(columns + column * _BINS)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from tilefold.cpu.compiler.markers import inline
+from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.memory import gather, load, store
 from tilefold.cpu.simd.vector import Vec, any_lane, constant, full, maximum, minimum, shuffle, where
 from tilefold.cpu.sort.keys import hidden_key, to_elements, to_keys
@@ -13,7 +14,7 @@ from tilefold.dtypes import I32, integer_range, signed
 Pair = tuple[Vec, Vec]
 
 
-def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int], int]:
+def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int]:
     dtype, lanes, key_type = rows.dtype, rows.lanes, signed(rows.dtype.itemsize)
     size = lanes * dtype.itemsize
 
@@ -61,15 +62,13 @@ def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int], int]:
         return tuple(gather(window, rank * size + columns, key_type) for rank in ranks)
 
     @inline
-    def finish(
-        keys: tuple[Vec, ...], weight: Vec, elements: int, own: int, counts: Vec, settings: Settings, target: int
-    ) -> None:
+    def finish(keys: tuple[Vec, ...], weight: Vec, counts: Vec, settings: Settings, target: int) -> None:
         pair = to_elements(keys[0], dtype), to_elements(keys[1], dtype)
-        store(target, picking.finish(pair, weight, rows.raw(elements, own), counts, dtype, settings))
+        store(target, picking.finish(pair, weight, counts, dtype, settings))
 
     result_bytes = lanes * picking.result.itemsize
 
-    def slide(staged: Staged, workspace: int) -> int:
+    def slide(staged: Staged, workspace: int, arrays: int) -> int:
         geometry, places, window = staged.geometry, places_of(staged, workspace), workspace + staged.own
         column, width, target = geometry.column, geometry.window * geometry.column, workspace + staged.results
         settings, counts = (staged.parameter, staged.min_count, staged.nothing), nothing()[1]
@@ -77,6 +76,8 @@ def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int], int]:
             clear(window + rank * size)
         for step in range(geometry.stretch + geometry.window - 1):
             for row in range(step * column, (step + 1) * column):
+                if must_stop(arrays, row):
+                    return 1
                 old, new = entry(places, row - width) if row >= width else nothing(), entry(places, row)
                 counts, state = begin(window, counts, old, new)
                 for rank in range(min(width, row + 1)):
@@ -84,8 +85,7 @@ def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int], int]:
             if step >= geometry.window - 1:
                 differ, ranks, weight = place(counts, settings)
                 keys = in_lanes(window, ranks) if differ else in_rows(window, ranks)
-                own = (step + 1 - geometry.window + geometry.before) * column + geometry.centre
-                finish(keys, weight, places[0], own, counts, settings, target)
+                finish(keys, weight, counts, settings, target)
                 target += result_bytes
         return 0
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from tilefold.cpu.select import ranks
-from tilefold.cpu.simd.vector import Vec, full, maximum, where
-from tilefold.cpu.window.folds import unless_too_few
+from tilefold.cpu.simd.vector import Vec, full, maximum
+from tilefold.cpu.window.folds import unless_empty, unless_too_few
 from tilefold.dtypes import F64, I32, I64, DType
 from tilefold.modes import QuantileMethod
 
@@ -14,19 +14,18 @@ Settings = tuple[int, int, int]  # the bits of q or a scale, the least count, an
 class Picking(NamedTuple):
     method: QuantileMethod | None  # None for the median
     result: DType
-    is_filter: bool = False  # the lower median as it is, or the window's own element if it has nothing valid
+    is_filter: bool = False  # the result is the middle element itself, or the upper of the two
 
     def placed(self, counts: Vec, settings: Settings) -> tuple[Vec, Vec, Vec]:
         """The lower rank, the upper, and the upper one's weight."""
         if self.method is not None:
             return ranks.placed(counts.astype(F64), full(settings[0], I64, counts.lanes).view(F64), self.method, I32)
-        lower = maximum(counts, 1) - 1 >> 1
-        return lower, lower if self.is_filter else counts >> 1, full(0.5, F64, counts.lanes)
+        upper = counts >> 1
+        lower = upper if self.is_filter else maximum(counts, 1) - 1 >> 1
+        return lower, upper, full(0.5, F64, counts.lanes)
 
-    def finish(
-        self, pair: tuple[Vec, Vec], weight: Vec, own: Vec, counts: Vec, dtype: DType, settings: Settings
-    ) -> Vec:
+    def finish(self, pair: tuple[Vec, Vec], weight: Vec, counts: Vec, dtype: DType, settings: Settings) -> Vec:
         if self.is_filter:
-            return where(counts == 0, own, pair[0])
+            return unless_empty(pair[1], counts, self.result, settings[2])
         values = ranks.between(*pair, None if self.method is None else weight, dtype, self.result)
         return unless_too_few(values, counts, self.result, *settings[1:])

@@ -77,8 +77,9 @@ def run_items(plan: WindowPlan, arrays: int, task: int, scratch: int) -> int:
                 get(own, 4),
                 workspace,
                 workspace + get(own, 3),
+                arrays,
             )
-        if call(plan.slide, plan.arithmetic, workspace):
+        if call(plan.slide, plan.arithmetic, workspace, arrays):
             return 1
         call(
             plan.write,

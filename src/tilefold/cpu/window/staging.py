@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tilefold.cpu.access.copy import element_mover
 from tilefold.cpu.compiler.markers import helper, inline
+from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, get, prefetch, put
@@ -119,7 +120,15 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
         store(target, full(load(address, bits, 0), bits, lanes))
 
     def stage(
-        geometry: Geometry, strides: int, data: int, first: int, filler: int, transpose: int, offsets: int, rows: int
+        geometry: Geometry,
+        strides: int,
+        data: int,
+        first: int,
+        filler: int,
+        transpose: int,
+        offsets: int,
+        rows: int,
+        arrays: int,
     ) -> None:
         """For the items from `first` on. `filler` is the address of the element that stands for what lies outside."""
         length, column, edges, step = geometry.length, geometry.column, geometry.edges, get(strides, geometry.depth)
@@ -131,6 +140,8 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
             for member in range(column):
                 put(offsets, member, offset_of(geometry, strides, series, member))
             for row in range(count):
+                if must_stop(arrays, row):
+                    return
                 position = within(stretch * geometry.stretch - geometry.before + row, length, edges)
                 prefetch(data + position * step + get(offsets, geometry.centre) + 128)
                 for member in range(column):
@@ -153,6 +164,8 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
             stretch, series = divmod(min(first + lane, geometry.items - 1), geometry.series)
             start = stretch * geometry.stretch - geometry.before
             for member in range(column):
+                if must_stop(arrays, 0):
+                    return
                 offset, target = (
                     offset_of(geometry, strides, series, member),
                     rows + member * row_bytes + lane * itemsize,
@@ -162,6 +175,8 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
                         move(target + row * column * row_bytes, data + offset + (start + row) * step)
                     continue
                 for row in range(count):
+                    if must_stop(arrays, row):
+                        return
                     position = within(start + row, length, edges)
                     is_absent = position < 0 or offset == ABSENT
                     move(target + row * column * row_bytes, filler if is_absent else data + offset + position * step)

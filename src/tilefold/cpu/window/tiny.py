@@ -72,11 +72,11 @@ def slider(
     def any_missing(highest: Vec) -> int:
         return any_lane(highest == nan_key(dtype))
 
-    def picker(is_whole: bool) -> Callable[[int, int, Settings, int], None]:
+    def picker(is_whole: bool) -> Callable[[int, Settings, int], None]:
         """In a whole window the ranks are known, so most of the network is never computed."""
 
         @inline
-        def pick(keys: int, own: int, settings: Settings, target: int) -> None:
+        def pick(keys: int, settings: Settings, target: int) -> None:
             places = (keys + line * _PITCH + step * itemsize for line in range(column) for step in range(window))
             given = [load(address, key_type, lanes) for address in places]
             ordered = networks.in_order(given, lambda a, b: (minimum(a, b), maximum(a, b)))
@@ -91,14 +91,11 @@ def slider(
                         where(valid > 2 * rank, ordered[rank], lower),
                         where(valid >= 2 * rank, ordered[rank], upper),
                     )
-            pair, centre = (
-                (to_elements(lower, dtype), to_elements(upper, dtype)),
-                load_elements(own, dtype, lanes, swapped),
-            )
+            pair = to_elements(lower, dtype), to_elements(upper, dtype)
             if is_whole and width % 2 and picking.result == dtype:
                 store(target, pair[0])
             else:
-                store(target, picking.finish(pair, full(0.5, F64, lanes), centre, counts, dtype, settings))
+                store(target, picking.finish(pair, full(0.5, F64, lanes), counts, dtype, settings))
 
         return pick
 
@@ -132,19 +129,14 @@ def slider(
                     else:
                         missing |= convert_one(keys + at * itemsize, data + offset + position * itemsize)
                     at = high if at + 1 == low else at + 1
-            own = data + offset_of(geometry, plan.strides, series, geometry.centre)
             out = get(arrays, 0) + offset_of(geometry, plan.out_strides, series, geometry.centre)
             is_gappy = has_nan and (missing or any_missing(highest))
             for step in range(first, stop, lanes):
                 at = min(step, stop - lanes)
                 if is_gappy:
-                    pick_any(
-                        scratch + KEYS + (at - first) * itemsize, own + at * itemsize, settings, out + at * result_size
-                    )
+                    pick_any(scratch + KEYS + (at - first) * itemsize, settings, out + at * result_size)
                 else:
-                    pick_whole(
-                        scratch + KEYS + (at - first) * itemsize, own + at * itemsize, settings, out + at * result_size
-                    )
+                    pick_whole(scratch + KEYS + (at - first) * itemsize, settings, out + at * result_size)
         return 0
 
     return slide

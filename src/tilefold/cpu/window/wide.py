@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.robust.columns import halfway
+from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.floats import as_float, from_float
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, count_bits, get, put
@@ -64,7 +65,7 @@ def key_of(marks: Marks, number: int) -> int:
     return keys + 8 * (64 * node + bit)
 
 
-def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan, int], int]:
+def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan, int, int], int]:
     dtype, result, result_bytes = rows.dtype, picking.result, picking.result.itemsize
 
     @inline
@@ -86,9 +87,9 @@ def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan
         return lower.as_int(), upper.as_int(), weight
 
     @inline
-    def finish(pair: tuple[int, int], weight: Vec, elements: int, own: int, count: int, settings: Settings) -> Vec:
+    def finish(pair: tuple[int, int], weight: Vec, count: int, settings: Settings) -> Vec:
         found = element(pair[0]), element(pair[1])
-        return picking.finish(found, weight, rows.raw(elements, own), full(count, I32, 1), dtype, settings)
+        return picking.finish(found, weight, full(count, I32, 1), dtype, settings)
 
     @inline
     def middle_of(pair: tuple[int, int]) -> Vec:
@@ -127,7 +128,7 @@ def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan
     def leave(target: int, values: Vec) -> None:
         store(target, values)
 
-    def slide(plan: WidePlan, workspace: int) -> int:
+    def slide(plan: WidePlan, workspace: int, arrays: int) -> int:
         staged, geometry, places = plan.staged, plan.staged.geometry, places_of(plan.staged, workspace)
         column, width, steps = (
             geometry.column,
@@ -138,13 +139,17 @@ def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan
         marks = workspace + plan.bits, workspace + plan.tree, plan.words, workspace + staged.own
         origins = marks[3] + 8 * steps * column
         for row in range(steps * column):
+            if must_stop(arrays, row):
+                return 1
             key, is_valid = inverted_key(places, row)
             put(marks[3], stored, key)
             put(origins, stored, row)
             put(ranks, row, -1)
             stored += is_valid
-        call(plan.sort, marks[3], origins, stored, workspace + plan.spare)
+        call(plan.sort, marks[3], origins, stored, workspace + plan.spare, arrays)
         for rank in range(stored):
+            if must_stop(arrays, rank):
+                return 1
             put(ranks, get(origins, rank), rank)
         for word in range(plan.words):
             put(marks[0], word, 0)
@@ -152,6 +157,8 @@ def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan
         settings, count, target = (staged.parameter, staged.min_count, staged.nothing), 0, workspace + staged.results
         for step in range(steps):
             for row in range(step * column, (step + 1) * column):
+                if must_stop(arrays, row):
+                    return 1
                 count += flip(marks, get(ranks, row), 1) + flip(
                     marks, get(ranks, row - width) if row >= width else -1, -1
                 )
@@ -165,8 +172,7 @@ def slider(rows: Elements, picking: Picking, is_mad: bool) -> Callable[[WidePlan
                         mad(marks, pair, count, settings) if count else finish_mad(pair, pair, weight, 0, settings),
                     )
                 else:
-                    own = (step + 1 - geometry.window + geometry.before) * column + geometry.centre
-                    leave(target, finish(pair, weight, places[0], own, count, settings))
+                    leave(target, finish(pair, weight, count, settings))
                 target += result_bytes
         return 0
 

@@ -80,13 +80,18 @@ def _integer_result(
 
 
 @triton.jit
-def _product_result(
-    state: tl.tuple, SOURCE: tl.constexpr, ENDING: tl.constexpr, KIND: tl.constexpr, STORED: tl.constexpr
-) -> tl.tensor:
+def _float_product(state: tl.tuple) -> tl.tensor:
     exponent = tl.minimum(tl.maximum(state[1], -1200), 1200)
     half = exponent >> 1
     product = state[0] * ((half + 1023) << 52).to(tl.float64, bitcast=True)
-    product *= ((exponent - half + 1023) << 52).to(tl.float64, bitcast=True)
+    return product * ((exponent - half + 1023) << 52).to(tl.float64, bitcast=True)
+
+
+@triton.jit
+def _product_result(
+    state: tl.tuple, SOURCE: tl.constexpr, ENDING: tl.constexpr, KIND: tl.constexpr, STORED: tl.constexpr
+) -> tl.tensor:
+    product = _float_product(state)
     if ENDING == WRAP:
         result = state[2]
     elif SOURCE >= BFLOAT:
@@ -117,6 +122,19 @@ def _extreme_result(
         low, high = as_whole(bits, SOURCE)
         result = from_whole(low, high, KIND, STORED)
     return tl.where(no_value, from_double(nan_like(key), KIND, STORED), result)
+
+
+@triton.jit
+def overflowed(state: tl.tuple, FOLD: tl.constexpr, KIND: tl.constexpr) -> tl.tensor:
+    """Whether an integer sum or product lies outside the 64-bit type of this KIND."""
+    if FOLD == PRODUCT:
+        low = state[2]
+        high = unwrap(low, _float_product(state))
+    else:
+        tl.static_assert(FOLD == INTEGER_SUM)
+        low = (state[1] << 32) | state[0]
+        high = state[2]
+    return high != (tl.zeros_like(low) if KIND == UNSIGNED else low >> 63)
 
 
 @triton.jit

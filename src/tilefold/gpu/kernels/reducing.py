@@ -54,6 +54,7 @@ def _scales(scales: tl.tensor, rows: tl.tensor, results: tl.tensor, IS_RETRY: tl
 @triton.jit
 def _deliver(
     out: tl.tensor,
+    overflows: tl.tensor,
     scales: tl.tensor,
     kept: tl.tuple,
     rows: tl.tensor,
@@ -82,6 +83,8 @@ def _deliver(
         tl.store(scales + rows, moments.rescaling(state, count).to(tl.int64, bitcast=True), mask=is_written)
     STORED: tl.constexpr = out.dtype.element_ty
     result = endings.finish(state, count, parameter, scale, FOLD, TERM, ENDING, SOURCE, ELEMENT, KIND, STORED)
+    if overflows is not None:
+        tl.store(overflows + tl.zeros_like(rows), 1, mask=is_written & endings.overflowed(state, FOLD, KIND))
     if fill is not None:
         result = tl.where(count == 0, word_like(fill, count).to(STORED), result)
     tl.store(out + locate(rows, kept[0], kept[3]), result, mask=is_written)
@@ -92,6 +95,7 @@ def fold_elements(
     x: tl.tensor,
     where: tl.tensor,
     out: tl.tensor,
+    overflows: tl.tensor,
     scales: tl.tensor,
     states: tl.tensor,
     kept: tl.tuple,
@@ -158,6 +162,7 @@ def fold_elements(
     if splits == 1:
         _deliver(
             out,
+            overflows,
             scales,
             kept,
             rows,
@@ -182,6 +187,7 @@ def fold_elements(
 def fold_states(
     earlier: tl.tensor,
     out: tl.tensor,
+    overflows: tl.tensor,
     scales: tl.tensor,
     states: tl.tensor,
     kept: tl.tuple,
@@ -220,6 +226,7 @@ def fold_states(
     if splits == 1:
         _deliver(
             out,
+            overflows,
             scales,
             kept,
             rows,

@@ -1,10 +1,9 @@
 """Which of an operation's results are undefined, given which elements of its sources are."""
 
-from functools import cached_property
-
 import numpy as np
 
 from tilefold.dtypes import Array
+from tilefold.forking import cached_property
 from tilefold.language.debugging import Stepper
 from tilefold.language.trace import REDUCTIONS, Access, Operation
 
