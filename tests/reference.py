@@ -129,10 +129,28 @@ def spot_checks(count, most):
     return np.unique([*every[: most // 4], *every[:: 2 * count // most], *every[-most // 4 :]])
 
 
+def _plain_call(x, mode, axes, skipna, dtype, where, options):
+    """If the call is refused, check that a slice gives cause, and then take the way out that the error names."""
+    call = functools.partial(getattr(tilefold, mode), x, axes, skipna=skipna, where=where, **options)
+    try:
+        return call(dtype=dtype), dtype
+    except (OverflowError, ValueError) as error:
+        refusal = error
+    visible = slices(np.broadcast_to(True if where is None else where, x.shape), axes)
+    rows = [list(itertools.compress(*pair)) for pair in zip(as_python(slices(x, axes)), visible, strict=True)]
+    if isinstance(refusal, OverflowError):
+        limits = np.iinfo(result_type(mode, native(x).dtype))
+        assert dtype is None and any(not limits.min <= exact(mode, row)[0] <= limits.max for row in rows)
+        return call(dtype=limits.dtype), limits.dtype
+    assert "nothing is left" in str(refusal), refusal
+    assert any(all(skipna and value != value for value in row) for row in rows)
+    return call(dtype=dtype, fill_value=0), dtype
+
+
 def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=None, **options):
     """`result` is for one that came about in another way than the plain call."""
     if result is None:
-        result = getattr(tilefold, mode)(x, axes, skipna=skipna, dtype=dtype, where=where, **options)
+        result, dtype = _plain_call(x, mode, axes, skipna, dtype, where, options)
     result, visible = np.asarray(result), slices(np.broadcast_to(True if where is None else where, x.shape), axes)
     source = native(x).dtype
     assert result.dtype == (dtype or result_type(mode, source))
@@ -143,7 +161,7 @@ def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=Non
         values = [v for v in itertools.compress(everything, shown) if v == v or not skipna]
         true, slack = exact_spread(mode, values, options.get("ddof", 0)) if mode in SPREADS else exact(mode, values)
         if dtype is None and result.dtype not in FLOATS and true == true:
-            assert (got - true) % 2**64 == 0, (got, true)
+            assert got == true, (got, true)
         elif mode in ("max", "min") or isinstance(true, float):
             assert same(got, convert(true, result.dtype)), (got, true)
             assert true != 0 or result.dtype not in FLOATS or math.copysign(1, got) == math.copysign(1, true)

@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 
+import ml_dtypes
 import numpy as np
 
 from reference import (
@@ -67,7 +68,7 @@ def check_average(result, x, axes, where, weights, skipna=False):
     rows = slices(np.broadcast_to(weights, x.shape), axes)
     for number, pairs in visible_elements(x, axes, where):
         own = as_python(rows[number])
-        terms = [(v, own[at]) for v, at in pairs if v == v or not skipna]
+        terms = [(v, own[at]) for v, at in pairs if (v == v or not skipna) and own[at] != 0]
         total = sum(Fraction(weight) for _, weight in terms)
         if not total or not all(math.isfinite(v) for v, _ in terms):
             assert not math.isfinite(found[number])
@@ -130,6 +131,18 @@ def check_trimmed_mean(result, x, axes, where, proportion):
         _assert_near(found[number], *_mean(values[cut : len(values) - cut]), result.dtype)
 
 
+_MAD_TO_STD = 1.482602218505602
+
+
+def _bound(middle, width, spread, sigma):
+    """In float64, unless that overflows on the way."""
+    unit = _MAD_TO_STD if spread == "mad" else 1
+    rounded = middle + width * unit * sigma
+    if math.isfinite(rounded):
+        return rounded
+    return convert(Fraction(middle) + Fraction(width) * Fraction(unit) * Fraction(sigma), np.dtype("f8"))
+
+
 def _clip(values, sigmas, maxiters, center, spread):
     """The last bounds, and whether an element lay within rounding of any."""
     bounds, is_close = (math.nan, math.nan), False
@@ -137,8 +150,9 @@ def _clip(values, sigmas, maxiters, center, spread):
         if not values:
             break
         middle = _median(values) if center == "median" else float(_mean(values)[0])
-        width = 1.482602218505602 * _mad(values) if spread == "mad" else float(exact_spread("std", values, 0)[0])
-        bounds = middle - width * sigmas[0], middle + width * sigmas[1]
+        width = _mad(values) if spread == "mad" else float(exact_spread("std", values, 0)[0])
+        bounds = _bound(middle, width, spread, -sigmas[0]), _bound(middle, width, spread, sigmas[1])
+        width *= _MAD_TO_STD if spread == "mad" else 1
         reach = (abs(middle) + width * max(sigmas)) * 1e-11 + 1e-322
         is_exact = center == "median" and (spread == "mad" or values[0] == values[-1])
         is_close |= not is_exact and any(abs(v - bound) <= reach for v in values for bound in bounds)
@@ -164,7 +178,9 @@ def check_sigma_clipped(result, x, axes, where, sigma=3.0, maxiters=5, center="m
         slack = max(map(abs, bounds)) * 1e-11
         for got, bound in zip(got_bounds, bounds, strict=True):
             if math.isfinite(slack) or bound != bound:
-                _assert_near(got, bound, slack if bound == bound else 0, dtype)
+                largest = float(ml_dtypes.finfo(dtype).max)
+                _assert_near(got, float(np.clip(bound, -largest, largest)), slack if bound == bound else 0, dtype)
+        assert count == sum(got_bounds[0] <= v <= got_bounds[1] for v, _ in pairs)
 
 
 def _along_one_axis(check, **fixed):

@@ -99,7 +99,7 @@ def test_nothing_to_reduce():
         for name, answer in answers.items():
             assert_same_bits(getattr(tilefold, name)(empty, 1), np.full(2, answer, "f4"))
             assert getattr(tilefold, name)(empty, 0).shape == (0,)
-        assert tilefold.mean(empty, dtype="i4") == 0
+        assert tilefold.mean(empty, dtype="i4", fill_value=-1) == -1
     for call in (tilefold.max, tilefold.min, tilefold.nanmedian_dim, tilefold.median_dim):
         with pytest.raises(ValueError, match="length 0"):
             call(empty, 1)

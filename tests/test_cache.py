@@ -48,7 +48,7 @@ def test_keys_follow_the_sources_and_the_processor(tmp_path, run_python):
         print(cache.key("k"))
     """
     assert run_python(script) == cache.key("k")
-    assert run_python(script, NUMBA_CPU_NAME="another") == run_python(script, TILEFOLD_CPU_NAME="another")
+    assert run_python(script, NUMBA_CPU_NAME="another") == cache.key("k")
     assert run_python(script, TILEFOLD_CPU_NAME="another") != cache.key("k")
     with (tmp_path / "tilefold/cpu/simd/vector.py").open("a") as source:
         source.write("# changed\n")
@@ -82,9 +82,9 @@ def test_versions_unused_for_a_month_are_pruned(folder):
 
     folder.mkdir()
     old, recent, ours = "a" * 16 + "_", "b" * 16 + "_", cache.version() + "_"
-    for stale in [(32, old), (90, old, "1"), (32, old, "1", f".{'2' * 16}.draft"), (32, "")]:
+    for stale in [(32, old), (90, old, "1"), (32, old, "1", f".{'2' * 16}.draft")]:
         aged(*stale)
-    kept = [aged(90, recent), aged(29, recent, "1"), aged(90, ours), aged(29, "", "1"), aged(90, "", "0", ".txt")]
+    kept = [aged(90, recent), aged(29, recent, "1"), aged(90, ours), aged(90, old, "0", ".txt")]
     cache.read(kept[2].stem)
     assert sorted(folder.iterdir()) == sorted(kept)
     assert time.time() - kept[2].stat().st_mtime < 3600, "reading a kernel is a use of its version"

@@ -56,7 +56,7 @@ def test_other_results_with_nothing_left():
         0,
         1,
     ]
-    assert tilefold.mean(INTEGERS, **options, dtype="i4").tolist() == [1, 0]
+    assert tilefold.mean(INTEGERS, **options, dtype="i4", fill_value=-1).tolist() == [1, -1]
     for call in (tilefold.mean, tilefold.median, lambda x, **options: tilefold.max(x, **options, dtype="f8") - 1):
         np.testing.assert_array_equal(call(INTEGERS, **options), [1, np.nan])
     assert tilefold.count(np.ma.masked_all(3)) == 0 and tilefold.count(np.zeros((2, 0)), 1).tolist() == [0, 0]

@@ -33,7 +33,10 @@ def test_matches_exact_arithmetic(dtype, result, data):
     q, method, skipna = data.draw(
         st.tuples(Q | st.lists(Q, min_size=1, max_size=4), st.sampled_from(METHODS), st.booleans())
     )
-    found = (tilefold.nanquantile if skipna else tilefold.quantile)(x, q, axes, method=method, dtype=result)
+    fill = 0 if result == "i2" else None  # a slice may have only NaN
+    found = (tilefold.nanquantile if skipna else tilefold.quantile)(
+        x, q, axes, method=method, dtype=result, fill_value=fill
+    )
     check_quantiles(found, x, q, axes, method, skipna=skipna, dtype=result and np.dtype(result))
 
 

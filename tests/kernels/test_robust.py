@@ -29,6 +29,7 @@ def check_all(x, axes, where, proportion, **clipping):
 @given(data=st.data())
 def test_any_layout_and_mask(dtype, data):
     x, axes = data.draw(strategies.arrays_and_axes(np.dtype(dtype), most=1200))
+    x = x >> 11 if dtype == "u8" else x  # larger integers are refused
     where = data.draw(st.none() | strategies.masks(x.shape))
     check_all(x, axes, where, data.draw(st.sampled_from([0, 0.1, 0.499])), **data.draw(CLIPPING))
 

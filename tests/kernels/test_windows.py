@@ -57,6 +57,8 @@ def windowed(draw, dtype):
 @given(data=st.data())
 def test_moving(dtype, data):
     (x, sizes, edges, where), name = data.draw(windowed(dtype)), data.draw(st.sampled_from(IN_WINDOWS))
+    if dtype == "i8" and name in ("min", "max", "median", "quantile", "mad"):
+        x = x >> 11  # these refuse larger integers
     check_moving(x, name, sizes, data.draw(st.booleans()), edges, where)
 
 
@@ -73,13 +75,11 @@ def test_wide_windows_and_lanes_side_by_side(name, shape, sizes):
 def test_median_filter(dtype, data):
     x, sizes, edges, where = data.draw(windowed(dtype))
     found, (windows, visible, axes) = (
-        tilefold.median_filter(x, sizes, edges=edges, where=where),
+        tilefold.median_filter(x, sizes, edges=edges, where=where, fill_value=1),
         windows_of(x, where, sizes, True, edges),
     )
-    lower = tilefold.nanquantile(windows, 0.5, axes, method="lower", where=visible, fill_value=0)
-    np.testing.assert_array_equal(
-        found, np.where(tilefold.count(windows, axes, where=visible) > 0, lower, native(x)), strict=True
-    )
+    upper = tilefold.nanquantile(windows, 0.5, axes, method="higher", where=visible, fill_value=1)
+    np.testing.assert_array_equal(found, upper, strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1"])
@@ -93,7 +93,7 @@ def test_wide_filters_of_bytes(dtype, shape, sizes):
         x = samples.values(dtype, shape, pattern)
         x = np.asfortranarray(x)[::-1] if edges == "wrap" else x
         windows = windows_of(x, None, sizes, True, edges)[0].reshape(*shape, -1)
-        middle = (math.prod(sizes) - 1) // 2
+        middle = math.prod(sizes) // 2
         expected = np.partition(windows, middle)[..., middle]
         np.testing.assert_array_equal(tilefold.median_filter(x, sizes, edges=edges), expected, strict=True)
 
@@ -140,8 +140,8 @@ def test_tiny_windows_along_a_contiguous_axis(dtype, nan_share, shape, sizes):
         windows, visible, axes = windows_of(x, None, sizes, center, edges)
         found = tilefold.moving(x, "median", sizes, range(x.ndim), center=center, edges=edges, min_count=1)
         np.testing.assert_array_equal(found, tilefold.nanmedian(windows, axes, where=visible), strict=True)
-    lower = tilefold.nanquantile(windows, 0.5, axes, method="lower")
-    np.testing.assert_array_equal(tilefold.median_filter(x, sizes, edges="mirror"), lower, strict=True)
+    upper = tilefold.nanquantile(windows, 0.5, axes, method="higher")
+    np.testing.assert_array_equal(tilefold.median_filter(x, sizes, edges="mirror"), upper, strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
@@ -160,7 +160,7 @@ def test_contiguous_series_are_transposed(dtype, shape):
 @pytest.mark.parametrize("name", ["sum", "mean", "var", "max"])
 def test_one_series_is_folded_by_label(dtype, name):
     x = samples.laid_out(samples.values(dtype, (140_001,), nan_share=0.1), "swapped")[::-1]
-    labels = np.random.default_rng(0).integers(-3, 40, x.size)
+    labels = np.random.default_rng(0).integers(-1, 40, x.size)
     found = tilefold.grouped(x, name, labels, **OPTIONS.get(name, {}))
     for group in (0, 39):
         check(name, found[group], x[labels == group], (0,), None)

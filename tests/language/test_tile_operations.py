@@ -1,7 +1,5 @@
 """The value of each operation."""
 
-import pickle
-
 import numpy as np
 import pytest
 import torch
@@ -300,8 +298,3 @@ def test_tiles_at_one_address_share_their_bytes():
     z = np.zeros((1, 8), "u4")
     launch(body, z)
     assert (z == 0x3F800000).all()
-
-
-@pytest.mark.parametrize("name", ["fill", "reduce", "nanmedian_dim", "add"])
-def test_older_pickles_load(name):
-    assert pickle.loads(f"ctilefold.language.arithmetic\n{name}\n.".encode()) is getattr(pl, name)

@@ -88,10 +88,16 @@ class Call(NamedTuple):
         return self.statistic.outputs[0].dtype(self.source, self.options) is None
 
     @property
+    def refuses_overflow(self) -> bool:
+        """Whether the result is an integer that grows with the slice, and is an error once it does not fit."""
+        grows = self.statistic.outputs[0].integer_range is not None
+        return grows and not self.saturates and not is_float(self.source)
+
+    @property
     def can_overflow(self) -> bool:
-        """Whether the input's type and length allow an integer result that does not fit, which is an error."""
+        """Whether the input's type and length allow that error."""
         result_range = self.statistic.outputs[0].integer_range
-        if result_range is None or self.saturates or is_float(self.source):
+        if result_range is None or not self.refuses_overflow:
             return False
         least, most = result_range(*integer_range(self.source), self.length)
         lowest, highest = integer_range(self.dtypes[0])

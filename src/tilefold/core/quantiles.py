@@ -27,9 +27,10 @@ def as_quantiles(q: object) -> Numbers:
 
 def as_decimal(share: object) -> object:
     """Widen one of NumPy's narrow floats as `q` is widened, and leave anything else as it is."""
-    is_numpys = isinstance(share, np.generic) or (type(share) is np.ndarray and share.ndim == 0)
-    array = np.asarray(share) if is_numpys else None
-    return _numbers(share, array)[0] if array is not None and is_float(array.dtype) else share
+    if not (isinstance(share, np.generic) or (type(share) is np.ndarray and share.ndim == 0)):
+        return share
+    array = np.asarray(share)
+    return _numbers(share, array)[0] if is_float(array.dtype.newbyteorder("=")) else share
 
 
 def _numbers(q: object, array: Array) -> list[float]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+import numpy.ma  # NumPy would import it on first use, in the middle of a call, where a fork may come
 
 from tilefold.backends.array import missing_integers
 from tilefold.backends.array.base import Plan

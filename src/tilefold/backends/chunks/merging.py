@@ -11,12 +11,12 @@ from tilefold.backends.array.counting import CountPlan
 from tilefold.backends.array.plans import plan_for
 from tilefold.backends.chunks.passes import Passes
 from tilefold.core import results
-from tilefold.core.call import reduced_shape
+from tilefold.core.call import Request, reduced_shape, resolve
 from tilefold.core.methods import Folding, method_of
 from tilefold.core.operands import Operand
 from tilefold.cpu.fold import chunk_totals, positions
 from tilefold.cpu.fold.endings import Recipe
-from tilefold.dtypes import F64, I64, Array
+from tilefold.dtypes import F64, I64, Array, DType
 
 
 class Partial(NamedTuple):
@@ -57,6 +57,13 @@ class MergedCounts(Passes):
 
 
 class MergedFold(MergedCounts):
+    def __init__(self, request: Request, shape: Sequence[int], dtype: DType) -> None:
+        call = resolve(request, shape, dtype)
+        # No chunk can tell whether an integer result will fit, and the length of the whole may be unknown. So all keep
+        # the exact totals that an explicit `dtype=` asks for, and the last step checks them.
+        self._must_fit = call.refuses_overflow
+        super().__init__(request._replace(dtype=call.dtypes[0]) if self._must_fit else request, shape, dtype)
+
     @property
     def _careful(self) -> bool:
         """No chunk can tell whether the whole will overflow."""
@@ -64,7 +71,8 @@ class MergedFold(MergedCounts):
 
     @property
     def _recipe(self) -> Recipe:
-        return method_of(self._call, Folding).recipe_for(self._call, self._careful)
+        recipe = method_of(self._call, Folding).recipe_for(self._call, self._careful)
+        return recipe._replace(checks_fit=self._must_fit)
 
     def _scan_elements(self, chunk: Operand, start: Sequence[int]) -> Partial:
         plan = plan_for(self._request, chunk)
@@ -103,6 +111,6 @@ class MergedFold(MergedCounts):
         else:
             parameter = method_of(call, Folding).parameter(call)
             result, is_doubtful = chunk_totals.finish(np.ascontiguousarray(totals), self._recipe, counts, parameter)
-            if is_doubtful and call.can_overflow:
+            if is_doubtful and self._must_fit:
                 raise results.overflow_error(call)
         return folding.mark_empty(call, result, counts, is_masked)
