@@ -35,8 +35,8 @@ def composite(scenes: xr.DataArray, clear: xr.DataArray) -> xr.Dataset:
         {
             "monthly": tx.grouped(scenes, "median", "time.month", where=clear, dtype="float32"),
             "baseline": tx.moving(nir, "median", {"time": 9}, center=True, min_count=1, where=clear),
-            "median": tx.nanmedian(scenes, "time", where=clear, dtype="float32"),
-            "range": tx.nanquantile(scenes, [0.1, 0.9], "time", where=clear, dtype="float32"),
+            "median": tx.median(scenes, "time", where=clear, dtype="float32"),
+            "range": tx.quantile(scenes, [0.1, 0.9], "time", where=clear, dtype="float32"),
             "spread": tx.std(scenes, "time", where=clear, dtype="float32"),
             "greenest": tx.argmax(nir, "time", where=clear),
         }
@@ -48,6 +48,6 @@ if __name__ == "__main__":
     # Whole in time, so that no data has to move between chunks.
     result = composite(scenes.chunk(band=1, y=512, x=512), clear).compute()
     print(dict(result.sizes))
-    assert all(tx.max(result[name], skipna=True) < 10_000 for name in ("monthly", "baseline", "range"))
+    assert all(tx.max(result[name]) < 10_000 for name in ("monthly", "baseline", "range"))
     assert tx.median(abs(result["greenest"] - peak)) <= 1
     print("no cloud is left, and the greenest dates match those that were planted")

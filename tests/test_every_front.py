@@ -45,7 +45,10 @@ def call(statistic, x, axis, where, module=tilefold):
     weights = weights_for(statistic, x)
     if weights and module is tilefold.xarray:
         weights["weights"] = xr.DataArray(weights["weights"], dims=DIMS[-1])
-    found = getattr(module, statistic.name)(x, **{keyword: axis}, where=where, **weights, **options_of(statistic))
+    options = options_of(statistic)
+    if module is tilefold.xarray:  # It skips NaN by default, where the reference does not.
+        options.setdefault("skipna", statistic.fixed.get("skipna", False))
+    found = getattr(module, statistic.name)(x, **{keyword: axis}, where=where, **weights, **options)
     return list(found) if statistic.result_tuple else [found]
 
 

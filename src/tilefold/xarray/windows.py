@@ -1,0 +1,92 @@
+"""Moving windows, with the dimensions and coordinates of xarray's `rolling`."""
+
+import math
+from collections.abc import Hashable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from tilefold.api import windows
+from tilefold.core.arguments import as_index
+from tilefold.core.statistic import Statistic
+from tilefold.core.windows import IN_WINDOWS
+from tilefold.stats.reductions import COUNT
+from tilefold.xarray.arguments import Data, SameLabelled, check_is_labelled, dims_of, job_for, refuse_foreign_words
+from tilefold.xarray.assembly import results_of
+from tilefold.xarray.scope import Scope, declared
+from tilefold.xarray.storage import both, is_float_array, with_nan
+
+
+class _Shape(NamedTuple):
+    """The window, as the caller described it."""
+
+    sizes: Mapping[Hashable, int]
+    center: bool
+    min_count: int | None
+    edges: str
+
+
+class _Windows(Scope):
+    has_own_type = True
+
+    def __init__(self, shape: _Shape, array: xr.DataArray, rolled: tuple[Hashable, ...]) -> None:
+        self.dims = array.dims
+        self._shape = shape
+        self._sizes = [shape.sizes[dim] for dim in rolled]
+        self._axes = array.get_axis_num(rolled)
+
+    def compute(
+        self, statistic: Statistic, data: Data, mask: Data | None, options: Mapping[str, Any], skipna: bool = True
+    ) -> list[Data]:
+        shape = self._shape
+        slide = partial(windows.moving, window=self._sizes, axis=self._axes, center=shape.center, edges=shape.edges)
+        # A variable that lacks some of the dimensions has a smaller window, which may never reach `min_count`.
+        is_too_small = shape.min_count is not None and shape.min_count > math.prod(self._sizes)
+        found = slide(data, statistic.name, min_count=None if is_too_small else shape.min_count, where=mask, **options)
+        if is_too_small and statistic is not COUNT:
+            return [np.full_like(found, np.nan)]
+        if not skipna and is_float_array(data):
+            is_nan = np.isnan(data)
+            found = with_nan(found, slide(is_nan, "count", where=both(mask, is_nan)) > 0)
+        return [found]
+
+    def by_xarray(self, method: str, array: xr.DataArray, options: Mapping[str, Any]) -> None:
+        return None  # The windows of xarray itself fail on most of these types, or turn dates into integers.
+
+
+def moving(
+    x: SameLabelled,
+    statistic: str,
+    window: Mapping[Hashable, int],
+    *,
+    center: bool = False,
+    min_count: int | None = None,
+    where: xr.DataArray | None = None,
+    edges: str = "shrink",
+    skipna: bool | None = None,
+    keep_attrs: bool | None = None,
+    **options: Any,
+) -> SameLabelled:
+    """`tilefold.moving`, with a size for each dimension by name, as in {"time": 31}.
+
+    With fewer than `min_count` valid elements, by default the whole window, the result is NaN.
+    With `skipna=False`, so is that of any window with a missing element.
+    """
+    refuse_foreign_words("moving", options, "window", takes_min_count=True)
+    check_is_labelled(x)
+    if not isinstance(window, Mapping):
+        raise TypeError(f"window must map dimensions to sizes, as {{'time': 31}} does, not {window!r}")
+    dims = dims_of(x, list(window))
+    sizes = {dim: as_index(size, "window") for dim, size in window.items()}
+    if min(sizes.values(), default=1) < 1:
+        raise ValueError(f"window is {window!r}; each size must be 1 or more")
+    elements = math.prod(sizes.values())
+    if min_count is not None and not 0 <= as_index(min_count, "min_count") <= elements:
+        raise ValueError(f"min_count is {min_count}; it must be from 0 to the window's {elements} elements")
+
+    job = job_for(declared(statistic, IN_WINDOWS, options), options, skipna=skipna, keep_attrs=keep_attrs, where=where)
+    scope_for = partial(_Windows, _Shape(sizes, center, min_count, edges))
+    result: SameLabelled = results_of(job, x, dims, scope_for, x.coords, stacklevel=3)[0]
+    return result
