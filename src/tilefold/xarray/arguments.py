@@ -1,6 +1,6 @@
 """Check the arguments that all the functions share, and hold them as a `Job`."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from types import EllipsisType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -8,6 +8,7 @@ import xarray as xr
 
 from tilefold.core.arguments import as_index
 from tilefold.core.statistic import Statistic
+from tilefold.core.vocabulary import unknown_option
 from tilefold.stats import STATISTICS
 
 Dims: TypeAlias = Hashable | Iterable[Hashable] | EllipsisType | None
@@ -17,11 +18,11 @@ SameLabelled = TypeVar("SameLabelled", xr.DataArray, xr.Dataset)
 # A NumPy or Dask array. NumPy's functions and operators serve both, and keep the second lazy.
 Data: TypeAlias = Any
 
+# What to do in place of the array API's options that have no counterpart here.
 _ADVICE = {
     "keepdims": "call expand_dims on the result",
     "keepdim": "call expand_dims on the result",
     "out": "assign the result",
-    "interpolation": "use method=",
 }
 
 
@@ -95,13 +96,13 @@ def dims_of(x: Labelled, dim: Dims) -> tuple[Hashable, ...]:
     return dims
 
 
-def refuse_foreign_words(function: str, keywords: Iterable[str], dims_word: str, takes_min_count: bool) -> None:
-    """Answer another library's keyword with ours. `dims_word` is the argument that names the dimensions."""
-    advice = dict(_ADVICE)
-    for word in {"axis", "axes", "dim", "dims"} - {dims_word}:
-        advice[word] = f"name the dimensions in {dims_word}="
-    if takes_min_count:
-        advice["min_periods"] = "use min_count="
-    for word in keywords:
-        if word in advice:
-            raise TypeError(f"{function} has no argument {word}; {advice[word]}")
+def check_keywords(function: str, given: Iterable[str], own: Collection[str], dims_word: str = "dim") -> None:
+    """Answer a keyword that is not among `own` with our word. `dims_word` is the argument that names the dimensions."""
+    for word in given:
+        if word in own:
+            continue
+        if word in ("axis", "axes", "dim", "dims"):
+            raise TypeError(f"{function} has no option {word}; name the dimensions in {dims_word}")
+        if word in _ADVICE:
+            raise TypeError(f"{function} has no option {word}; {_ADVICE[word]}")
+        raise unknown_option(function, word, own)

@@ -10,14 +10,16 @@ import xarray as xr
 from tilefold.api import windows
 from tilefold.core.quantiles import as_quantiles
 from tilefold.core.statistic import Scale, Statistic
-from tilefold.core.windows import IN_GROUPS
+from tilefold.core.windows import IN_GROUPS, skipping_nan
 from tilefold.xarray.alignment import with_dims
-from tilefold.xarray.arguments import Data, SameLabelled, check_is_labelled, job_for, refuse_foreign_words
+from tilefold.xarray.arguments import Data, SameLabelled, check_is_labelled, check_keywords, job_for
 from tilefold.xarray.assembly import coordinates_without, results_of
 from tilefold.xarray.keys import Membership, membership_for
 from tilefold.xarray.reductions import with_room_for_quantiles
-from tilefold.xarray.scope import Scope, declared
+from tilefold.xarray.scope import Scope, declared, option_names
 from tilefold.xarray.storage import both, is_float_array, with_nan
+
+_KEYWORDS = "by", "min_count", "where", "skipna", "keep_attrs"
 
 
 class _Groups(Scope):
@@ -68,9 +70,10 @@ def grouped(
     A gap in a resampling is NaN, and so is a group with fewer than `min_count` valid elements.
     With `skipna=False`, so is any group with a missing element.
     """
-    refuse_foreign_words("grouped", options, "by", takes_min_count=True)
+    chosen: Statistic = declared(statistic, IN_GROUPS)
+    check_keywords(f"a grouped {chosen}", options, [*_KEYWORDS, *option_names(chosen)], dims_word="by")
+    skipping_nan(statistic, IN_GROUPS, options)  # This checks their values.
     check_is_labelled(x)
-    chosen = declared(statistic, IN_GROUPS, options)
     job = job_for(chosen, options, skipna=skipna, keep_attrs=keep_attrs, where=where, min_count=min_count)
     membership = membership_for(x, by)
     new_dim = membership.new_dim

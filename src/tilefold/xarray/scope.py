@@ -7,7 +7,6 @@ from typing import Any
 import xarray as xr
 
 from tilefold.core.statistic import Statistic
-from tilefold.core.windows import skipping_nan
 from tilefold.stats import STATISTICS
 from tilefold.stats.reductions import COUNT
 from tilefold.xarray.arguments import Data
@@ -35,7 +34,14 @@ class Scope(ABC):
         return self.compute(COUNT, data, mask, {})[0]
 
 
-def declared(name: str, allowed: tuple[str, ...], options: Mapping[str, object]) -> Statistic:
-    """Look up the statistic of a window or a group, and check its options."""
-    skipping = skipping_nan(name, allowed, options).statistic
-    return STATISTICS[skipping.name.removeprefix("nan")]
+def declared(name: str, allowed: tuple[str, ...]) -> Statistic:
+    """Look up the statistic of a window or a group."""
+    if not isinstance(name, str) or name.lower() not in allowed:
+        raise ValueError(f"statistic is {name!r}; it must be one of {', '.join(allowed)}")
+    return STATISTICS[name.lower()]
+
+
+def option_names(statistic: Statistic) -> list[str]:
+    """List the options that the statistic brings to a group. A window takes all but `dtype` and `fill_value`."""
+    names = [option.name for option in statistic.all_options if option.name not in ("skipna", "initial")]
+    return [*names, "dtype"] if statistic.takes_dtype else names

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode
 from tilefold.stats import by_mode
-from tilefold.xarray.arguments import Dims, Job, SameLabelled, job_for, refuse_foreign_words
+from tilefold.xarray.arguments import Dims, Job, SameLabelled, check_keywords, job_for
 from tilefold.xarray.meanings import Meaning, meaning_of
 from tilefold.xarray.reductions import reduced
 
@@ -47,7 +47,7 @@ def function_for(statistic: Statistic) -> Callable[..., object]:
     signature = _signature(statistic)
 
     def function(*arguments: object, **keywords: object) -> object:
-        refuse_foreign_words(statistic.name, keywords, "dim", "min_count" in signature.parameters)
+        check_keywords(statistic.name, keywords, signature.parameters)
         given = signature.bind(*arguments, **keywords).arguments
         return reduced(_job(statistic, given), given["x"], given.get("dim"))
 
@@ -72,9 +72,7 @@ def reduce(
     **unknown: object,
 ) -> SameLabelled:
     """`tilefold.reduce` over the dimensions `dim`, or all. Missing elements are skipped unless `skipna` is False."""
-    refuse_foreign_words("reduce", unknown, "dim", takes_min_count=False)
-    if unknown:
-        raise TypeError(f"reduce has no argument {', '.join(unknown)}")
+    check_keywords("reduce", unknown, ("x", "mode", "dim", "where", "skipna", "dtype", "keep_attrs"))
     job = job_for(by_mode(mode), {"dtype": dtype}, skipna=skipna, keep_attrs=keep_attrs, where=where)
     result: SameLabelled = reduced(job, x, dim)
     return result

@@ -11,12 +11,14 @@ import xarray as xr
 from tilefold.api import windows
 from tilefold.core.arguments import as_index
 from tilefold.core.statistic import Statistic
-from tilefold.core.windows import IN_WINDOWS
+from tilefold.core.windows import IN_WINDOWS, skipping_nan
 from tilefold.stats.reductions import COUNT
-from tilefold.xarray.arguments import Data, SameLabelled, check_is_labelled, dims_of, job_for, refuse_foreign_words
+from tilefold.xarray.arguments import Data, SameLabelled, check_is_labelled, check_keywords, dims_of, job_for
 from tilefold.xarray.assembly import results_of
-from tilefold.xarray.scope import Scope, declared
+from tilefold.xarray.scope import Scope, declared, option_names
 from tilefold.xarray.storage import both, is_float_array, with_nan
+
+_KEYWORDS = "window", "center", "min_count", "where", "edges", "skipna", "keep_attrs"
 
 
 class _Shape(NamedTuple):
@@ -74,7 +76,10 @@ def moving(
     With fewer than `min_count` valid elements, by default the whole window, the result is NaN.
     With `skipna=False`, so is that of any window with a missing element.
     """
-    refuse_foreign_words("moving", options, "window", takes_min_count=True)
+    chosen: Statistic = declared(statistic, IN_WINDOWS)
+    own: list[str] = [name for name in option_names(chosen) if name not in ("dtype", "fill_value")]
+    check_keywords(f"a moving {chosen}", options, [*_KEYWORDS, *own], dims_word="window")
+    skipping_nan(statistic, IN_WINDOWS, options)  # This checks their values.
     check_is_labelled(x)
     if not isinstance(window, Mapping):
         raise TypeError(f"window must map dimensions to sizes, as {{'time': 31}} does, not {window!r}")
@@ -86,7 +91,7 @@ def moving(
     if min_count is not None and not 0 <= as_index(min_count, "min_count") <= elements:
         raise ValueError(f"min_count is {min_count}; it must be from 0 to the window's {elements} elements")
 
-    job = job_for(declared(statistic, IN_WINDOWS, options), options, skipna=skipna, keep_attrs=keep_attrs, where=where)
+    job = job_for(chosen, options, skipna=skipna, keep_attrs=keep_attrs, where=where)
     scope_for = partial(_Windows, _Shape(sizes, center, min_count, edges))
     result: SameLabelled = results_of(job, x, dims, scope_for, x.coords, stacklevel=3)[0]
     return result
