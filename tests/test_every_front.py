@@ -108,6 +108,8 @@ def test_against_the_reference(statistic, front, tmp_path, monkeypatch):
         x, where = samples.values(dtype, visible.shape, nan_share=0.01), where if front in MASKING else None
         if dtype == "f8":  # a slice that is all NaN, and one that is all hidden
             x[0, 0], visible[0, 1] = np.nan, False
+        if dtype == "i2" and statistic.name == "prod":  # a larger product is refused
+            x = x % 3 + 1
         found = front(statistic, x, axis, where)
         RULES[statistic.name](
             found if statistic.result_tuple else found[0],

@@ -51,6 +51,13 @@ def test_chunks_of_unknown_sizes_do_not_hide_an_overflow():
         tilefold.prod(x[x > 0]).compute()
 
 
+def test_a_chunk_is_not_truncated_to_its_declared_type():
+    x = da.from_array(np.array([1, 2, 3, 5]), 2)
+    assert tilefold.sum(x.map_blocks(lambda chunk: chunk * 1.0, dtype=int)).compute() == 11
+    with pytest.raises(TypeError, match="do not fit int64"):
+        tilefold.sum(x.map_blocks(lambda chunk: chunk / 2, dtype=int)).compute()
+
+
 def test_an_overflow_leaves_out_untouched():
     x, out = np.ones((5000, 2), "i8"), np.zeros(5000, "i8")
     x[-1] = 2**62

@@ -10,12 +10,12 @@ import dask.array as da
 import numpy as np
 from dask.array.utils import meta_from_array
 
-from tilefold.backends.array.missing_integers import with_nan
+from tilefold.backends.array.missing_integers import exactly_with_nan
 from tilefold.core.arrays import is_masked
 from tilefold.core.foreign import as_numpy, is_list_of_arrays
 from tilefold.core.operands import check_broadcasts, check_where
 from tilefold.core.weights import Axes, laid
-from tilefold.dtypes import DType, supported
+from tilefold.dtypes import Array, DType, supported
 
 Lazy: TypeAlias = da.Array
 
@@ -45,7 +45,16 @@ def _as_declared(dtype: DType, sizes: Sequence[_Sizes], chunk: object, block_id:
         raise ValueError(f"chunk {tuple(block_id)} has shape {array.shape}, but its Dask array declares {shape}")
     if is_masked(array) and not np.ma.isMaskedArray(array):
         array = np.ma.MaskedArray(np.asarray(array), np.broadcast_to(array.mask, array.shape))
-    return array if array.dtype.newbyteorder("=") == dtype.newbyteorder("=") else array.astype(dtype)
+    return array if array.dtype.newbyteorder("=") == dtype.newbyteorder("=") else _cast(array, dtype)
+
+
+def _cast(chunk: Array, dtype: DType) -> Array:
+    """A float type may round the chunk's values. An integer type must hold them."""
+    with np.errstate(invalid="ignore"):
+        cast = chunk.astype(dtype)
+    if dtype.kind in "biu" and not np.ma.allequal(cast, chunk):
+        raise TypeError(f"a chunk has {chunk.dtype} values that do not fit {dtype}, which its Dask array declares")
+    return cast
 
 
 def _stacked(x: Any) -> Lazy:
@@ -80,7 +89,10 @@ def _lazy_weights(given: object, x: Lazy, axis: Axes) -> Lazy:
 
 def lazy_inputs(data: object, mask: object, weights: object, keeps_na: bool, axis: Axes = None) -> list[Lazy]:
     """The data, then any `where` and any weights, with as many axes."""
-    x, others = _lazy(data if keeps_na else with_nan(data)), []  # a mask over pandas's NA would hide it
+    x, others = (
+        _lazy(data if keeps_na else exactly_with_nan(data, "a lazy call")),
+        [],
+    )  # a mask over pandas's NA would hide it
     if mask is not None:
         others.append(_lazy(mask))
         check_where(others[-1].dtype, others[-1].shape, x.shape)

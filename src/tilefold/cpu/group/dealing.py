@@ -10,6 +10,7 @@ from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.threads import get_num_threads
+from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.memory import load
 from tilefold.cpu.simd.scalars import get, prefetch, put
 from tilefold.dtypes import I64, Array, DType
@@ -41,6 +42,8 @@ def dealer(labels: DType, itemsize: int | None) -> Callable[[DealPlan, int, int,
         groups, step, room, cursors = plan.groups, plan.step, plan.room, get(arrays, CURSORS) + 8 * task * plan.groups
         table, data, dealt = get(arrays, LABELS), get(arrays, DATA), get(arrays, DEALT)
         for position in range(task * plan.share, min((task + 1) * plan.share, plan.length)):
+            if must_stop(arrays, position):
+                return 1
             label = label_at(table + position * label_size)
             if 0 <= label < groups:
                 place = get(cursors, label)

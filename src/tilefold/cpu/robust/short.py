@@ -31,6 +31,8 @@ INPUT, MASKS, OUTPUTS = 0, 1, 3  # a job's arrays
 _MOST_RESULTS = 6
 _TASK_ELEMENTS = 1 << 14
 _COST_PER_ELEMENT = 32  # in bytes that could be read in the same time
+_COST_PER_PASS = 8  # of clipping, for each element
+_ELEMENTS_PER_PASS = 32
 
 _scratch = job_regions()
 RESULTS = _scratch.take(_MOST_RESULTS * RESULT_PITCH)
@@ -148,5 +150,7 @@ def plan_short(
         value_count=len(roundings),
     )
     forms = [layout.form, *(mask.layout.form for mask in masks)]
-    work = kept.size * (reduced.size + 8) * _COST_PER_ELEMENT
+    # Clipping that has no limit on its passes seldom needs more than one for every few dozen elements.
+    passes = min(options.passes, reduced.size // _ELEMENTS_PER_PASS)
+    work = kept.size * (reduced.size + 8) * (_COST_PER_ELEMENT + _COST_PER_PASS * passes)
     return Job(kernel(run_tiles), plan, ceil_div(tiles.pieces, plan.tiles_per_task), work, forms)
