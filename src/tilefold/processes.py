@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+# The signals that ask a process to end. Windows has no SIGHUP, and only Windows has SIGBREAK.
+ENDINGS = [ending for ending in signal.Signals if ending.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 _PR_SET_PDEATHSIG = 1
 _ADDR_NO_RANDOMIZE = 0x0040000
 _CRASHES = "SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP"
@@ -48,7 +50,7 @@ def clean_up_when_terminated() -> Iterator[None]:
         yield
         return
     with ExitStack() as stack:
-        for ending in (signal.SIGTERM, signal.SIGHUP):
+        for ending in ENDINGS:
             if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
                 stack.callback(signal.signal, ending, signal.signal(ending, lambda number, _: sys.exit(128 + number)))
         yield

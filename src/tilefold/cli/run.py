@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -110,6 +111,9 @@ def run(
         if platform is not None:
             os.environ[platforms.VARIABLE] = platforms.choose(platform).name
         return run_script(file, arguments or [], debug, report)
+
+    if sys.platform != "linux":
+        raise OSError(f"cannot run {file}: C and C++ programs need Linux; use tilefold.dsp or tilefold.acl from Python")
 
     from tilefold.sdk import program
 
