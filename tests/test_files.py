@@ -46,7 +46,7 @@ def test_containers():
     fits.HDUList([fits.PrimaryHDU(), fits.ImageHDU(X + 0), fits.ImageHDU(-X, name="NEG")]).writeto("e.FIT")
     Path("f.fits.gz").write_bytes(gzip.compress(Path("e.FIT").read_bytes()))
     raw = "d.dump --raw-dtype FP32 --shape -1x5x4 --offset 0x10 --byteorder big"
-    for arguments in ("a.NPZ --key x", "b.npz", "c.safetensors --key x", raw, "e.FIT", "f.fits.gz --hdu 1"):
+    for arguments in ("a.NPZ --key x", "b.npz", "c.safetensors --key x", raw, "e.FIT --hdu 1", "f.fits.gz --hdu 1"):
         np.testing.assert_array_equal(contents(arguments), X, strict=True)
     np.testing.assert_array_equal(contents("e.FIT --hdu neg"), -X)
 
@@ -71,12 +71,6 @@ def test_fits_scaling_and_blank():
     unit.header.update(BSCALE=0.5, BZERO=10, BLANK=-32768)
     unit.writeto("x.fits")
     np.testing.assert_array_equal(contents("x.fits"), np.array([[10.5, np.nan, 15010]], "f4"), strict=True)
-
-
-def test_a_mask_extension_gets_a_warning(capsys):
-    fits.HDUList([fits.PrimaryHDU(X), fits.ImageHDU(X, name="MASK")]).writeto("x.fits")
-    np.testing.assert_array_equal(contents("x.fits"), X)
-    assert "MASK extension is not applied" in capsys.readouterr().err
 
 
 def test_bfloat16_survives_each_format():
@@ -174,7 +168,7 @@ BAD = [
     ("x.fits", GOOD["fits"].replace(b"=" + b" " * 20 + b"3", b"=" + b"3000000000".rjust(21)), "", "limit is 32"),
     ("x.fits", GOOD["fits"], "--hdu 3", "from 0 (PRIMARY)"),
     ("x.fits", GOOD["npy"], "", "not a FITS file"),
-    ("x.csv", b"1,2,3", "", "--raw-dtype"),
+    ("x.dump", bytes(8), "", "--raw-dtype"),
     ("x.bin", bytes(10), "--raw-dtype fp32", "a multiple of 4"),
     ("x.bin", bytes(12), "--raw-dtype fp32 --shape 2x2", "has 12 bytes, which does not fit float32 of shape (2, 2)"),
     ("x.bin", bytes(12), "--raw-dtype fp32 --offset 16", "past the end"),

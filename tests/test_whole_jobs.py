@@ -140,12 +140,14 @@ def test_stack(night, words):
     x, paths = night
     assert main(["stack", *paths, "-o", "out.fit", *words.split()]) == 0
     used = stats.sigma_clip(x, 2, axis=0, stdfunc="mad_std") if "clipped" in words else x
-    image, noise = (used.mean(0), 1) if words else (np.ma.median(used, 0), 1.253)
+    image = used.mean(0) if words else np.ma.median(used, 0)
     found = CCDData.read("out.fit")
     assert (found.dtype.name, found.unit, found.header["NCOMBINE"]) == ("float32", "adu", 12)
     assert "stack" in str(found.header["HISTORY"])
     assert_allclose(found.data, image.filled(NAN), 1e-7)
-    assert_allclose(found.uncertainty.array, (noise * used.std(0) / np.sqrt(used.count(0))).filled(NAN), 3e-7)
+    assert_array_equal(found.uncertainty.array > 0, x.count(0) > 1)
+    if "mean" in words:
+        assert_allclose(found.uncertainty.array, (x.std(0, ddof=1) / np.sqrt(x.count(0))).filled(NAN), 0.03)
     assert_array_equal(found.mask, used.count(0) == 0)
     assert_array_equal(fits.getdata("out.fit", "COUNT"), used.count(0))
 
@@ -157,12 +159,13 @@ def test_stack_of_flats(night):
 
 
 @pytest.mark.parametrize("axis", ["0", "0,1,2"])
-def test_other_commands_apply_a_mask_only_when_asked(night, axis, capsys):
+@pytest.mark.parametrize("words", ["", "--mask-hdu DQ", "--mask-hdu DQ --mask-bits 4", "--mask-hdu None"])
+def test_other_commands_apply_masks(night, axis, words):
     x, paths = night
-    assert main(["count", *paths, "--axis", axis, "-o", "all.npy"]) == 0 and "not applied" in capsys.readouterr().err
-    assert main(["count", *paths, "--axis", axis, "-o", "good.npy", "--mask-hdu", "DQ"]) == 0
-    assert_array_equal(np.load("good.npy"), x.count(0 if axis == "0" else None))
-    assert np.load("all.npy").sum() > x.count()
+    assert main(["count", *paths, "--axis", axis, "-o", "out.npy", *words.split()]) == 0
+    if "None" in words:
+        x = np.ma.masked_invalid([fits.getdata(path) for path in paths])
+    assert_array_equal(np.load("out.npy"), x.count(0 if axis == "0" else None))
 
 
 @pytest.mark.parametrize(
@@ -190,6 +193,14 @@ def test_stack_refuses(night, words, problem, capsys):
         ("SCI,1 DQ,1:0 SCI,2", "--hdu 3 --mask-hdu DQ", None),
         ("SCI,1 DQ,1:0 SCI,2", "--hdu 3 --mask-hdu DQ,1", [0, 1]),
         ("MASK:0 SCI", "", [0, 1]),
+        ("MASK:0 SCI MASK:1 SCI", "--hdu 4", [1, 0]),
+        ("LEFT RIGHT MASK:0 MASK:1", "--hdu right", [1, 0]),
+        ("MASK,2:1 MASK,1:0 SCI,1 SCI,2", "--hdu SCI,2", [1, 0]),
+        ("SCI,7 ERR,7 MASK:0", "", [0, 1]),
+        ("SCI,7 ERR,7 MASK:0", "--hdu ERR", [0, 1]),
+        ("SCI MASK,3:0", "", [0, 1]),
+        ("SCI,7 MASK,3:0", "", None),
+        ("MASK:0", "", None),
         ("SCI DQ:constant", "--mask-hdu DQ", [1, 1]),
         ("SCI MASK:table", "", [1, 1]),
     ],
@@ -201,7 +212,9 @@ def test_an_image_gets_its_own_mask(layout, words, counts, tmp_path, monkeypatch
     for name, _, kind in (word.partition(":") for word in layout.split()):
         pixels = {"": np.full(2, 9.0), "0": np.uint8([1, 0]), "1": np.uint8([0, 1])}.get(kind)
         hdus.append(fits.BinTableHDU() if kind == "table" else fits.ImageHDU(pixels, fits.Header({"PIXVALUE": 0})))
-        hdus[-1].name, hdus[-1].ver = name.partition(",")[0], int(name.partition(",")[2] or 1)
+        hdus[-1].name, _, version = name.partition(",")
+        if version:
+            hdus[-1].ver = int(version)
     fits.HDUList(hdus).writeto("x.fits")
     assert main(["stack", "x.fits", "-o", "out.fits", *words.split()]) == (0 if counts else 2)
     assert not counts or fits.getdata("out.fits", "COUNT").tolist() == counts

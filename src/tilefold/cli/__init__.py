@@ -1,5 +1,6 @@
 """The `tilefold` command."""
 
+import re
 import sys
 from collections.abc import Sequence
 
@@ -33,6 +34,12 @@ for _name, _statistic in STATISTICS.items():
     app.command(_name.replace("_", "-"), cls=Command, rich_help_panel="Statistics")(statistics.command_for(_statistic))
 
 
+def _with_flags(message: str) -> str:
+    """The library's advice names Python's arguments, as in dtype="f8". Give the command's own: --dtype f8."""
+    message = re.sub(r"""\bdtype=["'](\w+)["']""", r"--dtype \1", message)
+    return re.sub(r"(?<= )(dtype|fill_value)=(?!\w)", lambda found: f"--{found[1].replace('_', '-')}", message)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input gets one line and status 2."""
     words = list(sys.argv[1:] if arguments is None else arguments)
@@ -45,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         problem = error.format_message()
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    except (ValueError, TypeError, MemoryError) as error:
-        problem = str(error) or type(error).__name__
+    except (ValueError, TypeError, OverflowError, MemoryError) as error:
+        problem = _with_flags(str(error)) or type(error).__name__
     print("tilefold: error:", " ".join(problem.split()), file=sys.stderr)
     return 2

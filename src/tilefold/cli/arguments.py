@@ -30,9 +30,8 @@ OneAxis = Annotated[
     typer.Option("--axis", "--dim", metavar="AXIS", help="One axis. Default: -1 of one file, or down a stack."),
 ]
 KeepDims = Annotated[bool, typer.Option("--keepdims", help="Keep each reduced axis, with length 1.")]
-MaskHdu = Annotated[
-    str | None,
-    typer.Option("--mask-hdu", metavar="NAME", help="A FITS extension, such as DQ, that is nonzero for bad pixels."),
+FillValue = Annotated[
+    str | None, typer.Option("--fill-value", metavar="NUMBER", help="The result where masks and NaN leave nothing.")
 ]
 ResultType = Annotated[str | None, typer.Option("--dtype", metavar="TYPE", help="The result's type, such as fp32.")]
 

@@ -6,14 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from tilefold.cli import files, formats, oracle, parsing, wildcards
 from tilefold.cli.arguments import one_axis
+from tilefold.cli.formats.fits import units
 from tilefold.cli.formats.stored import Stored
-from tilefold.cli.inputs import FileOptions, Source, with_file_options
+from tilefold.cli.inputs import FileOptions, check_bits_were_used, with_file_options
 from tilefold.cli.scratch import Spool
-from tilefold.dtypes import is_float, supported
+from tilefold.cli.source import Source
+from tilefold.dtypes import Array, is_float, supported
 from tilefold.testing import comparison, report
 from tilefold.testing.plot import ErrorMap
 from tilefold.testing.truth import with_ties_resolved
@@ -26,7 +29,11 @@ _own = partial(typer.Option, rich_help_panel="One raw file's own type and shape"
 
 def _read(options: FileOptions, roles: dict[str, tuple[list[Path], str | None, str | None]]) -> dict[str, list[Stored]]:
     """Each role has its files, and its own type and shape."""
-    inputs, spool = iter(options.inputs([path for paths, *_ in roles.values() for path in paths])), Spool()
+    every_path = [path for paths, *_ in roles.values() for path in paths]
+    # --mask-hdu is for the operator's inputs, which come last, or else for both results.
+    operands = range(len(every_path) - len(roles["input"][0]), len(every_path))
+    described = options.inputs(every_path, data=operands or None)
+    inputs, spool = iter(described), Spool()
     stored: dict[str, list[Stored]] = {role: [] for role in roles}
     for role, (paths, dtype, shape) in roles.items():
         own = [next(inputs) for _ in paths]
@@ -37,12 +44,18 @@ def _read(options: FileOptions, roles: dict[str, tuple[list[Path], str | None, s
             chosen = chosen._replace(dtype=parsing.parse_type(dtype, f"--{role}-dtype")) if dtype else chosen
             chosen = chosen._replace(shape=parsing.parse_shape(shape, f"--{role}-shape")) if shape else chosen
             try:
-                stored[role].append(file._replace(choices=chosen).read(spool))
+                stored[role] += file._replace(choices=chosen).read(spool)
             except ValueError as error:
-                is_raw = file.format is formats.RAW
+                is_raw = file.format is formats.RAW and "not read" not in str(error)
                 hint = f"; each file can have its own, as in --{role}-dtype and --input-shape"
                 raise ValueError(f"{error}{hint * is_raw}") from None
+    check_bits_were_used(described, [array for arrays in stored.values() for array in arrays])
     return stored
+
+
+def _hidden_in_any(results: list[Stored], shape: tuple[int, ...]) -> Array | None:
+    masks = [hidden.reshape(shape) for result in results if (hidden := result.hidden()) is not None]
+    return np.logical_or.reduce(masks) if masks else None
 
 
 def _common_shape(actual: Stored, shape: tuple[int, ...], is_shaped: bool, origin: str) -> tuple[int, ...]:
@@ -92,6 +105,7 @@ def compare(
     if (op is None and (accumulate or skipna or (axis and not inputs))) or (chain is not None and not accumulate):
         raise ValueError("--accumulate and --skipna need --op, --axis needs --input, and --chain needs --accumulate")
     files.check_targets([plot], [".png"])
+    files.check_not_inputs(plot, filter(None, [actual, expected, *(inputs or [])]))
     axes = parsing.parse_axes(axis) or ((0,) if inputs and len(inputs) > 1 else None)
     stored = _read(
         options,
@@ -108,6 +122,7 @@ def compare(
         raise ValueError(f"--axis needs the shape of {sources[0].path}; give --input-shape")
     if op is None:
         (theirs,) = stored["expected"]
+        units.check_same([ours.header, theirs.header])
         true, indices = theirs[()], bool(inputs)
         shape = _common_shape(ours, theirs.shape, theirs.is_shaped, str(expected))
     else:
@@ -123,8 +138,17 @@ def compare(
     true = true.reshape(shape)
     if indices and true.size:
         source = Source(sources)
-        true = with_ties_resolved(result, true, source[(slice(None),) * len(source.shape)], one_axis(axes))
+        whole = tuple(slice(0, size) for size in source.shape)
+        visible = source.where(whole)
+        true = with_ties_resolved(result, true, source[whole], one_axis(axes), None if visible is None else ~visible)
         notes = ["indices: any that holds the median's value passes"]
+    if (hidden := _hidden_in_any([ours, *stored["expected"]], shape)) is not None:
+        result, true = (np.where(hidden, values.dtype.type(0), values) for values in (result, true))
+        notes.append(f"masks: {np.count_nonzero(hidden)} hidden elements are not compared")
+        if judgement:
+            judgement = judgement._replace(
+                explained=judgement.explained | hidden, inconclusive=judgement.inconclusive & ~hidden
+            )
     picture = ErrorMap(shape) if plot else None
     found = comparison.compare(result, true, tolerance, tiling, judgement, picture and picture.add)
     found.notes = notes

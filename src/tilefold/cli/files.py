@@ -11,7 +11,18 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-_ENDINGS = [ending for ending in signal.Signals if ending.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+from tilefold.processes import ENDINGS
+
+
+def is_same(first: Path, second: Path) -> bool:
+    """Say whether both exist and are one file, through any link or spelling."""
+    return os.path.exists(first) and os.path.exists(second) and first.samefile(second)
+
+
+def check_not_inputs(output: Path | None, inputs: Iterable[Path]) -> None:
+    for path in inputs:
+        if output and is_same(path, output):
+            raise ValueError(f"cannot write {output}: it is the input {path}")
 
 
 def check_targets(paths: Iterable[Path | None], suffixes: Collection[str]) -> None:
@@ -48,7 +59,7 @@ def _ending_after_cleanup() -> Iterator[None]:
             raise SystemExit(128 + number)
 
     is_main = threading.current_thread() is threading.main_thread()
-    ours = [ending for ending in _ENDINGS if is_main and signal.getsignal(ending) == signal.SIG_DFL]
+    ours = [ending for ending in ENDINGS if is_main and signal.getsignal(ending) == signal.SIG_DFL]
     try:
         for ending in ours:
             signal.signal(ending, unwind)

@@ -7,7 +7,8 @@ import tilefold
 from tilefold.cli import parsing, streaming
 from tilefold.cli.arguments import one_axis
 from tilefold.cli.formats.stored import Stored
-from tilefold.cli.inputs import Source
+from tilefold.cli.partadd import visible_values
+from tilefold.cli.source import Source
 from tilefold.core.arguments import reduced_axes
 from tilefold.core.call import request_for
 from tilefold.dtypes import F64, Array, DType, is_float
@@ -46,7 +47,7 @@ class Operation(NamedTuple):
         if self.name == "partadd":
             if len(inputs) != 2:
                 raise ValueError("--op partadd needs --input twice")
-            return [tilefold.partadd(inputs[0][()], inputs[1][()])]
+            return [tilefold.partadd(visible_values(inputs[0]), visible_values(inputs[1]))]
         source = Source(inputs)
         if self.has_indices:
             return streaming.compute(source, request_for(named(self.name.replace("-", "_")), one_axis(self.axes)))
@@ -60,6 +61,9 @@ class Operation(NamedTuple):
         mode = self._mode()
         if mode is None or self.accumulator is None:
             return None
+        for file in inputs:
+            if file.hidden() is not None:
+                raise ValueError(f"--accumulate cannot follow the mask of {file.path}; --mask-hdu none ignores it")
         source = Source(inputs)
         true = expected if expected.dtype == F64 else self.true_results(inputs, F64)[0]
         axes = reduced_axes(self.axes, len(source.shape))

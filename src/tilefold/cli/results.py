@@ -1,18 +1,40 @@
 """Save results, or print them."""
 
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from tilefold.cli import files, formats
-from tilefold.cli.formats.fits.headers import Lineage
+from tilefold.cli.formats.fits.hdus import library
+from tilefold.cli.formats.lineage import Lineage
+from tilefold.cli.formats.stored import Stored
 from tilefold.dtypes import Array
 
 
 def check_outputs(*paths: Path | None) -> None:
     files.check_targets(paths, formats.WRITERS)
     if any(path and path.suffix.lower() in formats.FITS.suffixes for path in paths):
-        formats.fits.library()
+        library()
+
+
+def check_nothing_is_lost(outputs: Iterable[Path | None], inputs: Sequence[Stored]) -> None:
+    """An output may replace an input only if that file holds nothing else."""
+    for output in filter(None, outputs):
+        for stored in inputs:
+            if stored.neighbours and files.is_same(stored.path, output):
+                raise ValueError(
+                    f"cannot write {output}: it is the input {stored.path}, whose {stored.neighbours} would be lost;"
+                    " choose another name"
+                )
+
+
+def check_no_frame_is_lost(outputs: Iterable[Path | None], stacked: Sequence[Stored]) -> None:
+    """A FITS file among several is either an observation or, caught by a wildcard, the last run's result."""
+    for output in filter(None, outputs):
+        replaced = [frame for frame in stacked if files.is_same(frame.path, output)]
+        if 0 < len(replaced) < len(stacked) and replaced[0].header:
+            raise ValueError(f"cannot write {output}: it is {replaced[0].path}, one of the frames; choose another name")
 
 
 class Result(NamedTuple):

@@ -24,6 +24,7 @@ def _show(error: Exception, scripts_fault: bool) -> None:
 def run_script(script: Path, arguments: list[str], debug: bool, report: Path | None) -> int:
     """`import pypto_pro.language` is served by tilefold."""
     files.check_targets([report], [".html"])
+    files.check_not_inputs(report, [script, *map(Path, arguments)])
     page, destination = Report(script.name), report and report.absolute()  # the script may change folder
     SUPERVISION.debug, SUPERVISION.observer = debug, page.add if report else None
     install_alias()

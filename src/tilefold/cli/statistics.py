@@ -9,15 +9,18 @@ import numpy as np
 import typer
 
 from tilefold.cli import parsing, streaming
-from tilefold.cli.arguments import Axes, Files, KeepDims, MaskHdu, OneAxis, Output, ResultType, one_axis
-from tilefold.cli.formats.fits.headers import Lineage
-from tilefold.cli.inputs import FileOptions, Source, with_file_options
-from tilefold.cli.results import Result, check_outputs, deliver
+from tilefold.cli.arguments import Axes, Files, FillValue, KeepDims, OneAxis, Output, ResultType, one_axis
+from tilefold.cli.formats.lineage import Lineage
+from tilefold.cli.inputs import FileOptions, with_file_options
+from tilefold.cli.results import Result, check_no_frame_is_lost, check_nothing_is_lost, check_outputs, deliver
+from tilefold.cli.source import Source
 from tilefold.core.call import Request, request_for
 from tilefold.core.statistic import Numbers, Option, Scale, Statistic
 from tilefold.stats import by_mode
 
-_Weights = Annotated[Path, typer.Option(metavar="FILE", help="An array that broadcasts to the input.")]
+_Weights = Annotated[
+    Path, typer.Option(metavar="FILE", help="An array in the shape of the reduced axes, or one that broadcasts.")
+]
 
 
 def _flag(option: Option) -> str:
@@ -54,7 +57,6 @@ def _run(
     axis: list[str] | None,
     output: Path | None,
     keepdims: bool = False,
-    mask_hdu: str | None = None,
     weights: Path | None = None,
     **given: Any,
 ) -> None:
@@ -62,8 +64,10 @@ def _run(
     request = _request(statistic, len(file) > 1, axis, keepdims, given)
     paths = [output, *(given[other.name] for other in statistic.outputs[1:])]
     check_outputs(*paths)
-    opened = options.read([*file, *filter(None, [weights])], mask_hdu, masked=len(file))
-    source = Source(opened[: len(file)], opened[-1] if weights else None)
+    opened = options.read([*file, *filter(None, [weights])], data=range(len(file)))
+    check_nothing_is_lost(paths, opened)
+    check_no_frame_is_lost(paths, opened[: len(file)])
+    source = Source(opened[: len(file)], opened[-1] if weights else None, request.axis)
     arrays = streaming.compute(source, request)
     leading = [None] * len(request.leading.shape if request.leading else ())
     axes = [*leading, *source.file_axes_after(request.axes(len(source.shape)), keepdims)]
@@ -113,7 +117,6 @@ def command_for(statistic: Statistic) -> Callable[..., None]:
     parameters += [
         *[_parameter("keepdims", KeepDims, False)] * (not statistic.leading_replaces_dim),
         *[_parameter("weights", _Weights)] * statistic.takes_weights,
-        _parameter("mask_hdu", MaskHdu, None),
         *[_parameter("dtype", ResultType, None)] * statistic.takes_dtype,
     ]
     command.__signature__, command.__doc__ = Signature(parameters), f"{statistic.summary}."  # type: ignore[attr-defined]
@@ -130,7 +133,10 @@ def reduce(
     keepdims: KeepDims = False,
     dtype: ResultType = None,
     skipna: Annotated[bool, typer.Option("--skipna", help="Ignore NaN.")] = False,
-    mask_hdu: MaskHdu = None,
+    fill_value: FillValue = None,
 ) -> None:
     """Reduce an array in one of the DSP's eight modes, by name or number."""
-    _run(by_mode(parsing.parse_mode(mode)), options, file, axis, output, keepdims, mask_hdu, dtype=dtype, skipna=skipna)
+    statistic = by_mode(parsing.parse_mode(mode))
+    if fill_value is not None and not statistic.takes("fill_value"):
+        raise ValueError(f"--fill-value does not apply to {statistic.name}, which always has a result")
+    _run(statistic, options, file, axis, output, keepdims, dtype=dtype, skipna=skipna, fill_value=fill_value)

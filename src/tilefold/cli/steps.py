@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from tilefold.backends import chunks
-from tilefold.cli.inputs import Source
+from tilefold.cli.source import Source
 from tilefold.core.blocks import Block, blocks
 from tilefold.core.call import Call
 

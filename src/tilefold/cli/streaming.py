@@ -9,8 +9,8 @@ import numpy as np
 from tilefold.backends import array, chunks
 from tilefold.backends.chunks.passes import Passes
 from tilefold.cli import scratch, steps
-from tilefold.cli.inputs import Source
 from tilefold.cli.progress import progress
+from tilefold.cli.source import Source
 from tilefold.cli.steps import Step
 from tilefold.core.blocks import Block
 from tilefold.core.call import Call, Request, reduced_shape, resolve

@@ -1,6 +1,8 @@
 """NumPy's .npy and .npz files. Nothing is unpickled."""
 
 import io
+import os
+import shutil
 import struct
 import warnings
 import zipfile
@@ -12,6 +14,7 @@ from typing import IO
 import numpy as np
 
 from tilefold.cli.formats.stored import DEFLATE_RATIO, Choices, Damaged, Stored, choose_key, chunks_of, read_tail
+from tilefold.cli.messages import excerpt
 from tilefold.cli.scratch import Spool
 from tilefold.dtypes import Array, bfloat16
 
@@ -44,10 +47,12 @@ def _first_bytes(stream: IO[bytes]) -> bytes:
     return stream.read(np.lib.format.MAGIC_LEN + 4 + _LONGEST_HEADER)
 
 
-def read_npy(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
+def read_npy(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
     stored, start = _describe(path, _first_bytes(file))
     stored.find_in(file, start)
-    return stored
+    if os.fstat(file.fileno()).st_size > start + stored.size:  # numpy.save can be called again on an open file
+        stored.neighbours = "further arrays"
+    return [stored]
 
 
 @contextmanager
@@ -58,7 +63,7 @@ def _unzipping() -> Iterator[None]:
         raise Damaged(str(error) or "it ends early") from error
 
 
-def read_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
+def read_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
     with _unzipping():
         archive = zipfile.ZipFile(file)
     members = {
@@ -68,6 +73,9 @@ def read_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Sto
     with _unzipping(), archive.open(member) as stream:
         first_bytes = _first_bytes(stream)
     stored, start = _describe(path, first_bytes)
+    stored.key = member.filename
+    if len(archive.infolist()) > 1:
+        stored.neighbours = "other arrays"
     stored.check_fits_in(member.file_size - start)
     if member.compress_type == zipfile.ZIP_DEFLATED:
         stored.check_fits_in(DEFLATE_RATIO * path.stat().st_size)
@@ -80,14 +88,43 @@ def read_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Sto
 
     if member.compress_type != zipfile.ZIP_STORED:
         stored.unpack(contents(), spool)
-        return stored
+        return [stored]
     file.seek(member.header_offset)
     names = sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size)))
     stored.find_in(file, member.header_offset + _ZIP_HEADER.size + names + start)
     for _ in contents():  # checks the CRC
         pass
-    return stored
+    return [stored]
 
 
 def write(file: IO[bytes], array: Array, header: object) -> None:
     np.save(file, array, allow_pickle=False)
+
+
+def rewrite_npy(file: IO[bytes], array: Array, old: Stored) -> None:
+    write(file, array, None)
+    with old.reopened() as source:
+        source.seek(old.offset + old.size)
+        shutil.copyfileobj(source, file)
+
+
+def rewrite_npz(file: IO[bytes], array: Array, old: Stored) -> None:
+    """Copy the other members, each compressed as it was."""
+    with old.reopened() as source, zipfile.ZipFile(source) as archive, zipfile.ZipFile(file, "w") as copy:
+        copy.comment = archive.comment
+        for member in archive.infolist():
+            entry = zipfile.ZipInfo(member.filename, member.date_time)
+            entry.compress_type = member.compress_type
+            with copy.open(entry, "w", force_zip64=True) as target:
+                if member.filename == old.key:
+                    write(target, array, None)
+                else:
+                    target.writelines(_contents_of(old.path, archive, member))
+
+
+def _contents_of(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    try:
+        with _unzipping(), archive.open(member) as stream:
+            yield from chunks_of(stream, member.file_size)
+    except Damaged as error:
+        raise ValueError(f"{path} has a damaged member, which cannot be copied: {excerpt(error)}") from error

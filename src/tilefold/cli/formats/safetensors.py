@@ -17,7 +17,7 @@ _MOST_COMMAS = 2_000_000  # each value becomes a Python object, many times the s
 KEY = "result"
 
 
-def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
+def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
     length = int.from_bytes(file.read(8), "little")
     if length > min(_LONGEST_HEADER, os.fstat(file.fileno()).st_size - 8):
         raise ValueError(
@@ -40,7 +40,9 @@ def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Stored:
             if stored.size != end - start:
                 raise Damaged(f"{key!r} claims {name} of shape {stored.shape} in {end - start} bytes")
             stored.find_in(file, 8 + length + start)
-            return stored
+            if len(entries) > 1:
+                stored.neighbours = "other tensors" if len(keys) > 1 else "metadata"
+            return [stored]
     raise ValueError(f"{path} is damaged: its header's entry for {key!r} cannot be read")
 
 

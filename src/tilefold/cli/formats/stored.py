@@ -1,20 +1,21 @@
 """An array in a file, mapped into memory and decoded a block at a time."""
 
+import copy
 import math
 import mmap
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple, Self
 
 import numpy as np
 
+from tilefold.cli.formats.lineage import ImageHeader
 from tilefold.cli.scratch import CHUNK_BYTES, Spool
 from tilefold.core.blocks import Block, blocks
-from tilefold.dtypes import Array, DType, supported
-
-if TYPE_CHECKING:
-    from tilefold.cli.formats.fits.headers import ImageHeader
+from tilefold.dtypes import Array, DType, is_float, supported, unsigned
 
 MOST_AXES = 32
 DEFLATE_RATIO = 1032  # the most that gzip and zip can shrink anything
@@ -25,6 +26,14 @@ class Damaged(ValueError):
     """The cause alone. Whoever opened the file adds its name."""
 
 
+class Masking(NamedTuple):
+    """Which FITS extension hides pixels, and by which of its bits."""
+
+    name: str | None = "MASK"
+    is_required: bool = False
+    bits: str | None = None
+
+
 class Choices(NamedTuple):
     """What the user has said about one file."""
 
@@ -32,10 +41,10 @@ class Choices(NamedTuple):
     hdu: str | None = None
     dtype: DType | None = None
     shape: tuple[int, ...] | None = None
-    offset: int = 0
+    offset: int | None = None
     byte_order: str = "<"
-    mask_hdu: str | None = None
-    mask_is_optional: bool = False
+    masking: Masking = Masking()
+    wants_every_image: bool = False
 
 
 def check_axes(count: int) -> None:
@@ -72,17 +81,21 @@ class Stored:
     So the process stays small, there can be any number of files, and Windows lets an output replace one.
     """
 
-    header: "ImageHeader | None" = None
-    mask: "Stored | None" = None  # nonzero for bad elements
+    header: ImageHeader | None = None
+    mask: "Mask | None" = None
+    key: str | None = None  # its name in a file of named arrays
+    neighbours: str | None = None  # what else its file holds, in words
     is_shaped = True  # false for a raw file with no --shape
 
     _spool: Spool | None = None
-    _offset: int
+    _plane: tuple[int, ...] = ()  # the indices that lead to it, if it is part of a larger array
+    offset: int  # of its bytes in the file, or in the spool
     _identity: os.stat_result
 
     def __init__(self, path: Path, shape: tuple[int, ...], dtype: DType, order: Literal["C", "F"] = "C") -> None:
         """Follow this with `find_in` or `unpack`."""
-        supported(dtype, str(path))
+        self.step = None if is_float(supported(dtype, str(path))) else 1.0  # between its values, if they are rounded
+        self._stored_shape = shape
         self.path, self.shape, self.dtype, self.order = path, shape, dtype, order
         self._stored_type, self.size = dtype, element_count(shape) * dtype.itemsize
         self._decode: Callable[[Array], Array] | None = None
@@ -95,11 +108,11 @@ class Stored:
             )
 
     def find_in(self, file: IO[bytes], offset: int) -> None:
-        self._offset, self._identity = offset, os.fstat(file.fileno())
+        self.offset, self._identity = offset, os.fstat(file.fileno())
         self.check_fits_in(self._identity.st_size - offset)
 
     def unpack(self, chunks: Iterator[bytes], spool: Spool) -> None:
-        self._spool, self._offset = spool, spool.append(chunks, self.size)
+        self._spool, self.offset = spool, spool.append(chunks, self.size)
 
     def decode_with(self, decode: Callable[[Array], Array]) -> None:
         self._decode, self.dtype = decode, decode(np.empty(0, self._stored_type)).dtype
@@ -109,24 +122,69 @@ class Stored:
         return self._decode is None
 
     def _map(self, file: IO[bytes]) -> Array:
-        skip = self._offset % mmap.ALLOCATIONGRANULARITY
-        mapping = mmap.mmap(file.fileno(), skip + self.size, access=mmap.ACCESS_READ, offset=self._offset - skip)
-        return np.ndarray(self.shape, self._stored_type, mapping, skip, order=self.order)
+        skip = self.offset % mmap.ALLOCATIONGRANULARITY
+        mapping = mmap.mmap(file.fileno(), skip + self.size, access=mmap.ACCESS_READ, offset=self.offset - skip)
+        return np.ndarray(self._stored_shape, self._stored_type, mapping, skip, order=self.order)
 
     def _elements(self) -> Array:
         if not self.size:
-            return np.empty(self.shape, self._stored_type)
+            return np.empty(self._stored_shape, self._stored_type)
         if self._spool:
             return self._map(self._spool.file)
-        with self.path.open("rb", buffering=0) as file:
-            now = os.fstat(file.fileno())
-            if not os.path.samestat(now, self._identity) or now.st_size < self._offset + self.size:
-                raise ValueError(f"{self.path} was replaced or cut short while it was being read")
+        with self.reopened(buffering=0) as file:
             return self._map(file)
 
+    @contextmanager
+    def reopened(self, buffering: int = -1) -> Iterator[IO[bytes]]:
+        with self.path.open("rb", buffering) as file:
+            if not self._spool:
+                now = os.fstat(file.fileno())
+                if not os.path.samestat(now, self._identity) or now.st_size < self.offset + self.size:
+                    raise ValueError(f"{self.path} was replaced or cut short while it was being read")
+            yield file
+
     def __getitem__(self, block: Block) -> Array:
-        part = self._elements()[block] if block else self._elements()
+        index: tuple[int | slice, ...] = (*self._plane, *block)
+        part = self._elements()[index] if index else self._elements()
         return part if self._decode is None else self._decode(part)
+
+    def plane(self, number: int) -> Self:
+        """Take one position along the first axis, as an array of its own."""
+        plane = copy.copy(self)
+        plane._plane = *self._plane, number
+        plane.shape = self.shape[1:]
+        if self.mask and len(self.mask.flags.shape) == len(self.shape):
+            flags = self.mask.flags
+            plane.mask = self.mask._replace(flags=flags.plane(number) if isinstance(flags, Stored) else flags[number])
+        return plane
+
+    def hidden(self) -> Array | None:
+        """Mark what the mask hides in the whole array, or give None if that is nothing."""
+        if self.mask is None:
+            return None
+        hidden = self.mask.hides(tuple(slice(0, size) for size in self.shape))
+        return np.broadcast_to(hidden, self.shape) if hidden.any() else None
+
+
+class Mask(NamedTuple):
+    flags: Stored | Array  # for the last axes of the image, or all
+    bits: int | None  # those that mark a bad element; None for all
+
+    def hides(self, block: Block) -> Array:
+        """The answer broadcasts to this block of the image."""
+        flags = self.flags[block[-len(self.flags.shape) :]]
+        if self.bits is None:
+            return np.asarray(flags != 0)
+        if flags.dtype.kind == "f":
+            is_number = np.isfinite(flags)
+            return self._has_bits(np.where(is_number, flags, -1).astype(np.int64))  # a blank has every bit
+        return self._has_bits(flags)
+
+    def _has_bits(self, flags: Array) -> Array:
+        assert self.bits is not None
+        pattern = flags.astype(unsigned(flags.itemsize))
+        bits = self.bits & np.iinfo(pattern.dtype).max
+        return np.asarray((pattern & bits) != 0)
 
 
 def choose_key(path: Path, keys: list[str], wanted: str | None) -> str:
@@ -145,7 +203,17 @@ def in_c_order(array: Array) -> Iterator[Array]:
         yield np.ravel(array[block])
 
 
-def write_elements(file: IO[bytes], array: Array) -> None:
-    """Little-endian, in C order."""
+def write_elements(file: IO[bytes], array: Array, byte_order: str = "<") -> None:
+    """Write them in C order."""
     for piece in in_c_order(array.view(f"u{array.itemsize}")):
-        file.write(piece.astype(f"<u{array.itemsize}", copy=False).data)
+        file.write(piece.astype(f"{byte_order}u{array.itemsize}", copy=False).data)
+
+
+def replace_elements(file: IO[bytes], array: Array, old: Stored, byte_order: str = "<") -> None:
+    """Copy the file of `old`, with these elements in place of its own. They have the same type and shape."""
+    assert array.nbytes == old.size
+    with old.reopened() as source:
+        file.writelines(chunks_of(source, old.offset))
+        write_elements(file, array, byte_order)
+        source.seek(old.offset + old.size)
+        shutil.copyfileobj(source, file)

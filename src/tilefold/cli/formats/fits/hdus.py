@@ -83,10 +83,14 @@ class Hdu(NamedTuple):
         return self._kind in ("BINTABLE", "A3DTABLE") and value_of(self.header, "ZIMAGE") is True
 
     @property
+    def is_table(self) -> bool:
+        return self._kind != "IMAGE" and not self.is_tiled
+
+    @property
     def is_image(self) -> bool:
         if self.is_tiled:
             return bool(value_of(self.header, "ZNAXIS"))
-        return self._kind == "IMAGE" and self.header["NAXIS"] > 0 and not value_of(self.header, "GROUPS")
+        return self._kind == "IMAGE" and bool(value_of(self.header, "NAXIS")) and not value_of(self.header, "GROUPS")
 
     @property
     def name(self) -> str:
@@ -96,6 +100,14 @@ class Hdu(NamedTuple):
     @property
     def _kind(self) -> str:
         return str(value_of(self.header, "XTENSION")) if self.position else "IMAGE"
+
+
+class BadSizes(Damaged):
+    """A header is whole, but does not tell where its data end."""
+
+    def __init__(self, cause: Damaged, hdu: Hdu) -> None:
+        super().__init__(str(cause))
+        self.hdu = hdu
 
 
 class Reader:
@@ -133,12 +145,25 @@ class Reader:
             if (header_bytes := header_bytes + len(text)) > _ALL_HEADERS:
                 raise Damaged(f"its headers pass the limit of {_ALL_HEADERS >> 20} MiB in all")
             header, start = library().Header.fromstring(text), self.stream.tell()
-            size = _data_bytes(header)
+            try:
+                size = _data_bytes(header)
+            except Damaged as error:
+                raise BadSizes(error, Hdu(position, text, header, start, 0)) from error
             if start + size > self._most_bytes:
                 raise Damaged(f"HDU {position} claims {size} bytes, more than the file can hold")
             yield Hdu(position, text, header, start, size)
             self.stream.seek(start + size + -size % RECORD_BYTES)
             record, position = self.stream.read(RECORD_BYTES), position + 1
+        if record and b"XTENSION".startswith(record):
+            raise Damaged("it ends inside a header")
+
+    def has_more_extensions(self) -> bool:
+        """Look for another header without knowing where it should be. Past the limit of the search, assume one."""
+        for _ in range(_ALL_HEADERS // RECORD_BYTES):
+            record = self.stream.read(RECORD_BYTES)
+            if not record or record.startswith(b"XTENSION"):
+                return bool(record)
+        return True
 
     def extension_bytes(self, hdu: Hdu) -> bytes:
         """All of the extension that the stream stands in."""

@@ -1,14 +1,16 @@
-"""Which of an input's cards are still true of a result."""
+"""What an input's cards say, and which of them are still true of a result."""
 
+import math
 import re
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from tilefold.cli.formats.fits import coordinates, hdus
+from tilefold.cli.formats.fits import catalog, coordinates, hdus
 from tilefold.cli.formats.fits.coordinates import Card, is_coordinate
-from tilefold.cli.formats.fits.hdus import Header, library
+from tilefold.cli.formats.fits.hdus import Hdu, Header, library, value_of
+from tilefold.cli.formats.lineage import ImageHeader, Lineage
 from tilefold.cli.formats.stored import Damaged
 from tilefold.cli.messages import warn
 
@@ -17,6 +19,8 @@ _ABOUT_STORAGE = re.compile(
     r"|BZERO|BSCALE|BLANK|CHECKSUM|DATASUM|DATAMIN|DATAMAX"
 )
 _NEVER_INHERITED = "COMMENT", "HISTORY", "", "EXTNAME", "EXTVER"
+_EXPOSURE_CARDS = "EXPTIME", "EXPOSURE", "XPOSURE"
+_STACK_HISTORY = re.compile(r"tilefold \S+ stack: ")
 
 
 def _as_valid(card: Card) -> Card | None:
@@ -35,43 +39,95 @@ def _valid_cards(header: Header) -> list[Card]:
     return [card for card in cards if not _ABOUT_STORAGE.fullmatch(card.keyword)]
 
 
-def text_of(header: Header) -> bytes:
-    return "".join(card.image for card in _valid_cards(header)).encode()
+def _cards_in(text: bytes) -> list[Card]:
+    with warnings.catch_warnings(action="ignore"):
+        return _valid_cards(library().Header.fromstring(text))
 
 
-class ImageHeader(NamedTuple):
-    """Kept as text, which is small enough for thousands of frames."""
+def _exposure_in(headers: Sequence[Header]) -> float | None:
+    """Some cameras write the number as text."""
+    for header in headers:
+        for keyword in _EXPOSURE_CARDS:
+            with suppress(ValueError):
+                seconds = float(str(value_of(header, keyword)))
+                if 0 <= seconds < math.inf:
+                    return seconds
+    return None
 
-    path: Path
-    shape: tuple[int, ...]
-    text: bytes
-    inherited_text: bytes | None
 
-    def cards(self) -> list[Card]:
-        own = _valid_cards(library().Header.fromstring(self.text))
-        if self.inherited_text is None:
-            return own
+def _unit_in(headers: Sequence[Header]) -> str | None:
+    units = (value_of(header, "BUNIT") for header in headers)
+    return next((unit.strip() for unit in units if isinstance(unit, str) and unit.strip()), None)
+
+
+def shows_stack(primary: Header) -> bool:
+    """Say whether `tilefold stack` wrote the file."""
+    history = (str(card.value) for card in primary.cards if card.keyword == "HISTORY")
+    return "NCOMBINE" in primary and any(map(_STACK_HISTORY.match, history))
+
+
+def describe(path: Path, shape: tuple[int, ...], hdu: Hdu, header: Header, primary: Hdu) -> ImageHeader:
+    """`header` is the image's, which for a tile-compressed one is not the HDU's.
+
+    Most mosaics state their exposure and unit once, in the primary header, and never say INHERIT.
+    """
+    inherit = value_of(header, "INHERIT") if hdu.position else False
+    shares_unit = inherit is True or (inherit is None and not primary.is_image)
+    entry = catalog.Entry.of(hdu)
+    return ImageHeader(
+        path=path,
+        position=hdu.position,
+        name=entry.name,
+        version=entry.version,
+        shape=shape,
+        text="".join(card.image for card in _valid_cards(header)).encode() if hdu.is_tiled else hdu.text,
+        primary_text=primary.text if hdu.position else b"",
+        inherits=inherit is True,
+        unit=_unit_in([header, primary.header] if shares_unit else [header]),
+        exposure=_exposure_in([header, primary.header]),
+        is_stack_result=shows_stack(primary.header),
+    )
+
+
+def primary_cards(header: ImageHeader) -> list[Card]:
+    return _cards_in(header.primary_text)
+
+
+def name_cards(header: ImageHeader) -> list[Card]:
+    return [card for card in _cards_in(header.text) if card.keyword in ("EXTNAME", "EXTVER")]
+
+
+def own_cards(header: ImageHeader) -> list[Card]:
+    """List the cards for a new image in the old one's place."""
+    return _cards_in(header.text) + ([library().Card("INHERIT", True)] if header.inherits else [])
+
+
+def would_lose_primary(header: ImageHeader) -> bool:
+    """Say whether the primary header has facts that a result of this extension would lack."""
+    primary = library().Header.fromstring(header.primary_text)
+    facts = [name for name in primary if name not in ("", "COMMENT") and not _ABOUT_STORAGE.fullmatch(name)]
+    return bool(facts) and not header.inherits
+
+
+def _result_cards(header: ImageHeader) -> list[Card]:
+    own = _cards_in(header.text)
+    if header.inherits:
         taken = {*_NEVER_INHERITED, *(card.keyword for card in own)}
         has_coordinates = any(map(is_coordinate, own))  # a mixture of two systems would be neither
-        return own + [
+        own += [
             card
-            for card in _valid_cards(library().Header.fromstring(self.inherited_text))
+            for card in primary_cards(header)
             if card.keyword not in taken and not (has_coordinates and is_coordinate(card))
         ]
-
-    def meaning(self) -> dict[str, object]:
-        """The cards that say where the pixels lie, and in what unit."""
-        cards = library().Header.fromstring(self.text).cards
-        valid = (_as_valid(card) for card in cards if is_coordinate(card) or card.keyword == "BUNIT")
-        return {card.keyword: card.value for card in valid if card is not None}
+    if header.unit and not any(card.keyword == "BUNIT" for card in own):
+        own.append(library().Card("BUNIT", header.unit))
+    return own
 
 
-class Lineage(NamedTuple):
-    """How a result came from its inputs."""
-
-    headers: Sequence[ImageHeader | None]
-    axes: Sequence[int | None]  # for each of the result's, the axis of an input file that it still is
-    keeps_unit: bool = True
+def _coordinates_of(header: ImageHeader) -> dict[str, object]:
+    cards = library().Header.fromstring(header.text).cards
+    valid = (_as_valid(card) for card in cards if is_coordinate(card))
+    return {card.keyword: card.value for card in valid if card is not None}
 
 
 def _tables(path: Path, names: set[str]) -> dict[int, tuple[str, bytes]]:
@@ -86,9 +142,9 @@ def _tables(path: Path, names: set[str]) -> dict[int, tuple[str, bytes]]:
 
 
 def _warn_of_disagreement(first: ImageHeader, others: Sequence[ImageHeader | None]) -> None:
-    ours = first.meaning()
+    ours = _coordinates_of(first)
     for other in filter(None, others):
-        theirs = ours if other.text == first.text else other.meaning()
+        theirs = ours if other.text == first.text else _coordinates_of(other)
         if keyword := next((name for name, value in ours.items() if theirs.get(name, value) != value), None):
             warn(f"{other.path} and {first.path} differ in {keyword}; the result's header follows {first.path}")
             return
@@ -99,11 +155,12 @@ def for_result(lineage: Lineage) -> tuple[list[Card], list[bytes]]:
     first, *others = lineage.headers
     if first is None:
         return [], []
-    _warn_of_disagreement(first, others)
-    cards = [card for card in first.cards() if lineage.keeps_unit or card.keyword != "BUNIT"]
-    tables = _tables(first.path, coordinates.table_names(cards)).values()
     origins = [0 if axis is None else len(first.shape) - axis for axis in reversed(lineage.axes)] or [0]
-    cards, problems = coordinates.carry_over(cards, [table for _, table in tables], first.shape[::-1], origins)
+    with warnings.catch_warnings(action="ignore"):
+        _warn_of_disagreement(first, others)
+        cards = [card for card in _result_cards(first) if lineage.keeps_unit or card.keyword != "BUNIT"]
+        tables = _tables(first.path, coordinates.table_names(cards)).values()
+        cards, problems = coordinates.carry_over(cards, [table for _, table in tables], first.shape[::-1], origins)
     for problem in problems:
         warn(f"world coordinates of {first.path} are left out: {problem}")
     needed = coordinates.table_names(cards)

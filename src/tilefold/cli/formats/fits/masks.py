@@ -1,39 +1,41 @@
-"""Find the extension that masks an image."""
+"""Which bits of a mask mark a bad pixel."""
 
+import re
 from pathlib import Path
-from typing import NamedTuple, Self
 
-from tilefold.cli.formats.fits.hdus import Hdu, value_of
+from tilefold.cli.formats.fits.hdus import Header, value_of
 
-
-class Named(NamedTuple):
-    """What is kept of each HDU that goes by."""
-
-    position: int
-    name: str
-    version: object
-    is_image: bool
-    is_all_zero: bool  # some archives store such an image as a header alone
-
-    @classmethod
-    def of(cls, hdu: Hdu) -> Self:
-        is_all_zero = not hdu.size and value_of(hdu.header, "PIXVALUE") == 0
-        return cls(hdu.position, hdu.name, value_of(hdu.header, "EXTVER", 1), hdu.is_image, is_all_zero)
-
-    def is_called(self, wanted: str) -> bool:
-        names = str(self.position), self.name, f"{self.name},{self.version}"
-        return wanted.replace(" ", "").upper() in (name.replace(" ", "") for name in names)
+_PREFIX = "MP_"
+_NUMBER = re.compile(r"0X[0-9A-F]{1,16}|0B[01]{1,64}|[0-9]{1,20}")
 
 
-def find_mask(path: Path, wanted: str, is_optional: bool, image: Named, others: list[Named]) -> Named | None:
-    """A bare name needs the image's EXTVER. Where images share a name and a version, each is followed by its own."""
-    matches = [other for other in others if other.is_called(wanted) and (other.is_image or other.is_all_zero)]
-    if matches and matches[0].name.replace(" ", "") == wanted.replace(" ", "").upper():
-        twins = [other.position for other in others if other[1:3] == image[1:3] and other.is_image]
-        start = image.position if twins else -1
-        stop = min((position for position in twins if position > start), default=len(others) + 1)
-        matches = [other for other in matches if other.version == image.version and start < other.position < stop]
-    if not matches and not is_optional:
-        names = ", ".join(f"{other.name},{other.version}" for other in others[:12] if other.is_image) or "none"
-        raise ValueError(f"{path} has no mask {wanted!r} for HDU {image.position}; its other images are {names}")
-    return next((other for other in matches if other.is_image), None)
+def _named_planes(header: Header) -> dict[str, int]:
+    """A card such as MP_SAT = 1 gives the number of a bit."""
+    keywords = [keyword for keyword in header if keyword.upper().startswith(_PREFIX)]
+    planes = {keyword.upper().removeprefix(_PREFIX): value_of(header, keyword) for keyword in keywords}
+    return {name: bit for name, bit in planes.items() if type(bit) is int and 0 <= bit < 64}
+
+
+def bad_bits(path: Path, header: Header, wanted: str | None) -> int | None:
+    """Read --mask-bits for the mask with this header. None means that any value but 0 is bad."""
+    planes = _named_planes(header)
+    if wanted is None:
+        if planes:  # some planes mark good pixels, such as those of every detected source
+            raise ValueError(
+                f"{path}'s mask has named bit planes; give the bad ones with --mask-bits,"
+                f" or ignore it with --mask-hdu none. They are {', '.join(planes)}"
+            )
+        return None
+    bits = 0
+    for word in re.split(r"\s*[,|+]\s*|\s+", wanted.strip().upper()):
+        name = word.removeprefix(_PREFIX)
+        if _NUMBER.fullmatch(word):
+            bits |= int(word) if word.isdigit() else int(word, 0)
+        elif name in planes:
+            bits |= 1 << planes[name]
+        else:
+            known = f"or its planes {', '.join(planes)}" if planes else "since it names no planes"
+            raise ValueError(f"{path}'s mask has no plane {word!r}; --mask-bits takes a number such as 0x14, {known}")
+    if bits >> 64:
+        raise ValueError(f"--mask-bits {wanted} has more than 64 bits, which no mask in {path} can")
+    return bits

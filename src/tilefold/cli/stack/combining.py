@@ -1,0 +1,94 @@
+"""The ways to combine frames, each with a measure of how far the frames scatter."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+import tilefold
+from tilefold.backends import array
+from tilefold.cli.statistics import parsed_options
+from tilefold.core.call import Request, request_for
+from tilefold.dtypes import Array, DType
+from tilefold.stats import robust
+
+_STD_PER_MAD = 1.4826  # for normal noise
+# In clean values, std / MAD varies by about 1 / sqrt(count). A ratio this many such steps too high shows an outlier.
+_OUTLIER_MARGIN = 2.5
+
+
+class Pixels(NamedTuple):
+    """The same block of every frame."""
+
+    frames: Sequence[Array]
+    where: Array | None
+    dtype: DType  # of the results
+
+
+class Combined(NamedTuple):
+    image: Array
+    valid: Array  # how many values are neither NaN nor masked
+    used: Array  # how many of those went into the image
+    used_std: Array | None = None
+
+
+class Method(NamedTuple):
+    name: str
+    clipping: Request | None = None
+
+    @classmethod
+    def parse(cls, name: str, clipping_options: dict[str, str]) -> Self:
+        if name == "clipped":
+            options = parsed_options(robust.SIGMA_CLIPPED, clipping_options)
+            return cls(name, request_for(robust.SIGMA_CLIPPED, 0, **options))
+        if name not in ("median", "mean"):
+            raise ValueError(f"--combine takes median, mean or clipped, not {name!r}")
+        if clipping_options:
+            raise ValueError(f"--{next(iter(clipping_options))} applies only with --combine clipped")
+        return cls(name)
+
+    def __str__(self) -> str:
+        if self.clipping is None:
+            return self.name
+        options = self.clipping.options
+        return f"clipped, sigma {options['sigma']}, {options['spread']}, maxiters {options['maxiters']}"
+
+    def cannot_reject_among(self, count: int) -> bool:
+        """Say whether even a huge outlier hides in the standard deviation that it inflates."""
+        if self.clipping is None or self.clipping.options["spread"] != "std" or count < 3:
+            return False
+        farthest = count / math.sqrt(count - 1)  # from the median, in standard deviations
+        return bool(farthest <= min(self.clipping.options["sigma"]) < math.inf)
+
+    def combine(self, pixels: Pixels) -> Combined:
+        frames, where, dtype = pixels
+        valid = tilefold.count(frames, 0, where=where)
+        if self.clipping is not None:
+            found = robust.Clipped(*array.run(self.clipping._replace(dtype=dtype), frames, where))
+            return Combined(found.mean, valid, found.count, found.std)
+        if self.name == "median":
+            return Combined(tilefold.nanmedian(frames, 0, where=where, dtype=dtype), valid, valid)
+        assert self.name == "mean", self.name
+        return Combined(tilefold.mean(frames, 0, where=where, dtype=dtype, skipna=True), valid, valid)
+
+    def spread(self, pixels: Pixels, combined: Combined, step: float) -> Array:
+        """Measure each pixel's noise, without the outliers that this method resists.
+
+        That is the standard deviation, or the MAD where the two show an outlier. Rounding to `step` can hide a step
+        from the MAD. It is NaN where unrounded values are all equal, since that says nothing of their noise.
+        """
+        frames, where, dtype = pixels
+        std: Array = tilefold.std(frames, 0, where=where, dtype=dtype, skipna=True)
+        if not step:
+            std[std == 0] = np.nan
+        if self.name == "mean":
+            return std
+        mad: Array = tilefold.mad(frames, 0, scale=_STD_PER_MAD, where=where, dtype=dtype)
+        limit = (mad + step) * (1 + _OUTLIER_MARGIN / np.sqrt(combined.valid, dtype=np.float32))
+        spread = np.where(std <= limit, std, mad)
+        if not step:
+            spread[np.isnan(std) & (mad == 0)] = np.nan
+        if combined.used_std is not None:  # an outlier that escaped the clipping does spoil the mean
+            np.maximum(spread, combined.used_std, out=spread)
+        return spread
