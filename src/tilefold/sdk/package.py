@@ -22,7 +22,7 @@ def write(folder: Path, has_acl: bool = True) -> None:
             build_libraries(draft / "lib64")
         (draft / "lib64").mkdir(exist_ok=True)
         build_archive(draft / "lib64")
-        files = {_CMAKE: OUR_SOURCES / _CMAKE.name}
+        files = {_CMAKE.with_name(script.name): script for script in OUR_SOURCES.glob("*.cmake")}
         files |= {"include" / header.relative_to(INCLUDE): header for header in INCLUDE.rglob("*.h")}
         files |= {library.relative_to(draft): library for library in draft.glob("lib64/*")}
         taken = [folder / name for name in files if os.path.lexists(folder / name)]

@@ -1,139 +1,19 @@
-"""Compile a user's sources, and run the program on a platform."""
+"""Run a C or C++ program on a platform."""
 
-import os
-import re
-import shutil
-import signal
-import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from tilefold import platforms, processes
-from tilefold.dsp.rules import cores_of
-from tilefold.dsp.runtime.chip import Chip
-from tilefold.dsp.runtime.core import Launch
-from tilefold.dsp.runtime.executable import is_dsp_program
-from tilefold.sdk import toolchain
-from tilefold.sdk.acl.libraries import LIBRARIES, build_libraries
-from tilefold.sdk.dsp import declarations, library
-from tilefold.sdk.toolchain import INCLUDE
-from tilefold.source_lines import STARTER
+from tilefold.sdk.acl import running as on_ascend
+from tilefold.sdk.building import Program
+from tilefold.sdk.dsp import running as on_dsp
 
-# Frames stay on the stack, so that a report can name the user's line. Some addr2line misreads DWARF 5's files.
-_DEFAULT_FLAGS = "-O2", "-gdwarf-4", "-fPIE", "-fno-strict-aliasing", "-fno-optimize-sibling-calls", f"-I{INCLUDE}"
-_VOID_MAIN = re.compile(rb"\bvoid\s+main\s*\(")
-_LITERAL = re.compile(rb"""^#.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.MULTILINE)
-_DSP_CALL = re.compile(rb"\b(\w\w\w?_reduce_[sp]|get_core_id|sys_bar)\s*[(\0]")  # in a source or an object file
-_ACL_CALL = re.compile(rb"\bacl(Init|rt[A-Z]|nn[A-Z])")
-# C leaves the status of `void main` undefined, and C++ refuses it, so it is renamed and called from a real one.
-_MAIN_THAT_RETURNS_0 = """
-#undef main
-int main(int argc, char **argv) {
-    void (*volatile start)(int, char **) = (void (*)(int, char **))(void (*)(void))tilefold_void_main;
-    start(argc, argv);
-    return 0;
-}
-"""
-
-
-class Program(NamedTuple):
-    sources: Sequence[Path]  # with files to link, or else one executable
-    flags: Sequence[str]  # -I and -D
-    arguments: Sequence[str]
-    debugged: int | None = None  # the DSP core that runs in gdb
-    checks_races: bool = True
-
-    @property
-    def is_built(self) -> bool:
-        return not toolchain.is_input(self.sources[0])
-
-
-def _compile(source: Path, flags: Sequence[str], target: Path, is_dsp: bool) -> Path:
-    cpp = toolchain.is_cpp(source)
-    own_flags = *toolchain.words_of("CPPFLAGS"), *toolchain.words_of("CXXFLAGS" if cpp else "CFLAGS")
-    command = [*toolchain.compiler(cpp), *flags, *own_flags]
-    unit: list[str | Path] = [os.path.join(".", source) if str(source).startswith(("-", "@")) else source]
-    header = declarations.FORCED_HEADER if is_dsp else ()
-    expanded = _LITERAL.sub(b"", subprocess.run([*command, *header, "-E", *unit], capture_output=True).stdout)
-    if _VOID_MAIN.search(expanded):
-        starter = target.with_name(STARTER + source.suffix)
-        starter.write_text(_MAIN_THAT_RETURNS_0, "ascii")
-        unit = ["-Dmain=tilefold_void_main", "-include", *unit, starter]
-    if is_dsp:
-        command += declarations.header_flags(command, unit, expanded)
-    toolchain.build(command, "-c", *unit, "-o", target, failure=f"cannot compile {source}")
-    return target
-
-
-def _build(program: Program, folder: Path, links: Sequence[str | Path], is_dsp: bool) -> Path:
-    if program.is_built:
-        return program.sources[0].absolute()
-    cpp = any(map(toolchain.needs_cpp_library, program.sources))
-    flags = [*program.flags, *_DEFAULT_FLAGS, *(["-O0"] if program.debugged is not None else [])]
-    objects = [
-        _compile(source, flags, folder / f"{i}.o", is_dsp) if toolchain.is_source(source) else source.absolute()
-        for i, source in enumerate(program.sources)
-    ]
-    linker = [*toolchain.compiler(cpp), *toolchain.words_of("CXXFLAGS" if cpp else "CFLAGS")]
-    executable = folder / "program"
-    words = *objects, *links, "-pthread", "-lm", "-ldl", *toolchain.words_of("LDFLAGS"), "-o", executable
-    # PIE keeps a large program clear of a DSP's addresses, but the user's own objects may not be built for it.
-    layout = "-pie"
-    if not all(map(toolchain.is_source, program.sources)):
-        layout = "-no-pie" if subprocess.run([*linker, layout, *words], capture_output=True).returncode else layout
-    toolchain.build(linker, layout, *words, failure="cannot link the program")
-    return executable
-
-
-@contextmanager
-def _hinting(program: Program, sign: re.Pattern[bytes], hint: str) -> Iterator[None]:
-    """A build may have failed because the program is for the other kind of platform."""
-    try:
-        yield
-    except ValueError as error:
-        if any(sign.search(source.read_bytes()) for source in program.sources):
-            raise ValueError(f"{error}. {hint}") from None
-        raise
-
-
-def _run_on_dsp(program: Program, folder: Path, platform: platforms.Dsp, cores: int) -> int:
-    if program.debugged is not None and not shutil.which("gdb"):
-        raise OSError("--gdb needs gdb; install it (apt install gdb, or dnf install gdb)")
-    with _hinting(program, _ACL_CALL, "An aclnn program needs an Ascend platform, such as --platform A2"):
-        executable = _build(program, folder, [] if program.is_built else [library.build_object(folder)], is_dsp=True)
-    if not is_dsp_program(executable):
-        raise ValueError(
-            f"{program.sources[0]} does not contain this tilefold's DSP library; run `tilefold sdk DIR`,"
-            f" then link with -LDIR/lib64 -l{library.NAME} -u get_core_id"
-        )
-    launch = Launch(executable, program.arguments, cores_of(cores), program.debugged, program.checks_races)
-    return Chip(platform, launch).run()
-
-
-def _run_on_ascend(program: Program, folder: Path, platform: platforms.Ascend) -> int:
-    if program.is_built and is_dsp_program(program.sources[0]):
-        raise ValueError(f"{program.sources[0]} is a DSP program; it needs --platform FT78NE or --platform MT7004")
-    libraries = folder / "lib64"
-    links = f"-L{libraries}", "-Wl,-rpath,$ORIGIN/lib64", *(f"-l{name}" for name in LIBRARIES)
-    build_libraries(libraries)
-    with _hinting(program, _DSP_CALL, "A DSP program needs --platform FT78NE or --platform MT7004"):
-        executable = _build(program, folder, links, is_dsp=False)
-    # An installed toolkit's libraries of the same names must not win.
-    search = os.pathsep.join(filter(None, (str(libraries), os.environ.get("LD_LIBRARY_PATH"))))
-    variables = {platforms.VARIABLE: platform.name, "LD_LIBRARY_PATH": search}
-    with processes.started([executable, *program.arguments], variables) as process:
-        status = process.wait()
-    if status < 0 and -status != signal.SIGPIPE:
-        processes.report(f"the program {processes.ending(status)}")
-    return processes.shell_status(status)
+__all__ = ["Program", "run"]
 
 
 def run(program: Program, platform: platforms.Dsp | platforms.Ascend, cores: int) -> int:
     """Returns the program's exit status. `cores` is a DSP's mask."""
     with processes.clean_up_when_terminated(), tempfile.TemporaryDirectory(prefix="tilefold-") as folder:
         if isinstance(platform, platforms.Dsp):
-            return _run_on_dsp(program, Path(folder), platform, cores)
-        return _run_on_ascend(program, Path(folder), platform)
+            return on_dsp.run(program, Path(folder), platform, cores)
+        return on_ascend.run(program, Path(folder), platform)
