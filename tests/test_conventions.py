@@ -1,14 +1,19 @@
 """Defaults that people who come from NumPy, SciPy, pandas or astropy rely on, and errors that speak to them."""
 
+import warnings
+
 import dask.array as da
 import numpy as np
 import pandas as pd
+import pint
 import polars as pl
 import pytest
+import xarray as xr
 from scipy import ndimage
 
 import tilefold
 import tilefold.numpy as tnp
+import tilefold.xarray as tx
 from reference import BF16
 
 
@@ -82,6 +87,21 @@ def test_clipping_at_the_ends_of_the_range(repeats):
         assert tilefold.sigma_clipped([3.0, 3, 3, 3, 1e9] * repeats, sigma=np.inf, spread=spread).count == 5 * repeats
 
 
+def test_what_is_left_to_xarray_or_read_by_it_later():
+    waves = xr.DataArray([1 + 1j, -9, 3], attrs={"_FillValue": -9, "add_offset": 10.0})
+    assert tx.sum(waves).item() == 24 + 1j and not tx.sum(waves).attrs
+    days = xr.DataArray([1.0, 3], attrs={"units": "days since 2000-01-01", "calendar": "noleap"})
+    assert not tx.std(days).attrs and tx.mean(days).attrs == days.attrs
+
+
+def test_quantities_that_would_be_misread():
+    quantity = pint.UnitRegistry().Quantity
+    with pytest.raises(ValueError, match="linear unit"):
+        tx.std(xr.DataArray(quantity([1.0, 2], "dBm")))
+    with pytest.raises(TypeError, match="q must be a number"), warnings.catch_warnings(action="ignore"):
+        tilefold.quantile([1.0, 2], quantity(0.5, "percent"))
+
+
 def test_correction_is_ddof():
     x = np.float16([0, 800] * 6)  # whose squares overflow in NumPy
     assert tnp.std(x, correction=1) == tnp.nanstd(x, correction=1) == tilefold.std(x, ddof=1) < np.inf
@@ -102,6 +122,8 @@ def test_correction_is_ddof():
         (lambda: tilefold.median_dim([1.0], keepdims=True), "use keepdim"),
         (lambda: tilefold.mean([1.0], mask=[True]), "use where, which is true for the elements to use"),
         (lambda: tilefold.sigma_clipped([1.0], max_iter=3), "use maxiters"),
+        (lambda: tilefold.median([1.0], skipna=True), "use tilefold.nanmedian"),
+        (lambda: tilefold.grouped([1.0], "mean", by=[0]), "use labels"),
         (lambda: tilefold.count([1.0], colour=3), "it takes x, axis"),
     ],
 )

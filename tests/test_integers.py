@@ -6,9 +6,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 
 import tilefold
 import tilefold.numpy as tnp
+import tilefold.xarray as tx
 
 TIMES = 1_800_000_000_000_000_000 + np.array([4, 9, 1, 70, 12, 5])
 TOO_LARGE = [
@@ -122,6 +124,29 @@ def test_nulls_of_polars_and_arrow_act_as_those_of_pandas(column):
 def test_tables_with_nulls(table):
     assert tilefold.max(table({"a": [2**53 + 1, None], "b": [1, 2]}), 0, skipna=True).tolist() == [2**53 + 1, 2]
     assert tilefold.sum(table({"a": [3, None], "b": [None, 2.5]}), 0, skipna=True).tolist() == [3, 2.5]
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_column_is_not_rounded_to_match_the_others(table):
+    with pytest.raises(ValueError, match="column 'time'"):
+        tilefold.mad(table({"time": TIMES, "level": np.arange(6.0)}), 0)
+    assert tilefold.max(table({"time": TIMES, "level": np.arange(6)}), 0)[0] == TIMES.max()
+    assert tilefold.max(table({"time": TIMES % 100, "level": np.arange(6.0)}), 0).tolist() == [70, 5]
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: x.chunk(2)])
+def test_xarray_rounds_no_integer_to_make_room_for_nan(wrap):
+    months = np.array(["2001-01", "2001-01", "2001-01", "2001-03", "2001-03", "2001-03"], "M8[ns]")
+    x = wrap(xr.DataArray(TIMES, {"time": months}))
+    assert tx.sum(x[:3], min_count=1).values == TIMES[:3].sum()
+    for call in (
+        lambda: tx.std(x.assign_attrs(_FillValue=-1), skipna=False),
+        lambda: tx.max(x.assign_attrs(_FillValue=-1), keep_attrs=False),
+        lambda: tx.grouped(x, "max", {"time": "MS"}),
+    ):
+        with pytest.raises(ValueError, match="room for NaN"):
+            call().compute()
+    np.testing.assert_array_equal(tx.grouped(x % 100, "mean", {"time": "MS"}, dtype="i4"), [5, np.nan, 29])
 
 
 NAN_IF_EMPTY = {"mean": {}, "max": {}, "std": {}, "median": {}, "quantile": {"q": 0.2}, "mad": {}}

@@ -27,6 +27,8 @@ F16: DType = np.dtype(np.float16)
 F32: DType = np.dtype(np.float32)
 F64: DType = np.dtype(np.float64)
 
+LARGEST_EXACT = 2**53  # float64 holds every integer up to this
+
 _NUMPYS_OWN = BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64
 _NATIVE = {form: dtype for dtype in _NUMPYS_OWN for form in (dtype.newbyteorder(), dtype)}
 _MANTISSA_BITS = {F16: 10, F32: 23, F64: 52}

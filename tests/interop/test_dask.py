@@ -49,8 +49,10 @@ def test_reductions(dtype, data):
     assert_alike(tilefold.count(lazy, axes, where=where), tilefold.count(x, axes, where=where))
     assert_alike(*(tilefold.max(y, axes, where=where, skipna=skipna, keepdims=True) for y in (lazy, x)))
     for mode in ("sum", "mean", "prod", "l2norm"):
-        found = tilefold.reduce(lazy, mode, axes, where=where, skipna=skipna, keepdims=True).compute(scheduler="sync")
-        check_reduce(np.asarray(x), mode, axes, skipna, where=visible, result=np.squeeze(np.asarray(found), axes))
+        saturating = np.dtype("i8") if mode == "prod" and x.dtype.kind == "i" else None
+        found = tilefold.reduce(lazy, mode, axes, dtype=saturating, where=where, skipna=skipna, keepdims=True)
+        found = found.compute(scheduler="sync")
+        check_reduce(np.asarray(x), mode, axes, skipna, saturating, visible, result=np.squeeze(np.asarray(found), axes))
 
 
 @pytest.mark.parametrize("config", [{}, SEARCHING], ids=["whole slices", "search"])

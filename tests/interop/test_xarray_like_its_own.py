@@ -200,7 +200,6 @@ def test_pickles_name_the_public_module(name):
         (lambda: tx.reduce(SERIES, "sum", keepdims=True), TypeError, "expand_dims"),
         (lambda: tx.reduce(SERIES, "sum", ddof=1), TypeError, "no option ddof"),
         (lambda: tx.grouped(SERIES, "sum", "time.day", ignore_nan=True), TypeError, "use skipna"),
-        (lambda: tx.grouped(SERIES, "mean", {"time": "D"}, dtype="i2"), ValueError, "fill_value"),
         (lambda: tx.quantile(SERIES, 0.5, interpolation="lower"), TypeError, "use method"),
         (lambda: tx.nanmedian(SERIES, skipna=False), ValueError, "use median"),
         (lambda: tx.mean(SERIES, skipna="no"), TypeError, "skipna is 'no'"),

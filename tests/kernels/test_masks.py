@@ -33,11 +33,12 @@ def test_reductions(dtype, data):
     counts = tilefold.count(passed, axes, where=where, keepdims=True)
     assert_same_bits(np.ravel(counts), slices(shown & (x == x), axes).sum(1))
     for mode in ("sum", "mean", "max", "prod") if x.size < 3000 else ("sum", "mean", "max"):
-        result = tilefold.reduce(passed, mode, axes, where=where, skipna=skipna, keepdims=True)
+        saturating = np.dtype(f"{x.dtype.kind}8") if mode in ("sum", "prod") and x.dtype.kind in "iu" else None
+        result = tilefold.reduce(passed, mode, axes, dtype=saturating, where=where, skipna=skipna, keepdims=True)
         if passed is not x and x.ndim:
             np.testing.assert_array_equal(result.mask.ravel(), ~slices(shown & ((x == x) | (not skipna)), axes).any(1))
         if result is not np.ma.masked:
-            check_reduce(x, mode, axes, skipna, where=visible, result=np.squeeze(np.asarray(result), axes))
+            check_reduce(x, mode, axes, skipna, saturating, visible, result=np.squeeze(np.asarray(result), axes))
 
 
 @pytest.mark.parametrize("dtype", SIZES)

@@ -78,9 +78,8 @@ def test_narrow_accumulators_do_not_overflow(dtype):
         x = np.full((9000, 130), value, dtype)
         for axis, count in ((0, 9000), (None, x.size)):
             assert np.all(tilefold.mean(x, axis) == pytest.approx(value, rel=2**-52))
-            assert all(
-                total % 2**64 == count * value**2 % 2**64 for total in np.ravel(tilefold.sumsquare(x, axis)).tolist()
-            )
+            totals = np.ravel(tilefold.sumsquare(x, axis, dtype="u8")).tolist()
+            assert set(totals) == {min(count * value**2, 2**64 - 1)}
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((4_000_000,), 0), ((1_000_000, 3), 0), ((30_000, 130), 0)])

@@ -160,6 +160,7 @@ def test_contiguous_series_are_transposed(dtype, shape):
 @pytest.mark.parametrize("name", ["sum", "mean", "var", "max"])
 def test_one_series_is_folded_by_label(dtype, name):
     x = samples.laid_out(samples.values(dtype, (140_001,), nan_share=0.1), "swapped")[::-1]
+    x = (x >> 16).astype(x.dtype) if (name, dtype) == ("sum", "i8") else x  # a larger sum is refused
     labels = np.random.default_rng(0).integers(-1, 40, x.size)
     found = tilefold.grouped(x, name, labels, **OPTIONS.get(name, {}))
     for group in (0, 39):

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAli
 
 from numpy.typing import DTypeLike
 
-from tilefold.core.vocabulary import unknown_option
+from tilefold.core.vocabulary import synonym_among, unknown_option
 from tilefold.dtypes import Array
 
 if TYPE_CHECKING:
@@ -97,9 +97,10 @@ def _explaining_keywords(function: Callable[..., object]) -> Callable[..., objec
             return function(*arguments, **keywords)
         except TypeError:
             own = inspect.signature(function).parameters
-            takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values())
             unknown = [word for word in keywords if word not in own]
-            if takes_any or not unknown:
+            if any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values()):
+                unknown = [word for word in unknown if synonym_among(word, own)]  # the rest may be a statistic's own
+            if not unknown:
                 raise
             raise unknown_option(function.__name__, unknown[0], list(own)) from None
 

@@ -8,8 +8,8 @@ from tilefold.api.dispatch import compute
 from tilefold.api.overloads import gives_array
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.arguments import Axis
-from tilefold.core.foreign import is_data_frame
 from tilefold.core.statistic import Statistic
+from tilefold.core.tables import is_data_frame
 from tilefold.dtypes import Array
 from tilefold.interrupts import load
 

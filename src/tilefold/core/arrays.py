@@ -41,5 +41,7 @@ def as_array(x: object, name: str = "x") -> Array:
         return x
     array_like = x if isinstance(x, Sequence) else as_numpy(x, name)
     if holds_masked(array_like):
-        raise TypeError(f"{name} is or holds a masked array or NA, which would be lost; use filled() or fillna()")
+        raise TypeError(
+            f"{name} is or holds a masked array or NA, which would be lost; use filled(), fillna() or fill_null()"
+        )
     return np.asarray(as_numpy(array_like, name))

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tilefold.core import nullable
-from tilefold.dtypes import NAMES, Array, DType, bfloat16, named, unsupported
+from tilefold.core import nullable, tables
+from tilefold.dtypes import LARGEST_EXACT, NAMES, Array, DType, bfloat16, named, unsupported
 
 _HOST_DEVICES = 1, 3, 11  # DLPack's plain and page-locked memory
 _DLPACK_UINT, _DLPACK_BFLOAT = 1, 4
@@ -140,9 +140,18 @@ def shape_of(x: Any) -> tuple[int, ...]:
     return tuple(x.shape) if hasattr(x, "shape") else np.shape(as_numpy(x))
 
 
-def is_data_frame(x: object) -> bool:
-    """Recognise the tables of pandas, polars, Arrow and Dask, which all have `columns`."""
-    return hasattr(type(x), "columns")
+def _of_table(table: Any, name: str) -> Array:
+    """Columns of several types may have only float64 in common, which must not round any of them."""
+    array: Array = nullable.as_exact_array(table) if nullable.is_nullable(table) else np.asanyarray(table)
+    if array.dtype.kind == "f":
+        for label, column in tables.wide_integer_columns(table):
+            values = np.ma.compressed(as_numpy(column))
+            if values.size and max(-int(values.min()), int(values.max())) > LARGEST_EXACT:
+                raise ValueError(
+                    f"{name}'s column {label!r} has integers beyond 2**53, which float64 would round to match the"
+                    " other columns; pass it on its own, or convert it to floats if the rounding does not matter"
+                )
+    return array
 
 
 def as_numpy(x: Any, name: str = "x") -> Any:
@@ -157,6 +166,8 @@ def as_numpy(x: Any, name: str = "x") -> Any:
         raise TypeError("torch.fx.symbolic_trace cannot follow this call; use torch.export, or torch.ops.tilefold")
     if hasattr(x, "__dask_graph__") and x.__dask_graph__() is not None:  # its conversion to an array drops masks
         return as_numpy(x.compute(), name)
+    if tables.is_data_frame(x):
+        return _of_table(x, name)
     if nullable.is_nullable(x):
         return nullable.as_exact_array(x)
     if hasattr(x, "__dlpack_device__") and not hasattr(x, "mask"):

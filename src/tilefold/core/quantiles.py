@@ -16,13 +16,18 @@ def as_quantiles(q: object) -> Numbers:
     if type(q) is float and 0 <= q <= 1:
         return Numbers((), (q,))
     given = as_array(q, "q")
-    if (given.dtype.kind not in "iuf" and not is_bfloat16(given.dtype)) or str(getattr(q, "unit", "")):
+    if (given.dtype.kind not in "iuf" and not is_bfloat16(given.dtype)) or _has_unit(q):
         raise TypeError(f"q must be a number from 0 to 1, or several, not {q!r}")
     numbers = tuple(_numbers(q, given))
     for number in numbers:
         if not 0 <= number <= 1:
             raise ValueError(f"q is {number}; a quantile must be from 0 to 1")
     return Numbers(given.shape, numbers)
+
+
+def _has_unit(q: object) -> bool:
+    """A quantity of astropy or pint, such as 50 percent, would be read as its bare number."""
+    return str(getattr(q, "unit", getattr(q, "units", ""))) not in ("", "dimensionless")
 
 
 def as_decimal(share: object) -> object:

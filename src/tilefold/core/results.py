@@ -28,7 +28,7 @@ def value_of_nothing(call: Call, output: int = 0) -> float:
 
 def overflow_error(call: Call) -> OverflowError:
     return OverflowError(
-        f"a {call.statistic} of these {call.source} values does not fit {call.dtypes[0]};"
+        f"the {call.statistic} of these {call.source} values does not fit {call.dtypes[0]};"
         ' pass dtype="f8" for the nearest float, or an integer dtype= to saturate'
     )
 

@@ -35,11 +35,21 @@ _DIFFERENCES = {
     "sigma_lower": "which takes a pair, (lower, upper)",
     "sigma_upper": "which takes a pair, (lower, upper)",
 }
+# Where we have another function in place of the option.
+_SIBLINGS = {
+    ("mean", "weights"): "average",
+    **{
+        (name, word): f"nan{name}" for name in ("median", "median_dim", "quantile") for word in ("skipna", "nan_policy")
+    },
+}
+
+
+def synonym_among(word: str, own: Collection[str]) -> str | None:
+    return next((other for group in _SYNONYMS if word in group for other in group if other in own), None)
 
 
 def _own_word(word: str, own: Collection[str]) -> str | None:
-    synonyms = [other for group in _SYNONYMS if word in group for other in group if other in own]
-    return next(iter(synonyms or get_close_matches(word, own, cutoff=0.75)), None)
+    return synonym_among(word, own) or next(iter(get_close_matches(word, own, cutoff=0.75)), None)
 
 
 def unknown_option(function: str, word: str, own: Collection[str]) -> TypeError:
@@ -48,4 +58,6 @@ def unknown_option(function: str, word: str, own: Collection[str]) -> TypeError:
     if ours := _own_word(word, own):
         difference = f", {_DIFFERENCES[word]}" if word in _DIFFERENCES else ""
         return TypeError(f"{problem}; use {ours}{difference}")
+    if sibling := _SIBLINGS.get((function, word)):
+        return TypeError(f"{problem}; use tilefold.{sibling}")
     return TypeError(f"{problem}; it takes {', '.join(own)}")

@@ -14,7 +14,7 @@ Attributes: TypeAlias = dict[Hashable, Any]
 _VALID_RANGES = {"valid_range", "valid_min", "valid_max"}
 _RANGES = _VALID_RANGES | {"actual_range"}
 _UNITS = {"units", "unit", "units_metadata"}
-_MADE_UNTRUE = {
+_MADE_UNTRUE: dict[Scale, set[str]] = {
     Scale.SAME_RANGE: set(),
     Scale.SAME_UNIT: _RANGES,
     Scale.OTHER_UNIT: _RANGES | _UNITS,
@@ -25,7 +25,10 @@ _MADE_UNTRUE = {
 
 def still_true(attrs: Attributes, scale: Scale) -> Attributes:
     """Drop the ranges and units that a result of this scale does not have."""
-    return {name: value for name, value in attrs.items() if name not in _MADE_UNTRUE[scale]}
+    untrue = _MADE_UNTRUE[scale]
+    if scale is not Scale.SAME_RANGE and " since " in str(attrs.get("units")):
+        untrue = untrue | _UNITS | {"calendar"}  # A sum or a spread of dates would be decoded as a date.
+    return {name: value for name, value in attrs.items() if name not in untrue}
 
 
 def of_result(attrs: Attributes, stored: Stored, scale: Scale, has_markers: bool) -> Attributes:

@@ -3,6 +3,7 @@
 Where it can, the engine reads those numbers in place, under a mask of the missing ones.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tilefold.dtypes import F64, DType, is_float, supported
 from tilefold.xarray.arguments import Data, Job
 from tilefold.xarray.meanings import Meaning
 from tilefold.xarray.scope import Scope
-from tilefold.xarray.storage import Packing, Stored, both, is_float_array, type_with_nan, with_nan
+from tilefold.xarray.storage import Packing, Stored, both, is_float_array, with_nan
 from tilefold.xarray.units import Unit, split_unit
 
 
@@ -35,6 +36,7 @@ class Calculation:
         self._input = stored.decoded() if self._must_decode(stored) else stored
         self._mask = self._input.unmarked()
         self._has_fill_value = job.options.get("fill_value") is not None
+        self._blanks_empty = False  # whether an empty slice gets a 0 from the engine, and NaN afterwards
         # Whether the input's markers also mark the missing elements of the first result.
         self.has_markers = self._has_fill_value and job.options["fill_value"] in stored.all_markers
 
@@ -78,7 +80,8 @@ class Calculation:
     def run(self) -> list[Data]:
         job, scope, packing = self._job, self._scope, self._input.packing
         gaps = None if self._has_fill_value else scope.gaps
-        needs_nan = packing is not None or gaps is not None or job.min_count > 0
+        can_be_too_few = self._can_be_too_few()
+        needs_nan = packing is not None or gaps is not None or can_be_too_few
 
         if packing is not None and job.statistic.takes_dtype and not scope.has_own_type:
             self._options["dtype"] = F64
@@ -93,28 +96,37 @@ class Calculation:
             results = [self._unpacked(packing, *pair) for pair in zip(results, self._meanings, strict=True)]
         if gaps is not None:
             results[0] = with_nan(results[0], gaps)
-        if job.min_count > 0:
-            results[0] = with_nan(results[0], self._counts() < job.min_count)
+        if can_be_too_few or self._blanks_empty:
+            results[0] = with_nan(results[0], self._counts() < max(job.min_count, 1))
         return results
+
+    def _can_be_too_few(self) -> bool:
+        """Tell whether `min_count` may ask for NaN. Integers that nothing hides stay integers if they are enough."""
+        if self._job.min_count == 0:
+            return False
+        if self._mask is not None or is_float_array(self._input.data):
+            return True
+        counts = self._scope.count(np.broadcast_to(True, self._input.data.shape), None)
+        return bool(np.any(counts < self._job.min_count))
 
     def _prepare_for_empty_slices(self, needs_nan: bool) -> Any:
         """Give an integer result a way to say that nothing was left. Return the marker, if that is the way."""
         statistic = self._job.statistic
-        if self._meanings[0] is not Meaning.LEVEL or self._scope.has_own_type or self._has_fill_value:
+        if not math.isnan(statistic.outputs[0].of_nothing) or self._scope.has_own_type or self._has_fill_value:
             return None
         source = supported(self._input.data.dtype)
         result = self._result_type(source)
         if is_float(result):
             return None
-        if self._dtype is not None and (needs_nan or not self._job.keep_attrs or not np.can_cast(source, result)):
-            return None  # The caller chose the type, so the engine asks for a fill_value if it needs one.
-        if self._input.markers:
+        holds_marker = self._dtype is None or (self._job.keep_attrs and np.can_cast(source, result))
+        if self._input.markers and holds_marker and self._meanings[0] is Meaning.LEVEL:
             marker = self._input.all_markers[0]
             self._options["fill_value"] = int(marker)
             return marker
-        if needs_nan and statistic.takes_dtype:
-            self._options["dtype"] = type_with_nan(source)
-        return None
+        if needs_nan and self._input.packing is None:
+            self._options["fill_value"] = 0
+            self._blanks_empty = True
+        return None  # Otherwise the engine asks for a fill_value if it needs one.
 
     def _result_type(self, source: DType) -> DType:
         options = {name: value for name, value in self._options.items() if name != "weights"}

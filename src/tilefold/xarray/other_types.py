@@ -7,6 +7,7 @@ from tilefold.xarray.alignment import aligned
 from tilefold.xarray.arguments import Job
 from tilefold.xarray.attributes import still_true
 from tilefold.xarray.scope import Scope
+from tilefold.xarray.storage import MARKER_NAMES, PACKING_NAMES, numbers_in
 
 # What xarray computes besides a count, for each of NumPy's kinds of type.
 _METHODS = {
@@ -21,6 +22,19 @@ def suits_the_engine(array: xr.DataArray) -> bool:
     return is_supported(getattr(array.dtype, "numpy_dtype", array.dtype))
 
 
+def _decoded(array: xr.DataArray) -> xr.DataArray:
+    """Apply the markers and the packing of complex numbers."""
+    attrs = array.attrs
+    if attrs.keys().isdisjoint((*MARKER_NAMES, *PACKING_NAMES)):
+        return array
+    markers = [marker for name in MARKER_NAMES if name in attrs for marker in numbers_in(attrs[name])]
+    decoded: xr.DataArray = array.where(~array.isin(markers)) * attrs.get("scale_factor", 1) + attrs.get(
+        "add_offset", 0
+    )
+    decoded.attrs = {name: value for name, value in attrs.items() if name not in (*MARKER_NAMES, *PACKING_NAMES)}
+    return decoded
+
+
 def by_xarray(job: Job, array: xr.DataArray, scope: Scope) -> xr.Variable | None:
     """Return the result, or None if xarray cannot compute it for this variable."""
     method = job.statistic.name.removeprefix("nan")
@@ -28,6 +42,8 @@ def by_xarray(job: Job, array: xr.DataArray, scope: Scope) -> xr.Variable | None
     kind = "M" if holds_cftime else array.dtype.kind
     if method != "count" and method not in _METHODS.get(kind, ()):
         return None
+    if kind == "c":
+        array = _decoded(array)
     if job.where is not None:
         if any(size > 1 and name not in array.dims for name, size in job.where.sizes.items()):
             return None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tilefold.core.nullable import is_nullable
-from tilefold.dtypes import BOOL, F32, F64, DType, integer_range, is_float, supported
+from tilefold.dtypes import BOOL, F32, F64, LARGEST_EXACT, DType, integer_range, is_float, supported
 from tilefold.xarray.arguments import Data
 
 MARKER_NAMES = "_FillValue", "missing_value", "nodata"
@@ -23,8 +23,21 @@ def type_with_nan(dtype: DType) -> DType:
 
 
 def with_nan(data: Data, is_missing: Data) -> Data:
-    """Put NaN where an element is missing, in a float type."""
+    """Put NaN where an element is missing, in a float type that rounds none of the others."""
+    if data.dtype.kind in "iu" and data.dtype.itemsize == 8:
+        data = np.where(is_missing, data.dtype.type(0), data)
+        is_lazy = not isinstance(data, np.ndarray)
+        data = data.map_blocks(_unless_rounded, dtype=data.dtype) if is_lazy else _unless_rounded(data)
     return np.where(is_missing, type_with_nan(data.dtype).type(math.nan), data)
+
+
+def _unless_rounded(integers: Data) -> Data:
+    if ((integers > LARGEST_EXACT) | (integers < -LARGEST_EXACT)).any():
+        raise ValueError(
+            "integers beyond 2**53 would be rounded to make room for NaN; subtract an offset first,"
+            " or convert them to floats if the rounding does not matter"
+        )
+    return integers
 
 
 def is_float_array(data: Data) -> bool:

@@ -68,6 +68,11 @@ class _PintUnit(Unit):
 
     def of_differences(self) -> Self:
         one = self.attach(1.0)
+        if one._is_logarithmic:
+            raise ValueError(
+                f"pint has no unit for a sum or a spread of values in {self.native};"
+                " convert them to a linear unit, or take the unit off"
+            )
         return type(self)((one - one).units)
 
 

@@ -6,10 +6,8 @@ from tilefold.backends.array.folding import FoldPlan
 from tilefold.backends.array.ranking import RankPlan
 from tilefold.core.call import Request, request_for, resolve
 from tilefold.core.operands import Operand
-from tilefold.dtypes import Array, DType
+from tilefold.dtypes import LARGEST_EXACT, Array, DType
 from tilefold.stats import medians, reductions
-
-LARGEST_EXACT = 2**53  # float64 holds every integer up to this
 
 
 def can_be_rounded(dtype: DType) -> bool:

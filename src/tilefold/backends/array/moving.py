@@ -16,7 +16,7 @@ from tilefold.cpu.window.geometry import Window
 from tilefold.cpu.window.picking import Picking
 from tilefold.cpu.window.plan import Arithmetic, Sliding
 from tilefold.cpu.window.shortcuts import histogram_job, tiny_job
-from tilefold.dtypes import F64, I64, Array, DType, integer_range, is_float, supported
+from tilefold.dtypes import F64, I64, LARGEST_EXACT, Array, DType, integer_range, is_float, supported
 from tilefold.stats import medians, reductions, robust
 
 _MOST_ELEMENTS = 2**31 - 1  # in a window, whose counts have 32 bits
@@ -149,6 +149,6 @@ def _refuse_rounded_integers(moving: Moving, request: Request, operand: Operand,
         centres = _slide(moving._replace(request=request_for(medians.NANMEDIAN, 0)), operand, F64)
         is_rounded = large_integers.is_far_from_zero(centres)
     else:
-        is_rounded = np.abs(found) >= large_integers.LARGEST_EXACT
+        is_rounded = np.abs(found) >= LARGEST_EXACT
     if is_rounded.any():
         raise large_integers.rounding_error(f"a moving {call.statistic.name.removeprefix('nan')}")

@@ -49,10 +49,10 @@ def _as_declared(dtype: DType, sizes: Sequence[_Sizes], chunk: object, block_id:
 
 
 def _cast(chunk: Array, dtype: DType) -> Array:
-    """A float type may round the chunk's values. An integer type must hold them."""
+    """A float type may round the chunk's values. An integer type must hold them, and bool takes their truth."""
     with np.errstate(invalid="ignore"):
         cast = chunk.astype(dtype)
-    if dtype.kind in "biu" and not np.ma.allequal(cast, chunk):
+    if dtype.kind in "iu" and not np.ma.allequal(cast, chunk):
         raise TypeError(f"a chunk has {chunk.dtype} values that do not fit {dtype}, which its Dask array declares")
     return cast
 
