@@ -103,7 +103,7 @@ def test_the_command_keeps_the_header(tmp_path):
     [
         (lambda x: tilefold.moving(x, "mean", 0), ValueError, "window is 0"),
         (lambda x: tilefold.moving(x, "mean", (2, 2)), ValueError, "has 2 sizes"),
-        (lambda x: tilefold.moving(x, "mode", 2), ValueError, "one of count, sum"),
+        (lambda x: tilefold.moving(x, "mode", 2), ValueError, "one of mean, max"),
         (lambda x: tilefold.moving(x, "mean", 2, min_count=3), ValueError, "min_count is 3"),
         (lambda x: tilefold.moving(x, "mean", 2, ddof=1), TypeError, "no option ddof"),
         (lambda x: tilefold.moving(x, "quantile", 2), TypeError, "needs the option q"),

@@ -1,12 +1,13 @@
 """Fast, accurate reductions, NaN-ignoring medians with indices, and partial tile addition."""
 
 from tilefold.api.addition import partadd
+from tilefold.api.groups import grouped
 from tilefold.api.medians import median, median_dim, nanmedian, nanmedian_dim, nanquantile, quantile
 from tilefold.api.positions import argmax, argmin, kthvalue, topk
 from tilefold.api.reductions import absmax, asum, average, count, l2norm, max, mean, min, prod, reduce, sum, sumsquare
 from tilefold.api.robust import mad, sigma_clipped, trimmed_mean
 from tilefold.api.spreads import std, var
-from tilefold.api.windows import grouped, median_filter, moving
+from tilefold.api.windows import median_filter, moving
 from tilefold.cpu.runtime.threads import get_num_threads, set_num_threads
 from tilefold.modes import ReduceMode
 from tilefold.stats.medians import MedianResult

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+# What a moving window finds outside its input. All but the first are SciPy's ways of repeating the input.
+EDGES = "shrink", "reflect", "mirror", "nearest", "wrap"
+
 
 class ReduceMode(IntEnum):
     """What `tilefold.reduce` computes. The numbers are those of the FT DSP's Reduce operator."""

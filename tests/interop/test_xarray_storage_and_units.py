@@ -11,8 +11,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tilefold.xarray as tx
-from tilefold.core.windows import IN_GROUPS, IN_WINDOWS
-from tilefold.stats import STATISTICS
+from tilefold.stats import IN_EVERY_SCOPE, STATISTICS
 
 pytestmark = pytest.mark.filterwarnings("ignore::xarray.SerializationWarning")
 
@@ -63,8 +62,8 @@ def refuse_to_compute(*arguments, **keywords):
 
 CALLS = [
     *(("whole", name) for name in STATISTICS),
-    *(("moving", name) for name in IN_WINDOWS),
-    *(("grouped", name) for name in IN_GROUPS),
+    *(("moving", name) for name in IN_EVERY_SCOPE),
+    *(("grouped", name) for name in IN_EVERY_SCOPE),
 ]
 
 
@@ -187,7 +186,15 @@ def test_packed_numbers_are_read_in_place(name):
     assert peak < x.nbytes
 
 
-@pytest.mark.parametrize(("kind", "name"), CALLS)
+def test_a_product_has_a_unit_only_if_every_window_or_group_has_as_many_factors():
+    x = labelled((np.abs(NUMBERS) + 1) * u.km)
+    assert tx.moving(x, "prod", {"time": 3}).data.unit == u.km**3
+    for kind in ("moving", "grouped"):
+        with pytest.raises(ValueError, match="as many factors"):
+            call(kind, "prod", x)
+
+
+@pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind, name in CALLS if name != "prod" or kind == "whole"])
 def test_a_unit_scales_as_its_result_does(kind, name):
     """Doubling the input shows the power of the unit that each result must have."""
     numbers = np.abs(NUMBERS) + np.arange(6.0)[:, None] ** 2

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 import samples
 import strategies
 from reference import TYPES, check_median, check_median_dim
-from tilefold.api.dispatch import _direct_plan
 from tilefold.backends.array.plans import kept_plan
 from tilefold.cpu.select import long_plan
 from tilefold.cpu.select.plan import LONGEST_MEDIUM
@@ -72,9 +71,9 @@ def test_more_long_slices_than_one_batch():
 @pytest.fixture
 def spread(monkeypatch):
     """Set how far a long slice's bracket reaches."""
-    kept_plan.cache_clear(), _direct_plan.cache_clear()
+    kept_plan.cache_clear()
     yield lambda value: monkeypatch.setattr(long_plan, "SPREAD", value)
-    kept_plan.cache_clear(), _direct_plan.cache_clear()
+    kept_plan.cache_clear()
 
 
 @pytest.mark.parametrize("dtype", ["i2", "f4", "f8", "u8"])

@@ -12,11 +12,13 @@ import samples
 import strategies
 import tilefold
 from reference import BF16, FLOATS, as_python, check_quantiles, check_reduce, native, result_type
-from reference_order import check_mad, check_position, check_trimmed_mean
+from reference_order import check_absmax, check_mad, check_position, check_trimmed_mean
+from tilefold.stats import IN_EVERY_SCOPE
 
 PADDING = {"shrink": "constant", "reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap"}
 OPTIONS = {"var": {"ddof": 1}, "quantile": {"q": 0.3}, "mad": {"scale": 2}, "trimmed_mean": {"proportion": 0.2}}
-IN_WINDOWS = ["count", "sum", "mean", "var", "std", "min", "max", "median", "quantile", "mad"]
+POSITIONS = ["argmax", "argmin"]
+IN_WINDOWS = [name for name in IN_EVERY_SCOPE if name not in POSITIONS]
 
 
 def check(name, found, x, axes, where, dtype=None):
@@ -27,6 +29,10 @@ def check(name, found, x, axes, where, dtype=None):
         check_quantiles(found, x, options.get("q", 0.5), axes, where=where)
     elif name in ("mad", "trimmed_mean"):
         {"mad": check_mad, "trimmed_mean": check_trimmed_mean}[name](found, x, axes, where, **options)
+    elif name == "absmax":
+        exact = tilefold.absmax(x, axes, where=where, skipna=True)
+        check_absmax(exact, x, axes, where, skipna=True)
+        np.testing.assert_array_equal(found, exact.astype(dtype or exact.dtype), strict=True)
     else:
         check_reduce(x, name, axes, True, dtype, where, found, **options)
 
@@ -57,9 +63,27 @@ def windowed(draw, dtype):
 @given(data=st.data())
 def test_moving(dtype, data):
     (x, sizes, edges, where), name = data.draw(windowed(dtype)), data.draw(st.sampled_from(IN_WINDOWS))
-    if dtype == "i8" and name in ("min", "max", "median", "quantile", "mad"):
+    if dtype == "i8" and name in ("min", "max", "median", "quantile", "mad", "trimmed_mean", "absmax"):
         x = x >> 11  # these refuse larger integers
     check_moving(x, name, sizes, data.draw(st.booleans()), edges, where)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f4"])
+@given(data=st.data())
+def test_moving_positions_count_along_the_axis(dtype, data):
+    x, sizes, edges, where = data.draw(windowed(dtype))
+    axis, name, center = data.draw(st.tuples(st.integers(0, x.ndim - 1), st.sampled_from(POSITIONS), st.booleans()))
+    least = data.draw(st.integers(0, sizes[axis]))
+    found = tilefold.moving(x, name, sizes[axis], axis, center=center, edges=edges, where=where, min_count=least)
+
+    sizes = [size if other == axis else 1 for other, size in enumerate(sizes)]
+    windows, visible, _ = windows_of(x, where, sizes, center, edges)
+    positions = windows_of(np.indices(x.shape)[axis], None, sizes, center, edges)[0]
+    windows, visible, positions = (part.reshape(*x.shape, -1) for part in (windows, visible, positions))
+    within = getattr(tilefold, name)(windows, -1, where=visible, skipna=True, keepdims=True)
+    has_enough = (visible & (windows == windows)).sum(-1) >= max(least, 1)
+    expected = np.where(has_enough, np.take_along_axis(positions, within, -1)[..., 0], -1)
+    np.testing.assert_array_equal(found, expected, strict=True)
 
 
 @pytest.mark.parametrize("name", IN_WINDOWS)
@@ -103,12 +127,14 @@ def test_wide_filters_of_bytes(dtype, shape, sizes):
 def test_grouped(dtype, data):
     x = data.draw(strategies.arrays(np.dtype(dtype), data.draw(strategies.shapes(1, 3000))))
     axis, groups = data.draw(st.integers(0, x.ndim - 1)), data.draw(st.sampled_from([1, 3, 9]))
-    name = data.draw(st.sampled_from([*IN_WINDOWS, "trimmed_mean", "argmax"]))
+    name = data.draw(st.sampled_from([*IN_WINDOWS, "argmax"]))
     labels = np.random.default_rng(data.draw(strategies.SEEDS)).integers(-1, groups, x.shape[axis], "i1")
     where, dtype = (
         data.draw(st.none() | strategies.masks(x.shape)),
         "f8" if name in ("min", "max") and np.dtype(dtype) not in FLOATS else None,
     )
+    if name == "prod" and x.dtype.kind == "i":
+        dtype = np.dtype("i8")  # which saturates
     options = OPTIONS.get(name, {}) | ({"dtype": dtype} if dtype else {})
     found = tilefold.grouped(x, name, labels, axis, groups=groups, where=where, **options)
     for group, own in enumerate(np.moveaxis(found, axis, 0)):
@@ -157,7 +183,7 @@ def test_contiguous_series_are_transposed(dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i8", "f2", "f8"])
-@pytest.mark.parametrize("name", ["sum", "mean", "var", "max"])
+@pytest.mark.parametrize("name", ["sum", "mean", "var", "max", "l2norm"])
 def test_one_series_is_folded_by_label(dtype, name):
     x = samples.laid_out(samples.values(dtype, (140_001,), nan_share=0.1), "swapped")[::-1]
     x = (x >> 16).astype(x.dtype) if (name, dtype) == ("sum", "i8") else x  # a larger sum is refused

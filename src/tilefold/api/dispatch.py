@@ -1,79 +1,22 @@
-"""From a public function's arguments to its result."""
+"""Take a public function's arguments to the backend that serves its input, and bring back the result."""
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
-from tilefold.backends import holds_tensor, load_tensor_backend, refuse_labelled, route
+from tilefold.backends import holds_tensor, load_tensor_backend, plain_array_backend, refuse_labelled, route
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.call import Request, request_for
 from tilefold.core.foreign import is_tensor
+from tilefold.core.given import Given
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Statistic
-from tilefold.dtypes import Array, DType
-from tilefold.interrupts import load
+from tilefold.dtypes import Array
 
-if TYPE_CHECKING:
-    from tilefold.backends.array.base import Plan
-
-_PLAIN_TYPES = frozenset({type(None), bool, int, str})  # not floats, since -0.0 equals 0.0
-
-
-@lru_cache(256, typed=True)
-def _plain_request(
-    statistic: Statistic, names: tuple[str, ...], axis: object, keepdims: object, *values: object
-) -> Request:
-    return request_for(statistic, axis, keepdims, None, **dict(zip(names, values, strict=True)))
-
-
-@lru_cache(256, typed=True)
-def _direct_plan(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType, *arguments: Hashable) -> "Plan | None":
-    """One look-up, in place of the checks that are most of a small call."""
-    load("tilefold.backends.array")
-    from tilefold.backends.array.plans import kept_plan
-
-    plan = kept_plan(_plain_request(*arguments), (shape, strides, dtype, ()), (), None)
-    return plan if plan.is_direct else None
-
-
-def _as_returned(statistic: Statistic, found: Sequence[object]) -> object:
-    return found[0] if statistic.result_tuple is None else statistic.result_tuple(*found)
-
-
-def _as_outs(statistic: Statistic, out: object) -> Outs:
-    if statistic.result_tuple is None:
-        return (out,)
-    if isinstance(out, tuple | list) and len(out) == len(statistic.outputs) and all(part is not None for part in out):
-        return out
-    found = [type(part).__name__ for part in out] if isinstance(out, tuple | list) else type(out).__name__
-    raise TypeError(f"out must be a pair of arrays, ({', '.join(one.name for one in statistic.outputs)}), not {found}")
-
-
-def _on_a_plain_array(statistic: Statistic, x: Array, names: tuple[str, ...], values: tuple[Any, ...]) -> object:
-    """None if the call needs the general path."""
-    plan = _direct_plan(x.shape, x.strides, x.dtype, statistic, names, *values)
-    return plan and _as_returned(statistic, plan.run(x))
-
-
-def _on_arrays(
-    statistic: Statistic,
-    x: object,
-    axis: object,
-    keepdims: object,
-    dtype: object,
-    outs: Outs,
-    where: object,
-    weights: object,
-    options: dict[str, object],
-) -> Sequence[object]:
-    request = request_for(statistic, axis, keepdims, dtype, **options)
-    backend, x = route(x, where, options.get("initial"), weights, request.axis)
-    found = backend(request, x, where, outs, weights)
-    if statistic.leading_replaces_dim:
-        return [np.moveaxis(part, 0, cast(int, request.axis)) for part in found]
-    return found
+# Arguments of these types can be the key of a cache. Floats cannot, since -0.0 equals 0.0.
+_SIMPLE_TYPES = frozenset({type(None), bool, int, str})
 
 
 def compute(
@@ -87,28 +30,71 @@ def compute(
     weights: object = None,
     **options: object,
 ) -> Any:
+    """Compute a statistic of any kind of input. `options` has the statistic's own, and any `scope`."""
+    # Checking the arguments would be most of a small call, so the commonest calls reuse a request that was checked.
     if dtype is None and out is None and where is None and not (statistic.leading or statistic.takes_weights):
-        values: tuple[Any, ...] = axis, keepdims, *options.values()
+        values = axis, keepdims, *options.values()
         if type(x) is np.ndarray:
-            if _PLAIN_TYPES.issuperset(map(type, values)):
-                found = call_uncompiled(_on_a_plain_array, statistic, x, tuple(options), values)
-                if found is not None:
-                    return found
+            if _SIMPLE_TYPES.issuperset(map(type, values)):
+                return call_uncompiled(_of_plain_array, statistic, x, tuple(options), values)
         elif is_tensor(x):
             load_tensor_backend()
             import tilefold.backends.tensors.calls as on_tensors
 
-            if on_tensors.is_plain(x) and _PLAIN_TYPES.issuperset(map(type, values)):
-                request = _plain_request(statistic, tuple(options), *values)
+            if on_tensors.is_plain(x) and _SIMPLE_TYPES.issuperset(map(type, values)):
+                request = _simple_request(statistic, tuple(options), *values)
                 return _as_returned(statistic, on_tensors.run_plain(request, x))
+
     if weights is None and statistic.takes_weights:
         raise TypeError(f"{statistic} needs weights, not None; tilefold.mean takes none")
-    outs = None if out is None else _as_outs(statistic, out)
-    arguments = statistic, x, axis, keepdims, dtype, outs, where, weights, options
+    given = Given(statistic, x, axis, keepdims, dtype, _as_outs(statistic, out), where, weights, options)
     if holds_tensor(x):
         load_tensor_backend()
         import tilefold.backends.tensors.calls as on_tensors
 
         refuse_labelled(where, weights)
-        return _as_returned(statistic, on_tensors.run(*arguments))
-    return _as_returned(statistic, call_uncompiled(_on_arrays, *arguments))
+        return _as_returned(statistic, on_tensors.run(given))
+    return _as_returned(statistic, call_uncompiled(_of_other_input, given))
+
+
+@lru_cache(256, typed=True)
+def _simple_request(
+    statistic: Statistic, names: tuple[str, ...], axis: Hashable, keepdims: Hashable, *values: Hashable
+) -> Request:
+    """`names` and `values` are those of the statistic's options."""
+    return request_for(statistic, axis, keepdims, None, **dict(zip(names, values, strict=True)))
+
+
+def _of_plain_array(statistic: Statistic, x: Array, names: tuple[str, ...], values: tuple[Hashable, ...]) -> object:
+    results = plain_array_backend()(_simple_request(statistic, names, *values), x)
+    return results[0] if statistic.result_tuple is None else statistic.result_tuple(*results)
+
+
+def _of_other_input(given: Given) -> Sequence[object]:
+    """Serve anything but tensors."""
+    request = given.request()
+    backend, x = route(request, given.x, given.where, given.weights, given.options.get("initial"))
+    found = backend(request, x, given.where, given.outs, given.weights)
+    if given.statistic.leading_replaces_dim:
+        return [np.moveaxis(part, 0, cast(int, request.axis)) for part in found]
+    return found
+
+
+def _as_outs(statistic: Statistic, out: object) -> Outs:
+    """Turn `out=` into one array for each result."""
+    if out is None:
+        return None
+    if statistic.result_tuple is None:
+        return (out,)
+    is_several = isinstance(out, tuple | list)
+    parts = list(cast(Sequence[object], out)) if is_several else []
+    if len(parts) == len(statistic.outputs) and all(part is not None for part in parts):
+        return parts
+    wanted = ", ".join(output.name for output in statistic.outputs)
+    found = [type(part).__name__ for part in parts] if is_several else type(out).__name__
+    raise TypeError(f"out must be a pair of arrays, ({wanted}), not {found}")
+
+
+def _as_returned(statistic: Statistic, results: Sequence[object]) -> object:
+    """Give a lone result as it is, and several in the statistic's named tuple."""
+    return results[0] if statistic.result_tuple is None else statistic.result_tuple(*results)

@@ -1,35 +1,21 @@
-"""Statistics in moving windows and in groups. They import their kernels on first use, as the others do."""
+"""Statistics in moving windows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
-from tilefold.api.dispatch import compute
+from tilefold.api import scoped
 from tilefold.api.overloads import gives_array
 from tilefold.backends.uncompiled import call_uncompiled
+from tilefold.core import windows
 from tilefold.core.arguments import Axis
-from tilefold.core.statistic import Statistic
-from tilefold.core.tables import is_data_frame
-from tilefold.dtypes import Array
-from tilefold.interrupts import load
+from tilefold.core.foreign import shape_of
+from tilefold.core.scopes import Window
+from tilefold.core.statistic import Scale
+from tilefold.stats.filters import MEDIAN_FILTER
 
-
-class _DefaultAxis(int):
-    """The type of an axis that the caller left out, so that it can be told from a -1 that was meant."""
-
-
-_LAST_AXIS = _DefaultAxis(-1)
-
-
-def _axis_for(x: object, axis: object) -> object:
-    """The observations of a data frame are its rows, so windows and groups run down those by default."""
-    if axis is not _LAST_AXIS:
-        return axis
-    return 0 if is_data_frame(x) else -1
-
-
-def _of_all(statistic: Statistic, x: Array) -> object:
-    return compute(statistic, x, None, False, None, None, None)
+_KEYWORDS = "window", "axis", "center", "min_count", "edges", "where"
 
 
 @gives_array  # type: ignore[arg-type]  # mypy cannot tell that `options` has no `x`
@@ -37,7 +23,7 @@ def moving(
     x: ArrayLike,
     statistic: str,
     window: int | Sequence[int],
-    axis: int | Sequence[int] = _LAST_AXIS,
+    axis: int | Sequence[int] = scoped.LAST_AXIS,
     *,
     center: bool = False,
     min_count: int | None = None,
@@ -51,12 +37,31 @@ def moving(
     `edges` is "shrink", "reflect", "mirror", "nearest" or "wrap". `options` are the statistic's own.
     By default `axis` is the last, or for a data frame the first.
     """
-    call_uncompiled(load, "tilefold.backends.windows")
-    from tilefold.backends import windows
-    from tilefold.core.windows import moving_for
+    return call_uncompiled(_moving, x, statistic, window, axis, center, min_count, edges, where, options)
 
-    given = statistic, window, _axis_for(x, axis), center, min_count, edges, options
-    return call_uncompiled(windows.run, lambda shape: moving_for(*given, shape), x, where)
+
+def _moving(
+    x: object,
+    name: str,
+    window: object,
+    axis: object,
+    center: object,
+    min_count: object,
+    edges: object,
+    where: object,
+    options: Mapping[str, object],
+) -> object:
+    if center not in (True, False):
+        raise TypeError(f"center is {center!r}; it must be True or False, for all axes")
+    statistic = scoped.statistic_named(name)
+    scoped.check_options(statistic, options, Window, _KEYWORDS)
+    shape = shape_of(x)
+    sizes = windows.sizes_by_axis(window, scoped.axis_for(x, axis), len(shape), "window")
+    if statistic.outputs[0].scale is Scale.INDEX and len(sizes) != 1:
+        raise ValueError(f"a moving {statistic} gives an index along one axis, but the window has {len(sizes)} axes")
+    least = windows.as_min_count(min_count, math.prod(sizes.values()))
+    scope = _window_for(shape, sizes, bool(center), edges, least)
+    return scoped.compute_in_scope(statistic, x, tuple(sizes), scope, where, options)
 
 
 @gives_array
@@ -73,32 +78,20 @@ def median_filter(
 
     Of an even count it takes the upper middle, as SciPy does. A window with nothing valid gives `fill_value`, or NaN.
     """
-    call_uncompiled(load, "tilefold.backends.windows")
-    from tilefold.backends import windows
-    from tilefold.core.windows import filter_for
-
-    return call_uncompiled(windows.run, lambda shape: filter_for(size, axes, edges, fill_value, shape), x, where)
+    return call_uncompiled(_median_filter, x, size, axes, edges, where, fill_value)
 
 
-@gives_array  # type: ignore[arg-type]
-def grouped(
-    x: ArrayLike,
-    statistic: str,
-    labels: ArrayLike,
-    axis: int = _LAST_AXIS,
-    *,
-    groups: int | None = None,
-    where: ArrayLike | None = None,
-    **options: object,
-) -> object:
-    """A statistic, by name, of the elements along `axis` that share an integer label. NaN is skipped.
+def _median_filter(x: object, size: object, axes: object, edges: object, where: object, fill_value: object) -> object:
+    shape = shape_of(x)
+    sizes = windows.sizes_by_axis(size, axes, len(shape), "size")
+    scope = _window_for(shape, sizes, is_centred=True, edges=edges, min_count=None)
+    return scoped.compute_in_scope(MEDIAN_FILTER, x, tuple(sizes), scope, where, {"fill_value": fill_value})
 
-    That axis becomes `groups` long, by default the largest label plus 1. The label -1 means no group.
-    By default `axis` is the last, or for a data frame the first.
-    """
-    call_uncompiled(load, "tilefold.backends.windows")
-    from tilefold.backends import windows
-    from tilefold.core.windows import grouping_for
 
-    given = statistic, labels, _axis_for(x, axis), groups, options
-    return call_uncompiled(windows.run, lambda shape: grouping_for(*given, shape, _of_all), x, where, labels)
+def _window_for(
+    shape: tuple[int, ...], sizes: Mapping[int, int], is_centred: bool, edges: object, min_count: int | None
+) -> Window:
+    every_size = tuple(sizes.get(axis, 1) for axis in range(len(shape)))
+    window = Window(every_size, is_centred, windows.as_edges(edges), min_count)
+    windows.check_repetition(window.sizes, window.edges, shape)
+    return window

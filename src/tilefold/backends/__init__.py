@@ -1,4 +1,7 @@
-"""Send each kind of array to the backend that serves it. No optional package is imported unless the caller has."""
+"""The router: it sends each kind of input to the backend that serves it, whatever the request's scope.
+
+No optional package is imported here. An input can only be of a package that the caller has imported already.
+"""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -11,32 +14,55 @@ from tilefold.core import labels
 from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays
 from tilefold.core.results import Outs
-from tilefold.core.weights import Axes
+from tilefold.dtypes import Array
 from tilefold.interrupts import load
 
-Backend: TypeAlias = Callable[[Request, Any, Any, Outs, Any], Sequence[Any]]  # (request, x, where, outs, weights)
+# A backend takes the request, x, where, outs and weights. It returns one array, of its own kind, for each result.
+Backend: TypeAlias = Callable[[Request, object, object, Outs, object], Sequence[Any]]
+
+
+def route(request: Request, x: object, where: object, weights: object, initial: object) -> tuple[Backend, object]:
+    """Return the backend for these arrays, and `x` in the form that it takes.
+
+    Tensors do not come here: under `torch.compile` their arguments may be symbolic, and then make no `Request`.
+    """
+    if type(x) is np.ndarray and where is None and weights is None:
+        return _array_backend(), x
+    refuse_labelled(where, weights)
+    combines_operands = where is not None or weights is not None or initial is not None or isinstance(x, Sequence)
+    if combines_operands:
+        labels.check_labels(reduced=request.axis, x=x, where=where, weights=weights)
+        labels.check_units(x=x, initial=initial)
+    if _holds(x, "xarray", "DataArray", "Variable"):
+        x = _unlabelled(x)
+    if any(_holds(operand, "dask.array", "Array") for operand in (x, where, weights)):
+        return _dask_backend(), x
+    return _array_backend(), x
 
 
 @cache
-def _for_arrays() -> Backend:
-    """Imported on first use, with all the kernels, so that importing tilefold stays quick."""
+def _array_backend() -> Backend:
+    """Import it on first use, with all the kernels, so that importing tilefold stays quick."""
     load("tilefold.backends.array")
     from tilefold.backends import array
 
     return array.run
 
 
-def _holds(x: Any, module: str, *names: str) -> bool:
-    """Whether `x` is of one of a module's classes, or a list of arrays that has one."""
-    if module not in sys.modules:
-        return False
-    if is_list_of_arrays(x):
-        return any(_holds(item, module, *names) for item in x)
-    return isinstance(x, tuple(getattr(sys.modules[module], name) for name in names))
+@cache
+def plain_array_backend() -> Callable[[Request, Array], Sequence[Array]]:
+    load("tilefold.backends.array")
+    from tilefold.backends import array
+
+    return array.run_plain
 
 
-def holds_tensor(x: object) -> bool:
-    return _holds(x, "torch", "Tensor")
+@cache
+def _dask_backend() -> Backend:
+    load("tilefold.backends.dask.calls")
+    from tilefold.backends.dask import calls
+
+    return calls.run
 
 
 def load_tensor_backend() -> None:
@@ -45,13 +71,12 @@ def load_tensor_backend() -> None:
         load("tilefold.backends.tensors.calls")
 
 
-def _unlabelled(x: Any) -> object:
-    if isinstance(x, list | tuple):
-        return [_unlabelled(item) for item in x]
-    return x.data if _holds(x, "xarray", "DataArray", "Variable") else x
+def holds_tensor(x: object) -> bool:
+    return _holds(x, "torch", "Tensor")
 
 
 def refuse_labelled(where: object, weights: object) -> None:
+    """Refuse an xarray object as a mask or as weights, since only `tilefold.xarray` can align one."""
     for name, given in (("where", where), ("weights", weights)):
         if given is not None and _holds(given, "xarray", "DataArray", "Variable", "Dataset"):
             raise TypeError(
@@ -60,21 +85,17 @@ def refuse_labelled(where: object, weights: object) -> None:
             )
 
 
-def route(
-    x: object, where: object, initial: object = None, weights: object = None, axis: Axes = None
-) -> tuple[Backend, object]:
-    """The backend, and `x` as it takes it. Tensors do not come here, since their arguments may be symbolic."""
-    if type(x) is np.ndarray and where is None and weights is None:
-        return _for_arrays(), x
-    refuse_labelled(where, weights)
-    if where is not None or weights is not None or initial is not None or isinstance(x, Sequence):
-        labels.check_labels(reduced=axis, x=x, where=where, weights=weights)
-        labels.check_units(x=x, initial=initial)
-    if _holds(x, "xarray", "DataArray", "Variable"):
-        x = _unlabelled(x)
-    if any(_holds(given, "dask.array", "Array") for given in (x, where, weights)):
-        load("tilefold.backends.dask.calls")
-        from tilefold.backends.dask import calls as on_dask
+def _holds(x: Any, module: str, *classes: str) -> bool:
+    """Tell whether `x` is of one of a module's classes, or is a list of arrays that has one."""
+    if module not in sys.modules:
+        return False
+    if is_list_of_arrays(x):
+        return any(_holds(item, module, *classes) for item in x)
+    return isinstance(x, tuple(getattr(sys.modules[module], name) for name in classes))
 
-        return on_dask.run, x
-    return _for_arrays(), x
+
+def _unlabelled(x: Any) -> object:
+    """Replace each xarray object by its data."""
+    if isinstance(x, list | tuple):
+        return [_unlabelled(item) for item in x]
+    return x.data if _holds(x, "xarray", "DataArray", "Variable") else x

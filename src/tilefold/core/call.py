@@ -1,49 +1,81 @@
-"""A caller's arguments, checked once: alone, as a `Request`, and then against the input, as a `Call`."""
+"""Check a caller's arguments in two stages: alone, which gives a `Request`, and against the input, a `Call`."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, cast
 
 from tilefold.core.arguments import as_index, as_result_type, hashable_axis, reduced_axes
+from tilefold.core.scopes import SLICES, Groups, Scope, Slices, Window
 from tilefold.core.statistic import Numbers, Options, Statistic
-from tilefold.dtypes import DType, integer_range, is_float, supported
+from tilefold.dtypes import F64, DType, integer_range, is_float, supported
 
 
 class Request(NamedTuple):
+    """What a caller wants, apart from the arrays. It is hashable, so that it can find the plan of an earlier call."""
+
     statistic: Statistic
     axis: int | tuple[int, ...] | None
     keepdims: bool
     dtype: DType | None = None
-    values: tuple[Any, ...] = ()  # of the statistic's options
-    leading: Numbers | None = None
+    values: tuple[Hashable, ...] = ()  # one for each of `statistic.options`
+    leading: Numbers | None = None  # the value of `statistic.leading`, such as the quantiles
+    scope: Scope = SLICES
 
     @property
     def options(self) -> Options:
+        """All the options by name, with those that the statistic fixes."""
         given = {option.name: value for option, value in zip(self.statistic.options, self.values, strict=True)}
         return {"skipna": False, **self.statistic.fixed, **given}
 
     def result_types(self, source: DType) -> tuple[DType, ...]:
+        """Give the type of each result, for an input of the type `source`."""
         options = self.options
-        first, *others = (output.dtype(source, options) for output in self.statistic.outputs)
-        chosen = first if self.dtype is None else self.dtype
-        return tuple(source if dtype is None else dtype for dtype in (chosen, *others))
+        declared = [output.dtype(source, options) for output in self.statistic.outputs]
+        # A type rule gives None for a result that is one of the input's elements.
+        first, *others = (source if dtype is None else dtype for dtype in declared)
+        if self.dtype is not None:
+            first = self.dtype
+        elif self._needs_nan and not is_float(first):
+            first = F64
+        return first, *others
+
+    @property
+    def _needs_nan(self) -> bool:
+        """Whether a result may have to be NaN, because its window has too few elements."""
+        has_min_count = isinstance(self.scope, Window) and self.scope.min_count is not None
+        return has_min_count and not self.statistic.is_discrete
 
     def axes(self, ndim: int) -> tuple[int, ...]:
-        is_scalars_dim = self.statistic.takes_dim and ndim == 0 and self.axis in (0, -1)  # as in PyTorch
-        return () if is_scalars_dim else reduced_axes(self.axis, ndim)
+        """Give the axes in ascending order, none of them negative."""
+        if self.statistic.takes_dim and ndim == 0 and self.axis in (0, -1):
+            return ()  # PyTorch lets a scalar have these dimensions.
+        return reduced_axes(self.axis, ndim)
 
 
 def request_for(
-    statistic: Statistic, axis: object, keepdims: object = False, dtype: object = None, **given: object
+    statistic: Statistic,
+    axis: object,
+    keepdims: object = False,
+    dtype: object = None,
+    scope: object = SLICES,
+    **given: object,
 ) -> Request:
-    """An option that is not given takes its default."""
-    leading: Any = statistic.leading and statistic.leading.parse(given.pop(statistic.leading.name))
+    """Check the arguments that need no input. `given` has the statistic's options, and the rest take their defaults."""
+    leading = None
+    if statistic.leading is not None:
+        leading = cast(Numbers, statistic.leading.parse(given.pop(statistic.leading.name)))
     values = [option.parse(given.pop(option.name, option.default)) for option in statistic.options]
     if given:
         raise TypeError(f"{statistic} has no option {', '.join(given)}")
-    axes = as_index(axis, "dim") if statistic.takes_dim else hashable_axis(axis)
-    result_type = None if dtype is None else as_result_type(dtype)
-    return Request(statistic, axes, bool(keepdims), result_type, tuple(values), leading)
+    return Request(
+        statistic=statistic,
+        axis=as_index(axis, "dim") if statistic.takes_dim else hashable_axis(axis),
+        keepdims=bool(keepdims),
+        dtype=None if dtype is None else as_result_type(dtype),
+        values=tuple(values),
+        leading=leading,
+        scope=cast(Scope, scope),
+    )
 
 
 class Call(NamedTuple):
@@ -51,18 +83,19 @@ class Call(NamedTuple):
 
     statistic: Statistic
     options: Options
+    scope: Scope
     input_shape: tuple[int, ...]
     source: DType  # the input's type, in native byte order
     axes: tuple[int, ...]
     keepdims: bool
-    leading_shape: tuple[int, ...]
+    leading_shape: tuple[int, ...]  # of the axes that come first in each result, such as that of the quantiles
     shape: tuple[int, ...]  # of each result, after the leading axes
-    dtypes: tuple[DType, ...]
+    dtypes: tuple[DType, ...]  # of each result
     saturates: bool  # whether an integer result that does not fit is clamped, as `dtype=` asks, and is no error
 
     @property
     def length(self) -> int:
-        """Of each slice."""
+        """The number of elements in each slice along the axes."""
         return math.prod(self.input_shape[axis] for axis in self.axes)
 
     @property
@@ -73,6 +106,10 @@ class Call(NamedTuple):
     def skips_nan(self) -> bool:
         return bool(self.options["skipna"]) and is_float(self.source)
 
+    def without_skipping(self) -> "Call":
+        """Make the call for a kernel that never sees a NaN, because an earlier stage has left them out."""
+        return self._replace(options={**self.options, "skipna": False})
+
     @property
     def initial(self) -> float | None:
         """One more element for every slice."""
@@ -80,18 +117,19 @@ class Call(NamedTuple):
 
     @property
     def fill_value(self) -> float | None:
-        """The result of a slice of which nothing is left, unless `initial` is."""
+        """The result of an empty slice. With `initial`, no slice is empty."""
         return self.options.get("fill_value") if self.initial is None else None
 
     @property
     def picks_element(self) -> bool:
+        """Whether the first result is one of the input's elements, and not computed from several."""
         return self.statistic.outputs[0].dtype(self.source, self.options) is None
 
     @property
     def refuses_overflow(self) -> bool:
         """Whether the result is an integer that grows with the slice, and is an error once it does not fit."""
         grows = self.statistic.outputs[0].integer_range is not None
-        return grows and not self.saturates and not is_float(self.source)
+        return grows and not self.saturates and not is_float(self.dtypes[0])
 
     @property
     def can_overflow(self) -> bool:
@@ -102,6 +140,11 @@ class Call(NamedTuple):
         least, most = result_range(*integer_range(self.source), self.length)
         lowest, highest = integer_range(self.dtypes[0])
         return least < lowest or most > highest
+
+    @property
+    def surely_fits(self) -> bool:
+        """Whether the result is an integer that needs neither a check for overflow nor clamping."""
+        return not (is_float(self.dtypes[0]) or self.saturates or self.can_overflow)
 
     @property
     def lacks_value_of_nothing(self) -> bool:
@@ -118,25 +161,26 @@ class Call(NamedTuple):
 
 
 def resolve(request: Request, input_shape: Sequence[int], dtype: DType) -> Call:
-    statistic, keepdims, source = request.statistic, request.keepdims, supported(dtype)
-    axes, dtypes = request.axes(len(input_shape)), request.result_types(source)
+    """Check a request against the input's shape and type."""
+    statistic = request.statistic
+    source = supported(dtype)
+    axes = request.axes(len(input_shape))
     call = Call(
         statistic=statistic,
         options=request.options,
+        scope=request.scope,
         input_shape=tuple(input_shape),
         source=source,
         axes=axes,
-        keepdims=keepdims,
+        keepdims=request.keepdims,
         leading_shape=request.leading.shape if request.leading else (),
-        shape=reduced_shape(input_shape, axes, keepdims),
-        dtypes=dtypes,
+        shape=_result_shape(request, input_shape, axes),
+        dtypes=request.result_types(source),
         saturates=request.dtype is not None,
     )
-    for option, value in (*zip(statistic.options, request.values, strict=True), (statistic.leading, request.leading)):
-        if option and option.check and value is not None:
-            option.check(value, call)
-    if statistic.needs_elements and call.length == 0 and call.initial is None and call.fill_value is None:
-        raise ValueError(_no_elements(call, request.axis))
+    _check_options(request, call)
+    if statistic.needs_elements and isinstance(call.scope, Slices):
+        _check_has_elements(call, request.axis)
     return call
 
 
@@ -144,10 +188,33 @@ def reduced_shape(shape: Sequence[int], axes: Sequence[int], keepdims: bool) -> 
     return tuple(1 if axis in axes else size for axis, size in enumerate(shape) if keepdims or axis not in axes)
 
 
-def _no_elements(call: Call, axis: object) -> str:
-    name, shape = call.statistic.name, call.input_shape
+def _result_shape(request: Request, input_shape: Sequence[int], axes: Sequence[int]) -> tuple[int, ...]:
+    scope = request.scope
+    if isinstance(scope, Slices):
+        return reduced_shape(input_shape, axes, request.keepdims)
+    if isinstance(scope, Window):
+        return tuple(input_shape)
+    if isinstance(scope, Groups):
+        return tuple(scope.number if axis in axes else size for axis, size in enumerate(input_shape))
+    raise TypeError(f"{scope!r} is not a scope")
+
+
+def _check_options(request: Request, call: Call) -> None:
+    statistic = request.statistic
+    values = request.values if statistic.leading is None else (request.leading, *request.values)
+    for option, value in zip(statistic.all_options, values, strict=True):
+        if option.check is not None and value is not None:
+            option.check(value, call)
+
+
+def _check_has_elements(call: Call, given_axis: object) -> None:
+    if call.length != 0 or call.initial is not None or call.fill_value is not None:
+        return
+    name = call.statistic.name
     if call.statistic.takes("initial"):
-        return f"{name} over an axis of length 0 (shape {shape}) needs tilefold.{name}(..., initial=) or fill_value="
-    return (
-        f"{'dim' if call.statistic.takes_dim else 'axis'} {axis} of shape {shape} has length 0; {name} needs an element"
-    )
+        raise ValueError(
+            f"{name} over an axis of length 0 (shape {call.input_shape}) needs"
+            f" tilefold.{name}(..., initial=) or fill_value="
+        )
+    word = "dim" if call.statistic.takes_dim else "axis"
+    raise ValueError(f"{word} {given_axis} of shape {call.input_shape} has length 0; {name} needs an element")

@@ -104,6 +104,12 @@ class Operand(NamedTuple):
         """Add a mask that is true for the elements to leave out."""
         return self._replace(masks=(*self.masks, (np.broadcast_to(hidden, self.data.shape), True)))
 
+    def with_arrays(self, arrays: Sequence[Array]) -> "Operand":
+        """Put other arrays in the places of `self.arrays`."""
+        data, *masks = arrays
+        senses = (hides for _, hides in self.masks)
+        return self._replace(data=data, masks=tuple(zip(masks, senses, strict=True)))
+
     def block(self, index: tuple[slice, ...]) -> "Operand":
         masks, weights = ((mask[index], hides) for mask, hides in self.masks), self.weights
         return Operand(self.data[index], tuple(masks), self.is_masked, None if weights is None else weights[index])

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from tilefold.core.abilities import Ability
 from tilefold.dtypes import DType
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Option(NamedTuple):
     name: str
     kind: type  # what the command and PyTorch's schemas ask for
     default: object
-    parse: Callable[[Any], object]  # gives a hashable value, or raises
+    parse: Callable[[Any], Hashable]  # gives a hashable value, or raises
     summary: str
     check: Callable[[Any, Call], object] | None = None  # raises if the value does not suit the input
     is_required: bool = False  # then it comes right after the input, and `default` means nothing
@@ -72,6 +73,27 @@ class Statistic:
     result_tuple: Callable[..., tuple[Any, ...]] | None = None  # holds several outputs
     gradient: Gradient | None = None
 
+    def __post_init__(self) -> None:
+        """Refuse, at import, a declaration that its method could not serve."""
+        needed = Ability.NONE
+        if self.takes_weights:
+            needed |= Ability.WEIGHTS
+        if self.is_for_every_scope:
+            needed |= Ability.WINDOWS
+        method = type(self.method).__name__
+        if lacking := needed & ~self.method.abilities:
+            raise TypeError(f"{self.name} needs a method with the ability {lacking.name}, which this {method} lacks")
+        if Ability.WEIGHTS in self.method.abilities and not self.takes_weights:
+            raise TypeError(f"{self.name} must take weights, since its {method} reads them")
+
+    @property
+    def is_for_every_scope(self) -> bool:
+        """Whether it works in windows and groups too, as every statistic with one result and no weights does."""
+        return len(self.outputs) == 1 and not self.takes_weights
+
+    def can(self, ability: Ability) -> bool:
+        return ability in self.method.abilities
+
     @property
     def all_options(self) -> tuple[Option, ...]:
         return (self.leading, *self.options) if self.leading else self.options
@@ -90,9 +112,3 @@ class Statistic:
 
     def __repr__(self) -> str:
         return self.name
-
-    def __reduce__(self) -> tuple[Callable[[str], Statistic], tuple[str]]:
-        """By name, for Dask's workers."""
-        from tilefold.stats import named
-
-        return named, (self.name,)

@@ -14,7 +14,7 @@ Group: TypeAlias = tuple[tuple[int, ...], ...]  # the sizes of some axes, innerm
 _LARGEST_NARROW = (1 << 31) - (1 << 24)  # leaves room for a last block's padding
 
 
-class Layout(NamedTuple):
+class TensorStrides(NamedTuple):
     """Strides count elements. A result's are 0 along the reduced axes, and so are all those of a missing mask."""
 
     shape: tuple[int, ...]

@@ -8,7 +8,7 @@ from tilefold.dtypes import F64, DType, is_float
 from tilefold.gpu.kernels import endings, folds, reducing
 from tilefold.gpu.launching import UNUSED, Known, Launch, Step, scratch, word
 from tilefold.gpu.layouts import (
-    Layout,
+    TensorStrides,
     allows_vectors,
     as_group,
     c_order_strides,
@@ -53,8 +53,7 @@ def _fold_and_parts(wanted: GpuFold, source: DType, result: DType) -> tuple[tl.c
 
 def _recipe(wanted: GpuFold, call: Call) -> dict[str, int]:
     fold, parts = _fold_and_parts(wanted, call.source, call.dtypes[0])
-    surely_fits = not (is_float(call.dtypes[0]) or call.saturates or call.can_overflow)
-    ending = endings.WRAP if surely_fits and wanted.fold in ("sum", "product") else _ENDINGS[wanted.ending]
+    ending = endings.WRAP if call.surely_fits and wanted.fold in ("sum", "product") else _ENDINGS[wanted.ending]
     names = {"FOLD": fold.value, "TERM": _TERMS[wanted.term].value, "ENDING": ending.value, "PARTS": parts}
     return names | {"SOURCE": kind_of(call.source), "KIND": kind_of(call.dtypes[0])}
 
@@ -68,7 +67,7 @@ def _columns(results: int, run: int, across: bool, elements: int) -> int:
     return max([size for size in filled if size <= run], default=filled[0])
 
 
-def plan(call: Call, layout: Layout, wanted: GpuFold, parameter: int | None, fill: int | None) -> list[Step]:
+def plan(call: Call, layout: TensorStrides, wanted: GpuFold, parameter: int | None, fill: int | None) -> list[Step]:
     """From "x" and "where" to "values". `parameter`, which the ending takes, and `fill` are bits.
 
     If there is a tensor "overflows", its one word is set where an integer result does not fit.

@@ -7,7 +7,7 @@ from tilefold.dtypes import DType
 from tilefold.gpu.kernels import bisection, networks, radix, sorting, targets
 from tilefold.gpu.launching import Known, Launch, Step, Tensors, Word, scratch, word
 from tilefold.gpu.layouts import (
-    Layout,
+    TensorStrides,
     allows_vectors,
     as_group,
     fastest_of_tile,
@@ -33,7 +33,7 @@ LONGEST_SORTED_IN_REGISTERS = 4096
 _MANY_IN_REGISTERS, _MANY_BISECTED, _MANY_SEARCHED = 7, 17, 9
 
 
-class Wanted(NamedTuple):
+class Targets(NamedTuple):
     """A method and its q; or one rank; or with neither, `ranks` for each slice, in "table"."""
 
     source: DType
@@ -68,7 +68,7 @@ class Wanted(NamedTuple):
 
 
 class _Planner:
-    def __init__(self, layout: Layout, axes: Sequence[int], wanted: Wanted) -> None:
+    def __init__(self, layout: TensorStrides, axes: Sequence[int], wanted: Targets) -> None:
         self.layout, self.wanted = layout._replace(results=(layout.results[0], layout.results[-1])), wanted
         self.kept, self.reduced = self.layout.kept(axes), merged_axes(layout.shape, axes, (layout.x, layout.where))
         self.slices, self.length = size_of(self.kept), size_of(self.reduced)
@@ -200,6 +200,6 @@ def _table_of(q: Sequence[float]) -> list[Step]:
     return [scratch("table", (len(words),)), *writes]
 
 
-def plan(layout: Layout, axes: Sequence[int], wanted: Wanted) -> list[Step]:
+def plan(layout: TensorStrides, axes: Sequence[int], wanted: Targets) -> list[Step]:
     """From "x" and "where" to "values", "indices" or both."""
     return (_table_of(wanted.q) if len(wanted.q) > 1 else []) + _Planner(layout, axes, wanted).steps()

@@ -1,8 +1,11 @@
 """The table of statistics. Each is declared once, and docs/architecture.md tells how to add one."""
 
+import copyreg
+
 from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode, as_mode
 from tilefold.stats import medians, positions, reductions, robust, spreads
+from tilefold.stats.filters import MEDIAN_FILTER
 
 STATISTICS = {
     declared.name: declared
@@ -11,10 +14,21 @@ STATISTICS = {
     if isinstance(declared, Statistic)
 }
 
+# Windows and groups always skip NaN. So there "median" stands for `nanmedian`, which needs no name of its own.
+IN_EVERY_SCOPE = {
+    name: STATISTICS.get(f"nan{name}", statistic)
+    for name, statistic in STATISTICS.items()
+    if statistic.is_for_every_scope and not name.startswith("nan")
+}
+
 
 def named(name: str) -> Statistic:
-    return STATISTICS[name]
+    return MEDIAN_FILTER if name == MEDIAN_FILTER.name else STATISTICS[name]
 
 
 def by_mode(mode: ReduceMode | int | str) -> Statistic:
     return STATISTICS[as_mode(mode).name.lower()]
+
+
+# A declaration holds lambdas, and is compared by identity. So it goes to Dask's workers by its name.
+copyreg.pickle(Statistic, lambda statistic: (named, (statistic.name,)))

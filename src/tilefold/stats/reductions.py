@@ -138,7 +138,7 @@ ABSMAX = Statistic(
 AVERAGE = Statistic(
     "average",
     "The weighted mean",
-    Folding(weighted.recipe),
+    Folding(weighted.recipe, is_weighted=True),
     (Output(like_a_mean, math.nan, Scale.SAME_RANGE),),
     (SKIPNA, FILL_VALUE),
     takes_weights=True,

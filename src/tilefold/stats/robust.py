@@ -62,9 +62,9 @@ def _choice(name: str, *choices: str) -> Option:
     return Option(name, str, choices[0], parse, f"Each pass takes the {' or '.join(choices)} of what is left.")
 
 
-def _forms() -> Any:
-    """Left to the first call, since they bring in most of the engine."""
-    return load("tilefold.stats.robust_forms")
+def _lazily(name: str) -> Callable[..., Any]:
+    """Stand in for a function of robust_forms.py, which imports most of the engine and so waits for the first call."""
+    return lambda *arguments: getattr(load("tilefold.stats.robust_forms"), name)(*arguments)
 
 
 def _located(name: str) -> Output:
@@ -85,7 +85,7 @@ def _as_proportion(given: object) -> float:
 MAD = Statistic(
     "mad",
     "The median of the distances from the median",
-    Robust(lambda call: _forms().mad_of_columns(call), lambda *given: _forms().mad_by_passes(*given)),
+    Robust(_lazily("mad_of_columns"), _lazily("mad_by_passes"), _lazily("mad_in_windows")),
     (_in_units("values"),),
     (Option("scale", float, 1.0, _SCALE, "Multiplies it; 1.4826 estimates a standard deviation."), FILL_VALUE),
     fixed={"skipna": True},
@@ -96,8 +96,9 @@ TRIMMED_MEAN = Statistic(
     "trimmed_mean",
     "The mean without the lowest and the highest elements",
     Robust(
-        lambda call: _forms().trimmed_of_columns(call),
-        lambda *given: _forms().trimmed_by_passes(*given),
+        _lazily("trimmed_of_columns"),
+        _lazily("trimmed_by_passes"),
+        _lazily("trimmed_in_windows"),
         takes_few_passes=True,
     ),
     (_located("values"),),
@@ -113,8 +114,8 @@ SIGMA_CLIPPED = Statistic(
     "sigma_clipped",
     "The mean, median and standard deviation after rejecting outliers",
     Robust(
-        lambda call: _forms().clipped_of_columns(call),
-        lambda *given: _forms().clipped_by_passes(*given),
+        _lazily("clipped_of_columns"),
+        _lazily("clipped_by_passes"),
         order=(0, 1, 2, 5, 3, 4),
         roundings=("nearest", "nearest", "nearest", "up", "down"),
     ),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import xarray as xr
 
+from tilefold.api.scoped import statistic_named
 from tilefold.core.arguments import as_index
 from tilefold.core.statistic import Statistic
 from tilefold.core.vocabulary import unknown_option
@@ -70,6 +71,12 @@ def job_for(
         weights=_as_data_array(weights, "weights") if statistic.takes_weights else None,
         min_count=least,
     )
+
+
+def scoped_statistic(name: str) -> Statistic:
+    """Look up the statistic of a window or a group. It is the one of that very name, since `skipna` may be False."""
+    statistic_named(name)
+    return STATISTICS[name.lower()]
 
 
 def _as_data_array(given: object, name: str) -> xr.DataArray:

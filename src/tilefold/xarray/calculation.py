@@ -159,6 +159,8 @@ class Calculation:
         """Raise a unit to the number of factors, which must be the same in every slice."""
         if unit.power(2) == unit:
             return unit
+        if self._scope.fixed_count is not None:
+            return unit.power(self._scope.fixed_count)
         data = self._input.data
         if not (self._job.skipna and is_float_array(data)):
             data = np.broadcast_to(True, data.shape)  # No value is skipped, so a lazy input need not be read.

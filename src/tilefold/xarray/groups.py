@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tilefold.api import windows
+from tilefold.api import groups, scoped
 from tilefold.core.quantiles import as_quantiles
+from tilefold.core.scopes import Groups
 from tilefold.core.statistic import Scale, Statistic
-from tilefold.core.windows import IN_GROUPS, skipping_nan
 from tilefold.xarray.alignment import with_dims
-from tilefold.xarray.arguments import Data, SameLabelled, check_is_labelled, check_keywords, job_for
+from tilefold.xarray.arguments import Data, SameLabelled, check_is_labelled, check_keywords, job_for, scoped_statistic
 from tilefold.xarray.assembly import coordinates_without, results_of
 from tilefold.xarray.keys import Membership, membership_for
 from tilefold.xarray.reductions import with_room_for_quantiles
-from tilefold.xarray.scope import Scope, declared, option_names
+from tilefold.xarray.scope import Scope
 from tilefold.xarray.storage import both, is_float_array, with_nan
 
 _KEYWORDS = "by", "min_count", "where", "skipna", "keep_attrs"
@@ -35,7 +35,7 @@ class _Groups(Scope):
         self, statistic: Statistic, data: Data, mask: Data | None, options: Mapping[str, Any], skipna: bool = True
     ) -> list[Data]:
         membership = self._membership
-        by_group = partial(windows.grouped, labels=membership.labels, axis=self._axis, groups=membership.size)
+        by_group = partial(groups.grouped, labels=membership.labels, axis=self._axis, groups=membership.size)
         found = by_group(data, statistic.name, where=mask, **options)
         if skipna or not is_float_array(data):
             return [found]
@@ -70,9 +70,10 @@ def grouped(
     A gap in a resampling is NaN, and so is a group with fewer than `min_count` valid elements.
     With `skipna=False`, so is any group with a missing element.
     """
-    chosen: Statistic = declared(statistic, IN_GROUPS)
-    check_keywords(f"a grouped {chosen}", options, [*_KEYWORDS, *option_names(chosen)], dims_word="by")
-    skipping_nan(statistic, IN_GROUPS, options)  # This checks their values.
+    chosen: Statistic = scoped_statistic(statistic)
+    known = [*_KEYWORDS, *scoped.option_names(chosen, Groups)]
+    check_keywords(f"a grouped {chosen}", options, known, dims_word="by")
+    scoped.check_options(chosen, options, Groups, _KEYWORDS)
     check_is_labelled(x)
     job = job_for(chosen, options, skipna=skipna, keep_attrs=keep_attrs, where=where, min_count=min_count)
     membership = membership_for(x, by)

@@ -7,7 +7,6 @@ from typing import Any
 import xarray as xr
 
 from tilefold.core.statistic import Statistic
-from tilefold.stats import STATISTICS
 from tilefold.stats.reductions import COUNT
 from tilefold.xarray.arguments import Data
 
@@ -17,6 +16,7 @@ class Scope(ABC):
 
     dims: tuple[Hashable, ...]  # of the result
     has_own_type = False  # whether the result is a float whatever the statistic is, and there is no `dtype`
+    fixed_count: int | None = None  # the number of elements in each result that is not NaN, if that is known
     gaps: Data | None = None  # where the result has no position of the input at all, if that is anywhere
 
     @abstractmethod
@@ -32,16 +32,3 @@ class Scope(ABC):
     def count(self, data: Data, mask: Data | None) -> Data:
         """Count the elements that are neither NaN nor hidden."""
         return self.compute(COUNT, data, mask, {})[0]
-
-
-def declared(name: str, allowed: tuple[str, ...]) -> Statistic:
-    """Look up the statistic of a window or a group."""
-    if not isinstance(name, str) or name.lower() not in allowed:
-        raise ValueError(f"statistic is {name!r}; it must be one of {', '.join(allowed)}")
-    return STATISTICS[name.lower()]
-
-
-def option_names(statistic: Statistic) -> list[str]:
-    """List the options that the statistic brings to a group. A window takes all but `dtype` and `fill_value`."""
-    names = [option.name for option in statistic.all_options if option.name not in ("skipna", "initial")]
-    return [*names, "dtype"] if statistic.takes_dtype else names

@@ -8,14 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from tilefold.api import windows
+from tilefold.api import scoped, windows
 from tilefold.core.arguments import as_index
-from tilefold.core.statistic import Statistic
-from tilefold.core.windows import IN_WINDOWS, skipping_nan
+from tilefold.core.scopes import Window
+from tilefold.core.statistic import Scale, Statistic
 from tilefold.stats.reductions import COUNT
-from tilefold.xarray.arguments import Data, SameLabelled, check_is_labelled, check_keywords, dims_of, job_for
+from tilefold.xarray.arguments import (
+    Data,
+    SameLabelled,
+    check_is_labelled,
+    check_keywords,
+    dims_of,
+    job_for,
+    scoped_statistic,
+)
 from tilefold.xarray.assembly import results_of
-from tilefold.xarray.scope import Scope, declared, option_names
+from tilefold.xarray.scope import Scope
 from tilefold.xarray.storage import both, is_float_array, with_nan
 
 _KEYWORDS = "window", "center", "min_count", "where", "edges", "skipna", "keep_attrs"
@@ -38,6 +46,8 @@ class _Windows(Scope):
         self._shape = shape
         self._sizes = [shape.sizes[dim] for dim in rolled]
         self._axes = array.get_axis_num(rolled)
+        if shape.min_count in (None, math.prod(self._sizes)):
+            self.fixed_count = math.prod(self._sizes)
 
     def compute(
         self, statistic: Statistic, data: Data, mask: Data | None, options: Mapping[str, Any], skipna: bool = True
@@ -47,12 +57,17 @@ class _Windows(Scope):
         # A variable that lacks some of the dimensions has a smaller window, which may never reach `min_count`.
         is_too_small = shape.min_count is not None and shape.min_count > math.prod(self._sizes)
         found = slide(data, statistic.name, min_count=None if is_too_small else shape.min_count, where=mask, **options)
+        is_index = statistic.outputs[0].scale is Scale.INDEX
         if is_too_small and statistic is not COUNT:
-            return [np.full_like(found, np.nan)]
-        if not skipna and is_float_array(data):
-            is_nan = np.isnan(data)
-            found = with_nan(found, slide(is_nan, "count", where=both(mask, is_nan)) > 0)
-        return [found]
+            return [np.full_like(found, -1 if is_index else np.nan)]
+        if skipna or not is_float_array(data):
+            return [found]
+        is_nan = np.isnan(data)
+        if is_index:
+            # The first NaN wins, in a window that has enough elements if it counts as one.
+            first_nan = slide(is_nan, "argmax", min_count=shape.min_count, where=mask)
+            return [np.where(slide(is_nan, "count", where=both(mask, is_nan)) > 0, first_nan, found)]
+        return [with_nan(found, slide(is_nan, "count", where=both(mask, is_nan)) > 0)]
 
     def by_xarray(self, method: str, array: xr.DataArray, options: Mapping[str, Any]) -> None:
         return None  # The windows of xarray itself fail on most of these types, or turn dates into integers.
@@ -76,10 +91,10 @@ def moving(
     With fewer than `min_count` valid elements, by default the whole window, the result is NaN.
     With `skipna=False`, so is that of any window with a missing element.
     """
-    chosen: Statistic = declared(statistic, IN_WINDOWS)
-    own: list[str] = [name for name in option_names(chosen) if name not in ("dtype", "fill_value")]
-    check_keywords(f"a moving {chosen}", options, [*_KEYWORDS, *own], dims_word="window")
-    skipping_nan(statistic, IN_WINDOWS, options)  # This checks their values.
+    chosen: Statistic = scoped_statistic(statistic)
+    known = [*_KEYWORDS, *scoped.option_names(chosen, Window)]
+    check_keywords(f"a moving {chosen}", options, known, dims_word="window")
+    scoped.check_options(chosen, options, Window, _KEYWORDS)
     check_is_labelled(x)
     if not isinstance(window, Mapping):
         raise TypeError(f"window must map dimensions to sizes, as {{'time': 31}} does, not {window!r}")

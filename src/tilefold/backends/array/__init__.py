@@ -1,10 +1,10 @@
-"""Arrays in this process's memory, and lists of them, on the CPU engine."""
+"""The backend for arrays in this process's memory, and for lists of them. It runs the CPU engine."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-import numpy.ma  # NumPy would import it on first use, in the middle of a call, where a fork may come
+import numpy.ma  # NumPy would import it on first use, in the middle of a call, where a fork may come.
 
 from tilefold.backends.array import missing_integers
 from tilefold.backends.array.base import Plan
@@ -15,55 +15,72 @@ from tilefold.core.call import Request
 from tilefold.core.memory import overlaps
 from tilefold.core.operands import Operand, operand_of
 from tilefold.core.results import Outs
+from tilefold.core.scopes import Slices
 from tilefold.dtypes import Array, DType
 
 
 def run(request: Request, x: object, where: object = None, outs: Outs = None, weights: object = None) -> list[Array]:
-    if type(x) is np.ndarray and where is None and weights is None and request.leading is None:
-        return _on_plain(request, x, outs)
-    holds_na = missing_integers.holds_na(x)
-    if holds_na and (request.statistic.takes_na_as_nan or request.options.get("fill_value") is not None):
+    """Compute each of the statistic's results. They are written into `outs`, if those are given."""
+    is_of_slices = type(request.scope) is Slices
+    can_be_direct = is_of_slices and request.leading is None
+    if can_be_direct and type(x) is np.ndarray and where is None and weights is None:
+        return _of_plain_array(request, x, outs)
+    if missing_integers.holds_na(x):
+        if is_of_slices and not request.statistic.takes_na_as_nan and request.options.get("fill_value") is None:
+            return results.hand_over(_of_integers_with_nulls(request, x, where), outs)
         x = missing_integers.exactly_with_nan(x, request.statistic.name)
-    elif holds_na:
+    # A list of frames can stay unstacked only if whole slices run through it.
+    operand = operand_of(x, where, request.axis if is_of_slices else None, weights)
+    if can_be_direct and operand.is_plain:
+        return _of_plain_array(request, operand.arrays[0], outs)
+    return results.hand_over(_of_operand(request, operand), outs)
 
-        def as_type(x: object, dtype: DType | None) -> list[Array]:
-            return _on_operand(request._replace(dtype=dtype), operand_of(x, where, request.axis))
 
-        return results.hand_over(missing_integers.compute(as_type, x, request), outs)
-    operand = operand_of(x, where, request.axis, weights)
-    if operand.is_plain and request.leading is None:
-        return _on_plain(request, operand.arrays[0], outs)
-    return results.hand_over(_on_operand(request, operand), outs)
+def run_plain(request: Request, x: Array) -> list[Array]:
+    """Do what `run` does for whole slices of an array with no masks, in fewer steps. Small calls are mostly steps."""
+    plan = kept_plan(request, (x.shape, x.strides, x.dtype, ()), (), None)
+    return plan.run(x) if plan.is_direct else run(request, x)
 
 
 def prepare(request: Request, x: Array, outs: Sequence[Array]) -> Callable[[], object]:
     """Check and compile now what a call on a plain array will need, and return the call."""
-    _plan_for_plain(request, x, None if any(overlaps(x, out) for out in outs) else outs).compile()
-    return partial(_on_plain, request, x, outs)
+    overlaps_input = any(overlaps(x, out) for out in outs)
+    _plan_for_plain_array(request, x, None if overlaps_input else outs).compile()
+    return partial(_of_plain_array, request, x, outs)
 
 
-def _plan_for_plain(request: Request, x: Array, outs: Outs) -> Plan:
-    strides = outs and tuple([results.strides_of(out, results.out_name(outs, i)) for i, out in enumerate(outs)])
-    return kept_plan(request, (x.shape, x.strides, x.dtype, ()), (), strides)
+def _plan_for_plain_array(request: Request, x: Array, outs: Outs) -> Plan:
+    out_strides = None
+    if outs:
+        out_strides = tuple(results.strides_of(out, results.out_name(outs, place)) for place, out in enumerate(outs))
+    return kept_plan(request, (x.shape, x.strides, x.dtype, ()), (), out_strides)
 
 
-def _on_plain(request: Request, x: Array, outs: Outs) -> list[Array]:
-    """Straight into the caller's arrays, unless they overlap the input or an error could leave them half written."""
-    plan = _plan_for_plain(request, x, outs)
+def _of_plain_array(request: Request, x: Array, outs: Outs) -> list[Array]:
+    """Take the short way for an array with no masks, which also writes straight into the caller's arrays."""
+    plan = _plan_for_plain_array(request, x, outs)
     if not plan.is_direct:
-        return results.hand_over(_on_operand(request, Operand(x)), outs)
+        return results.hand_over(_of_operand(request, Operand(x)), outs)
     if outs is None:
         return plan.run(x)
     results.check_outs(outs, plan.call.shape, plan.call.dtypes)
+    # An overflow would leave `outs` half written, and an overlap would change the input while it is being read.
     if plan.can_overflow or any(overlaps(x, out) for out in outs):
-        for out, result in zip(outs, _on_plain(request, x, None), strict=True):
+        for out, result in zip(outs, _of_plain_array(request, x, None), strict=True):
             out[...] = result
     else:
         plan.write(x, *outs)
     return list(outs)
 
 
-def _on_operand(request: Request, operand: Operand) -> list[Array]:
+def _of_operand(request: Request, operand: Operand) -> list[Array]:
     if not operand.is_uniform:
-        return by_blocks(operand, partial(_on_operand, request))
+        return by_blocks(operand, partial(_of_operand, request))
     return plan_for(request, operand).compute(operand, request)
+
+
+def _of_integers_with_nulls(request: Request, x: object, where: object) -> list[Array]:
+    def in_type(x: object, dtype: DType | None) -> list[Array]:
+        return _of_operand(request._replace(dtype=dtype), operand_of(x, where, request.axis))
+
+    return missing_integers.compute(in_type, x, request)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tilefold.backends.array.base import Plan
+from tilefold.backends.array.base import SlicePlan
 from tilefold.core.call import Request
 from tilefold.core.operands import Operand
 from tilefold.cpu.access.layout import Layout, Result, allocate
@@ -16,13 +16,14 @@ from tilefold.dtypes import BOOL, I64, Array, quiet_nan_bits
 from tilefold.forking import cached_property
 
 
-class CountPlan(Plan):
+class CountPlan(SlicePlan):
     """It also serves other statistics' calls, which may not skip NaN."""
 
     @cached_property
     def _of_numbers(self) -> Reduction:
         source = self.call.source
-        recipe, strides = recipes.count(Need(source, I64, True, True, False)), self.result.natural_strides(I64)
+        recipe = recipes.count(source)
+        strides = self.result.natural_strides(I64)
         masking = Masking(self.masks, quiet_nan_bits(source))
         return Reduction(self.layout, self.call.axes, recipe, 0, self.result, strides, masking)
 

@@ -1,134 +1,142 @@
-"""Run a statistic on each group along an axis: groups of one size make an array for the plain statistic."""
+"""Run a statistic on each group along an axis.
+
+Groups have no arithmetic of their own: those of one size are copied into an array, and become its slices.
+"""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from tilefold.backends.array import folding, missing_integers
-from tilefold.backends.array.plans import plan_for
+from tilefold.backends.array.base import Plan
+from tilefold.backends.array.one_pass_groups import folded_in_one_pass
 from tilefold.core import results
 from tilefold.core.blocks import Block, blocks
-from tilefold.core.call import resolve
+from tilefold.core.call import Call, Request
 from tilefold.core.memory import check_fits_in_memory
-from tilefold.core.methods import Counting, Folding
-from tilefold.core.operands import Operand, operand_of
+from tilefold.core.operands import Operand
+from tilefold.core.scopes import SLICES, Groups
 from tilefold.core.statistic import Scale
-from tilefold.core.windows import Grouping
-from tilefold.cpu.fold import recipes
-from tilefold.cpu.group import scattering
+from tilefold.cpu.access.layout import Layout, Mask
 from tilefold.cpu.group.dealing import Dealing, SizeClass
 from tilefold.cpu.group.taking import take
-from tilefold.dtypes import I64, Array, is_float, supported
+from tilefold.dtypes import Array
 from tilefold.forking import cached_property
 
-_BLOCK_BYTES = 4 << 20
+_BLOCK_BYTES = 4 << 20  # A piece may always be this large,
+_MOST_PIECES = 32  # and a large input is cut into about this many.
 _BYTES_PER_GROUP = 64  # in the tables of a dealing
 
 
-class _Groups:
-    """The arrays are the data and its masks, with the grouped axis first."""
+class _Piece(NamedTuple):
+    """Some groups of one size, within a block of the other axes."""
 
-    def __init__(self, grouping: Grouping, arrays: list[Array]) -> None:
-        self.dealing, self._arrays = Dealing(grouping.labels, grouping.groups), arrays
+    groups: slice  # among those of that size
+    block: Block
+    arrays: list[Array]  # the data and its masks, each by group, then member, then the other axes
+
+
+class _Members:
+    """Copies the members of groups out of the data and its masks, whose first axis is the grouped one."""
+
+    def __init__(self, labels: Array, groups: int, arrays: list[Array]) -> None:
+        self.dealing = Dealing(labels, groups)
+        self._arrays = arrays
 
     @cached_property
     def positions(self) -> Array:
+        """The positions along the axis, group after group."""
         return self.dealing.positions()
 
     @cached_property
-    def _dealt(self) -> list[Array]:
+    def _dealt_series(self) -> list[Array]:
         return [self.dealing.dealt(series) for series in self._arrays]
 
-    def pieces(self, alike: SizeClass) -> Iterator[tuple[slice, Block, list[Array]]]:
-        """Some of the groups, a block of the other axes, and their arrays by group, member and the other axes."""
-        data, (groups, size, start) = self._arrays[0], alike
-        if data.ndim == 1:
-            yield slice(None), (), [part[start:][: len(groups) * size].reshape(-1, size) for part in self._dealt]
-            return
-        room, shape = max(_BLOCK_BYTES, data.nbytes // 32) // data.itemsize, data.shape[1:]
-        inner_first = sorted(range(len(shape)), key=lambda axis: abs(data.strides[axis + 1]))
-        is_inner = all(
-            abs(data.strides[0]) < abs(step) or n == 1 for n, step in zip(shape, data.strides[1:], strict=True)
-        )
-        count = max(1, room // (size * math.prod(shape)))
-        for block in blocks(shape, inner_first, room // size):
-            for first in range(0, len(groups), count):
-                chosen = self.positions[start + first * size : start + min(first + count, len(groups)) * size]
-                parts = [take(array[:, *block], chosen, is_inner) for array in self._arrays]
-                yield slice(first, first + count), block, [part.reshape(-1, size, *part.shape[1:]) for part in parts]
+    def pieces(self, alike: SizeClass) -> Iterator[_Piece]:
+        if self._arrays[0].ndim > 1:
+            yield from self._copied_pieces(alike)
+        else:
+            # One series is dealt into its groups once, and each class of sizes is then a view.
+            members = slice(alike.start, alike.start + len(alike.groups) * alike.size)
+            yield _Piece(slice(None), (), [series[members].reshape(-1, alike.size) for series in self._dealt_series])
+
+    def _copied_pieces(self, alike: SizeClass) -> Iterator[_Piece]:
+        data = self._arrays[0]
+        other_shape = data.shape[1:]
+        own_step, *other_steps = map(abs, data.strides)
+        inner_first = sorted(range(len(other_shape)), key=other_steps.__getitem__)
+        is_innermost = all(own_step < step or size == 1 for size, step in zip(other_shape, other_steps, strict=True))
+        most_elements = max(_BLOCK_BYTES, data.nbytes // _MOST_PIECES) // data.itemsize
+        groups_at_once = max(1, most_elements // (alike.size * math.prod(other_shape)))
+
+        for block in blocks(other_shape, inner_first, most_elements // alike.size):
+            for first in range(0, len(alike.groups), groups_at_once):
+                stop = min(first + groups_at_once, len(alike.groups))
+                positions = self.positions[alike.start + first * alike.size : alike.start + stop * alike.size]
+                copies = [take(array[:, *block], positions, is_innermost) for array in self._arrays]
+                by_group = [copy.reshape(-1, alike.size, *copy.shape[1:]) for copy in copies]
+                yield _Piece(slice(first, stop), block, by_group)
+
+    def count_along_axis(self, indices: Array, alike: SizeClass, piece: _Piece) -> None:
+        """Turn a piece's indices among its groups' members into indices along the axis, in place. -1 stays."""
+        numbers = np.arange(len(alike.groups))[piece.groups]
+        starts = (alike.start + alike.size * numbers).reshape(-1, *[1] * len(piece.block))
+        indices[...] = np.where(indices < 0, -1, self.positions[starts + indices])
 
 
-def _folded_in_one_pass(grouping: Grouping, operand: Operand) -> Array | None:
-    """None unless it is a fold of one plain series, or its count, into groups that are not too many."""
-    method, (series, *masks) = grouping.request.statistic.method, operand.arrays
-    if series.ndim > 1 or masks or not series.size:
-        return None
-    if isinstance(method, Counting) and is_float(supported(series.dtype)):
-        recipe = recipes.count(recipes.Need(supported(series.dtype), I64, True, False, False))
-        if scattering.serves(recipe.fold, len(series), grouping.groups):
-            return scattering.fold_by_label(series, grouping.labels, grouping.groups, recipe, 0)[2]
-    if not isinstance(method, Folding):
-        return None
-    call = resolve(grouping.request, series.shape, series.dtype)
-    unskipping = call._replace(options={**call.options, "skipna": False})  # the pass itself leaves NaN out
-    widest = method.recipe_for(unskipping, True).fold
-    if widest.takes_positions or not scattering.serves(widest, len(series), grouping.groups):
-        return None
-    for careful in (False, True):
-        arithmetic = method.recipe_for(unskipping, careful), method.parameter(unskipping)
-        values, is_doubtful, counts = scattering.fold_by_label(series, grouping.labels, grouping.groups, *arithmetic)
-        if not is_doubtful:
-            break
-        if call.can_overflow:
-            raise results.overflow_error(call)
-    return folding.mark_empty(call, values, counts, False)[0]
+class GroupPlan(Plan):
+    def __init__(
+        self, call: Call, layout: Layout, masks: tuple[Mask, ...], plan_for: Callable[[Request, Operand], Plan]
+    ) -> None:
+        """`plan_for` finds the plans for the slices that the groups become."""
+        super().__init__(call, layout, masks)
+        self._plan_for = plan_for
+        self._scale = call.statistic.outputs[0].scale
 
+    def compute(self, operand: Operand, request: Request) -> list[Array]:
+        scope = cast(Groups, request.scope)
+        assert scope.labels is not None
+        result = self._new_result(scope.number, operand.is_masked)
+        if not result.size:
+            return [result]
+        if (folded := folded_in_one_pass(self.call, operand, scope.labels)) is not None:
+            return [folded]
 
-def run(grouping: Grouping, x: object, where: object) -> Array:
-    if missing_integers.holds_na(x):
-        x = missing_integers.exactly_with_nan(x, "grouped")
-    operand, request, axis = operand_of(x, where, None), grouping.request._replace(axis=1), grouping.axis
-    data, scale = operand.arrays[0], request.statistic.outputs[0].scale
-    shape, (dtype,) = (
-        (*data.shape[:axis], grouping.groups, *data.shape[axis + 1 :]),
-        resolve(request, (1, 1), data.dtype).dtypes,
-    )
-    size = math.prod(shape) * dtype.itemsize + grouping.groups * _BYTES_PER_GROUP * (0 not in shape)
-    check_fits_in_memory(size, f"the result and its tables for {grouping.groups} groups, of shape {shape},")
-    result = np.empty(shape, dtype)
-    result = results.masked_where(np.array(False), result) if operand.is_masked and scale is not Scale.COUNT else result
-    if not result.size:
+        (axis,) = self.call.axes
+        by_group = np.moveaxis(result, axis, 0)
+        members = _Members(scope.labels, scope.number, [np.moveaxis(array, axis, 0) for array in operand.arrays])
+        of_slices = request._replace(scope=SLICES, axis=1)
+        for alike in members.dealing.classes:
+            if alike.size == 0:
+                by_group[alike.groups] = self._of_empty_group(of_slices, alike.groups[0], operand.is_masked)
+                continue
+            for piece in members.pieces(alike):
+                found = self._of_slices(of_slices, operand.with_arrays(piece.arrays))
+                if self._scale is Scale.INDEX:
+                    members.count_along_axis(np.ma.getdata(found), alike, piece)
+                by_group[:, *piece.block][alike.groups[piece.groups]] = found
+        return [result]
+
+    def _new_result(self, groups: int, is_masked: bool) -> Array:
+        shape = self.call.shape
+        dtype = self.call.dtypes[0]
+        if 0 not in shape:
+            size = math.prod(shape) * dtype.itemsize + groups * _BYTES_PER_GROUP
+            check_fits_in_memory(size, f"the result and its tables for {groups} groups, of shape {shape},")
+        result = np.empty(shape, dtype)
+        if is_masked and self._scale is not Scale.COUNT:
+            return results.masked_where(np.array(False), result)
         return result
 
-    if (folded := _folded_in_one_pass(grouping, operand)) is not None:
-        return folded
+    def _of_slices(self, request: Request, operand: Operand) -> Array:
+        return self._plan_for(request, operand).compute(operand, request)[0]
 
-    def compute(own: Operand) -> Array:
-        return plan_for(request, own).compute(own, request)[0]
-
-    by_group, groups = (
-        np.moveaxis(result, axis, 0),
-        _Groups(grouping, [np.moveaxis(a, axis, 0) for a in operand.arrays]),
-    )
-    for alike in groups.dealing.classes:
-        if not alike.size:
-            if resolve(request, (1, 1), data.dtype).lacks_value_of_nothing and not operand.is_masked:
-                raise ValueError(
-                    f"group {alike.groups[0]} is empty, and {dtype} has no NaN; use a float dtype=, or fill_value="
-                )
-            hidden = ((np.ones((1, 1), bool), True),)
-            nothing = compute(Operand(np.zeros((1, 1), supported(data.dtype)), hidden, operand.is_masked))
-            by_group[alike.groups] = nothing
-            continue
-        for some, block, (part, *masks) in groups.pieces(alike):
-            own = tuple((mask, hides) for mask, (_, hides) in zip(masks, operand.masks, strict=True))
-            found = compute(Operand(part, own, operand.is_masked))
-            if scale is Scale.INDEX:
-                starts = alike.start + alike.size * np.arange(len(alike.groups))[some].reshape(-1, *[1] * len(block))
-                within = np.ma.getdata(found)
-                within[...] = np.where(within < 0, -1, groups.positions[starts + within])
-            place: Any = alike.groups[some], *block
-            by_group[place] = found
-    return result
+    def _of_empty_group(self, request: Request, group: int, is_masked: bool) -> Array:
+        """Compute the result of a slice whose one element is hidden."""
+        if self.call.lacks_value_of_nothing and not is_masked:
+            raise ValueError(
+                f"group {group} is empty, and {self.call.dtypes[0]} has no NaN; use a float dtype=, or fill_value="
+            )
+        element = Operand(np.zeros((1, 1), self.call.source), is_masked=is_masked)
+        return self._of_slices(request, element.hiding(np.ones((1, 1), bool)))

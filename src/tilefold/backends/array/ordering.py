@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tilefold.backends.array.base import Plan
+from tilefold.backends.array.base import SlicePlan
 from tilefold.backends.array.counting import CountPlan
 from tilefold.core import results
 from tilefold.core.call import Call, Request
@@ -24,7 +24,7 @@ def _with_unfilled(call: Call, found: list[Array], unfilled: Array, is_masked: b
     return results.mark_empty(call, found, unfilled, is_masked)
 
 
-class KthPlan(Plan):
+class KthPlan(SlicePlan):
     @cached_property
     def _counter(self) -> CountPlan:
         return CountPlan(self.call, self.layout, self.masks)
@@ -62,7 +62,7 @@ class KthPlan(Plan):
         return indices
 
 
-class TopPlan(Plan):
+class TopPlan(SlicePlan):
     @cached_property
     def _outs(self) -> list[Form]:
         """The k places come first, and yet lie in memory as the input's `dim` does."""

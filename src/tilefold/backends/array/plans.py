@@ -1,22 +1,25 @@
-"""Make the plan for a request and a layout, and keep the recent ones."""
+"""Make the plan for a request and a layout, in any scope, and keep the recent plans."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
-from tilefold.backends.array.base import Plan, Strides
+from tilefold.backends.array.base import Plan, SlicePlan, Strides
 from tilefold.backends.array.counting import CountPlan
 from tilefold.backends.array.folding import FoldPlan
+from tilefold.backends.array.grouping import GroupPlan
+from tilefold.backends.array.moving import MovingPlan
 from tilefold.backends.array.ordering import KthPlan, TopPlan
 from tilefold.backends.array.ranking import RankPlan
 from tilefold.backends.array.robust import RobustPlan
 from tilefold.core.call import Request, resolve
 from tilefold.core.methods import Counting, Folding, KthRank, Ranking, Robust, TopRanks
 from tilefold.core.operands import Described, Operand, describe, layout_of
+from tilefold.core.scopes import Groups, Slices, Window
 from tilefold.cpu.access.layout import Mask
 
 PLANS_KEPT = 512
-_MOST_FRAMES_KEPT = 64  # a plan has tables of its frames; this bounds the kept plans to a few MiB
-_PLANNERS: dict[type, Callable[..., Plan]] = {
+_MOST_FRAMES_KEPT = 64  # A plan has tables of its frames. This bounds the kept plans to a few MiB.
+_SLICE_PLANS: dict[type, type[SlicePlan]] = {
     Counting: CountPlan,
     Folding: FoldPlan,
     Ranking: RankPlan,
@@ -26,18 +29,39 @@ _PLANNERS: dict[type, Callable[..., Plan]] = {
 }
 
 
-def _plan(request: Request, x: Described, masks: tuple[Mask, ...], out_strides: Strides | None) -> Plan:
-    return _PLANNERS[type(request.statistic.method)](resolve(request, x[0], x[2]), layout_of(*x), masks, out_strides)
+def _new_plan(request: Request, x: Described, masks: tuple[Mask, ...], out_strides: Strides | None) -> Plan:
+    layout = layout_of(*x)
+    call = resolve(request, layout.shape, layout.dtype)
+    match request.scope:
+        case Slices():
+            return _SLICE_PLANS[type(request.statistic.method)](call, layout, masks, out_strides)
+        case Window():
+            return MovingPlan(call, layout, masks, request, plan_for)
+        case Groups():
+            return GroupPlan(call, layout, masks, plan_for)
 
 
-kept_plan = lru_cache(PLANS_KEPT)(_plan)
+kept_plan = lru_cache(PLANS_KEPT)(_new_plan)
 
 
 def plan_for(request: Request, operand: Operand) -> Plan:
-    if request.leading:  # one plan serves all numbers of a shape
+    """Find or make the plan for an input with its masks and weights."""
+    x = describe(operand.data)
+    masks = operand.mask_layouts
+    if operand.weights is not None:
+        # The engine reads weights as it reads masks, and takes them last.
+        masks += (Mask(layout_of(*describe(operand.weights)), hides=False),)
+    *_, frames = x
+    most_frames = max([len(frames), *(len(mask.layout.frames) for mask in masks)])
+    make = kept_plan if most_frames <= _MOST_FRAMES_KEPT else _new_plan
+    return make(_without_data(request), x, masks, None)
+
+
+def _without_data(request: Request) -> Request:
+    """Take out the arrays in a request, so that one plan serves all of their shape and keeps none alive."""
+    if isinstance(request.scope, Groups):
+        request = request._replace(scope=replace(request.scope, labels=None))
+    # A window's one quantile is part of its plan.
+    if request.leading is not None and not isinstance(request.scope, Window):
         request = request._replace(leading=request.leading._replace(flat=()))
-    x, masks = describe(operand.data), operand.mask_layouts
-    if operand.weights is not None:  # read as a mask is, and last
-        masks += (Mask(layout_of(*describe(operand.weights)), False),)
-    is_large = max([len(x[3]), *(len(mask.layout.frames) for mask in masks)]) > _MOST_FRAMES_KEPT
-    return (_plan if is_large else kept_plan)(request, x, masks, None)
+    return request

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tilefold.backends.array.base import Plan
+from tilefold.backends.array.base import SlicePlan
 from tilefold.core import results
 from tilefold.core.call import Request
 from tilefold.core.operands import Operand
@@ -18,7 +18,7 @@ _QUANTILES_AT_ONCE = 4096  # a task finds them all for its slices, and Ctrl-C wa
 _ELEMENTS_PER_QUANTILE = 8  # a long slice is read again for each batch, so its batches grow with it
 
 
-class RankPlan(Plan):
+class RankPlan(SlicePlan):
     @cached_property
     def _selections(self) -> dict[int, Selection]:
         return {}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tilefold.backends.array import large_integers
-from tilefold.backends.array.base import Plan
+from tilefold.backends.array.base import SlicePlan
 from tilefold.core import results
 from tilefold.core.call import Request
 from tilefold.core.methods import Robust, method_of
@@ -11,7 +11,7 @@ from tilefold.core.operands import Operand
 from tilefold.cpu.access.layout import allocate
 from tilefold.cpu.robust import short
 from tilefold.cpu.robust.columns import LANES
-from tilefold.cpu.robust.long import Passes
+from tilefold.cpu.robust.long import Scanner
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job, call
 from tilefold.cpu.simd.floats import Rounding
@@ -19,7 +19,7 @@ from tilefold.dtypes import F64, I64, Array, DType
 from tilefold.forking import cached_property
 
 
-class RobustPlan(Plan):
+class RobustPlan(SlicePlan):
     @cached_property
     def _method(self) -> Robust:
         return method_of(self.call, Robust)
@@ -41,8 +41,8 @@ class RobustPlan(Plan):
         return short.plan_short(*given, statistic, options, self._method.roundings, self._is_counted)
 
     @cached_property
-    def _passes(self) -> Passes:
-        return Passes(self.layout, self.call.axes, self.masks, self.result)
+    def _scanner(self) -> Scanner:
+        return Scanner(self.layout, self.call.axes, self.masks, self.result)
 
     def _rounded(self, values: Array, dtype: DType, rounding: Rounding) -> Array:
         """Convert the float64 results to their type, with one rounding."""
@@ -63,7 +63,7 @@ class RobustPlan(Plan):
             self._in_lanes.run(data, *masks, *[data] * (2 - len(masks)), *found)
         else:
             with np.errstate(all="ignore"):
-                computed = self._method.by_passes(self.call, self._passes, arrays)
+                computed = self._method.by_passes(self.call, self._scanner, arrays)
             for result, values, rounding in zip(found, computed, (*self._method.roundings, "nearest"), strict=False):
                 result[...] = self._rounded(values, result.dtype, rounding)
         outputs = [found[number] for number in self._method.order]

@@ -1,6 +1,6 @@
 """Exact results from chunks that are never in memory together, for Dask arrays and large files.
 
-A method that is in neither table needs whole slices.
+A method without the ability CHUNKS needs whole slices. Each of the others is in one of the two tables here.
 """
 
 from collections.abc import Callable, Sequence

@@ -13,11 +13,13 @@ from dask.utils import parse_bytes
 
 from tilefold.backends import array, chunks
 from tilefold.backends.chunks.passes import Passes
-from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of, unknown_sizes
+from tilefold.backends.dask import windows
+from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of, unknown_sizes, with_whole_axes
 from tilefold.core.call import Call, Request, resolve
 from tilefold.core.methods import KthRank, TopRanks
 from tilefold.core.operands import operand_of
 from tilefold.core.results import Outs
+from tilefold.core.scopes import Groups, Slices, Window
 from tilefold.core.statistic import Scale
 from tilefold.cpu.runtime.threads import on_this_thread_only
 from tilefold.dtypes import Array
@@ -104,13 +106,7 @@ def _on_whole_slices(request: Request, x: Array, where: Array | None = None) -> 
 
 def _with_whole_slices(arrays: list[Lazy], axes: tuple[int, ...], request: Request) -> Lazy:
     """Bring each slice into one chunk, and compute there."""
-    x = arrays[0]
-    if any(x.numblocks[axis] > 1 for axis in axes):
-        free = "auto" if x.size > 0 else None
-        # A peer-to-peer rechunk is the default on a cluster, but query planning has none.
-        method = "tasks" if dask.config.get("array.query-planning", None) else None
-        x = x.rechunk({axis: -1 if axis in axes else free for axis in range(x.ndim)}, method=method)
-    return _each_chunk(partial(_on_whole_slices, request), chunked_alike(x, *arrays[1:]), axes, "select")
+    return _each_chunk(partial(_on_whole_slices, request), with_whole_axes(arrays, axes), axes, "select")
 
 
 def _by_searching(arrays: list[Lazy], axes: tuple[int, ...], request: Request, searcher: chunks.Starter) -> Lazy:
@@ -168,7 +164,22 @@ def _check_sizes_are_known(x: Lazy, call: Call, is_searched: bool) -> None:
 def run(request: Request, x: object, where: object, outs: Outs, weights: object) -> list[Lazy]:
     if outs is not None:
         raise TypeError("out= cannot take a lazy result; compute it, or use dask.array.store")
-    arrays = lazy_inputs(x, where, weights, request.options["skipna"], request.axis)
+    scope = request.scope
+    if isinstance(scope, Slices):
+        return _of_slices(request, lazy_inputs(x, where, weights, request.options["skipna"], request.axis))
+    arrays = lazy_inputs(x, where, weights, keeps_na=False)
+    data = arrays[0]
+    if any(map(math.isnan, data.shape)):
+        raise unknown_sizes(data)
+    call = resolve(request, data.shape, data.dtype)
+    match scope:
+        case Window():
+            return [windows.moving(request, scope, call, arrays)]
+        case Groups():
+            return [windows.grouped(request, scope, call, arrays)]
+
+
+def _of_slices(request: Request, arrays: list[Lazy]) -> list[Lazy]:
     data, whole = arrays[0], request._replace(keepdims=True)
     counts_places = isinstance(request.statistic.method, KthRank | TopRanks)  # whose `k` is checked against the length
     if counts_places and any(math.isnan(data.shape[axis]) for axis in request.axes(data.ndim)):

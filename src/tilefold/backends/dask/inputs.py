@@ -1,11 +1,12 @@
 """A call's data and mask as Dask arrays, whose chunks are what they are declared to be."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from statistics import mode
 from typing import Any, NamedTuple, Self, TypeAlias
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.array.utils import meta_from_array
@@ -70,7 +71,7 @@ def _lazy(given: object) -> Lazy:
     return x.map_blocks(check, meta=meta_of(x, x.ndim, x.dtype))
 
 
-def meta_of(x: Lazy, ndim: int, dtype: DType, can_be_masked: bool = True) -> Any:
+def meta_of(x: Lazy, ndim: int, dtype: DType, can_be_masked: bool = True) -> Array:
     """An empty array that tells Dask what a result's chunks are."""
     is_masked = can_be_masked and np.ma.isMaskedArray(meta_from_array(x))
     return (np.ma.empty if is_masked else np.empty)((0,) * ndim, dtype)
@@ -99,6 +100,18 @@ def lazy_inputs(data: object, mask: object, weights: object, keeps_na: bool, axi
     if weights is not None:
         others.append(_lazy_weights(weights, x, axis))
     return chunked_alike(x, *(other[(None,) * (x.ndim - other.ndim)] for other in others))
+
+
+def with_whole_axes(arrays: Sequence[Lazy], axes: Collection[int]) -> list[Lazy]:
+    """Rechunk the data and its masks so that each of `axes` lies in one chunk."""
+    x, *masks = arrays
+    if any(x.numblocks[axis] > 1 for axis in axes):
+        free = "auto" if x.size > 0 else None
+        # A peer-to-peer rechunk is the default on a cluster. It is not meant for masks, and query planning has none.
+        needs_tasks = np.ma.isMaskedArray(meta_from_array(x)) or dask.config.get("array.query-planning", None)
+        method = "tasks" if needs_tasks else None
+        x = x.rechunk({axis: -1 if axis in axes else free for axis in range(x.ndim)}, method=method)
+    return chunked_alike(x, *masks)
 
 
 def chunked_alike(x: Lazy, *masks: Lazy) -> list[Lazy]:

@@ -1,74 +1,100 @@
 """Moving windows and groups of Dask arrays, as lazy Dask arrays."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import dask.array as da
 import numpy as np
 
-from tilefold.backends.array import grouping as grouping_arrays
-from tilefold.backends.array import moving as moving_arrays
-from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of, unknown_sizes
-from tilefold.core.call import resolve
-from tilefold.core.windows import Grouping, Moving
+from tilefold.backends import array
+from tilefold.backends.array.moving import check_no_window_is_empty
+from tilefold.backends.dask.inputs import Lazy, meta_of, with_whole_axes
+from tilefold.core.call import Call, Request
+from tilefold.core.scopes import Groups, Window
+from tilefold.core.statistic import Scale
 from tilefold.cpu.runtime.threads import on_this_thread_only
-from tilefold.dtypes import Array, supported
+from tilefold.dtypes import I64, Array, integer_range
+
+_NO_OFFSET = integer_range(I64)[0]  # stands for an index of -1 while indices are relative
 
 
-def _inputs(x: object, where: object) -> list[Lazy]:
-    data, *masks = lazy_inputs(x, where, None, keeps_na=False)
-    if np.isnan(data.shape).any():
-        raise unknown_sizes(data)
+def grouped(request: Request, groups: Groups, call: Call, arrays: list[Lazy]) -> Lazy:
+    """Bring the grouped axis into one chunk, and compute there. `arrays` has the data and any mask."""
+    arrays = with_whole_axes(_with_full_mask(arrays), call.axes)
+    chunks = tuple((groups.number,) if axis in call.axes else cut for axis, cut in enumerate(arrays[0].chunks))
+    assert groups.labels is not None
+    # The caller may change their labels before the result is computed.
+    request = request._replace(scope=replace(groups, labels=groups.labels.copy()))
+    return da.map_blocks(partial(_of_chunk, request), *arrays, chunks=chunks, meta=_meta(call, arrays[0]))
+
+
+def moving(request: Request, window: Window, call: Call, arrays: list[Lazy]) -> Lazy:
+    """Let each chunk borrow a window's reach from its neighbours. Its own edges then spoil only what is trimmed off."""
+    reaches = window.befores  # No window reaches farther ahead than back.
+    too_short = [axis for axis, reach in enumerate(reaches) if 2 * reach >= call.input_shape[axis]]
+    arrays = with_whole_axes(_with_full_mask(arrays), too_short)
+    data = arrays[0]
+    meta = _meta(call, data)
+    overlapping = partial(
+        da.map_overlap,
+        depth={axis: reach if data.numblocks[axis] > 1 else 0 for axis, reach in enumerate(reaches)},
+        boundary="periodic" if window.edges == "wrap" else "none",
+        align_arrays=False,
+    )
+
+    if call.statistic.outputs[0].scale is Scale.INDEX:
+        # A chunk does not know where it starts, so it tells how far each index lies from its window's own element.
+        (axis,) = call.axes
+        offsets = overlapping(partial(_offsets_in_chunk, request, axis), *arrays, meta=meta)
+        length = call.input_shape[axis]
+        positions = _along(da.arange(length, chunks=(offsets.chunks[axis],)), axis, data.ndim)
+        return da.map_blocks(partial(_indices_from, length), offsets, positions, meta=meta)
+    if call.lacks_value_of_nothing and len(arrays) > 1 and not np.ma.isMaskedArray(meta):
+        # An empty window is no error in the part that is trimmed off, so it is masked until after the trimming.
+        masked = overlapping(partial(_with_empty_masked, request), *arrays, meta=np.ma.asarray(meta))
+        return masked.map_blocks(partial(_unmasked, call), meta=meta)
+    return overlapping(partial(_of_chunk, request), *arrays, meta=meta)
+
+
+def _with_full_mask(arrays: list[Lazy]) -> list[Lazy]:
+    data, *masks = arrays
     return [data, *(da.broadcast_to(mask, data.shape, data.chunks) for mask in masks)]
 
 
-def _on_a_chunk(run: Callable[[Array, Array | None], Array], x: Array, where: Array | None = None) -> Array:
-    with on_this_thread_only():
-        return run(x, where)
+def _meta(call: Call, data: Lazy) -> Array:
+    can_be_masked = call.statistic.outputs[0].scale is not Scale.COUNT
+    return meta_of(data, data.ndim, call.dtypes[0], can_be_masked)
 
 
-def _with_empty_masked(spec: Moving, x: Array, where: Array | None) -> Array:
-    return moving_arrays.run(spec, np.ma.asarray(x), where)
+def _of_chunk(request: Request, x: Array, where: Array | None = None) -> Array:
+    with on_this_thread_only():  # Dask runs the chunks in parallel already.
+        return array.run(request, x, where)[0]
 
 
-def _unmasked(found: Array) -> Array:
-    moving_arrays.check_something_is_left(np.ma.getmaskarray(found), found.dtype)
+def _along(positions: Lazy, axis: int, ndim: int) -> Lazy:
+    """Lay a series along one axis, so that it broadcasts over the others."""
+    return positions[tuple(slice(None) if other == axis else None for other in range(ndim))]
+
+
+def _offsets_in_chunk(request: Request, axis: int, x: Array, where: Array | None = None) -> Array:
+    result = _of_chunk(request, x, where)
+    indices = np.ma.getdata(result)
+    indices[...] = np.where(indices < 0, _NO_OFFSET, indices - _along(np.arange(x.shape[axis]), axis, x.ndim))
+    return result
+
+
+def _indices_from(length: int, offsets: Array, positions: Array) -> Array:
+    result = offsets.copy()
+    indices = np.ma.getdata(result)
+    # Only a window whose edges wrap can point past an end.
+    indices[...] = np.where(indices == _NO_OFFSET, -1, (indices + positions) % length)
+    return result
+
+
+def _with_empty_masked(request: Request, x: Array, where: Array) -> Array:
+    return _of_chunk(request, np.ma.asarray(x), where)
+
+
+def _unmasked(call: Call, found: Array) -> Array:
+    check_no_window_is_empty(np.ma.getmaskarray(found), call)
     return np.asarray(found)
-
-
-def _with_whole_axes(arrays: list[Lazy], axes: list[int]) -> list[Lazy]:
-    x = arrays[0]
-    if any(x.numblocks[axis] > 1 for axis in axes):
-        x = x.rechunk(
-            {axis: -1 if axis in axes else "auto" if x.size else None for axis in range(x.ndim)}, method="tasks"
-        )
-    return chunked_alike(x, *arrays[1:])
-
-
-def moving(spec: Moving, x: object, where: object) -> Lazy:
-    """Each chunk borrows a window's reach from its neighbours. Its own edges then spoil only what is trimmed off."""
-    arrays = _inputs(x, where)
-    reaches = [size // 2 if spec.is_centred else size - 1 for size in spec.sizes]
-    arrays = _with_whole_axes(
-        arrays, [axis for axis, reach in enumerate(reaches) if 2 * reach >= arrays[0].shape[axis]]
-    )
-    data, dtype = arrays[0], spec.result_type(supported(arrays[0].dtype))
-    depth = {axis: reach * (data.numblocks[axis] > 1) for axis, reach in enumerate(reaches)}
-    meta = meta_of(data, data.ndim, dtype, spec.request is None or spec.request.statistic.name != "count")
-    boundary = "periodic" if spec.edges == "wrap" else "none"
-    moving_arrays.check_fill_value(spec, dtype)
-    overlap = {"depth": depth, "boundary": boundary, "align_arrays": False}
-    if where is None or np.ma.isMaskedArray(meta) or not moving_arrays.lacks_value_of_nothing(spec, dtype):
-        return da.map_overlap(partial(_on_a_chunk, partial(moving_arrays.run, spec)), *arrays, meta=meta, **overlap)
-    # An empty window is an error only once it is known to lie outside what is trimmed off, so it is masked until then.
-    function = partial(_on_a_chunk, partial(_with_empty_masked, spec))
-    return da.map_overlap(function, *arrays, meta=np.ma.asarray(meta), **overlap).map_blocks(_unmasked, meta=meta)
-
-
-def grouped(spec: Grouping, x: object, where: object) -> Lazy:
-    arrays = _with_whole_axes(_inputs(x, where), [spec.axis])
-    data, (dtype,) = arrays[0], resolve(spec.request, (1,), arrays[0].dtype).dtypes
-    chunks = tuple((spec.groups,) if axis == spec.axis else cut for axis, cut in enumerate(data.chunks))
-    meta = meta_of(data, data.ndim, dtype, spec.request.statistic.name != "count")
-    own = spec._replace(labels=spec.labels.copy())  # the caller may change theirs before the result is computed
-    return da.map_blocks(partial(_on_a_chunk, partial(grouping_arrays.run, own)), *arrays, chunks=chunks, meta=meta)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import torch
@@ -25,12 +26,13 @@ from tilefold.backends.tensors.observers import is_in_forward_mode, is_observed,
 from tilefold.backends.tensors.schemas import Arguments, call_operator, for_rank
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.arrays import as_array
-from tilefold.core.call import Request, request_for
+from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays, note_written
+from tilefold.core.given import Given
 from tilefold.core.quantiles import as_quantiles
 from tilefold.core.results import Outs
-from tilefold.core.statistic import Numbers, Statistic
-from tilefold.dtypes import Array, supported
+from tilefold.core.statistic import Numbers
+from tilefold.dtypes import supported
 from tilefold.stats import STATISTICS
 
 with suppress(ImportError, AttributeError):  # a private name, which only torch.export.save needs
@@ -126,46 +128,38 @@ def run_plain(request: Request, x: Tensor) -> Sequence[Tensor]:
     return engine_of(x).run(request, x, None, None)
 
 
-def run(
-    statistic: Statistic,
-    x: object,
-    axis: object,
-    keepdims: object,
-    dtype: object,
-    outs: Outs,
-    where: object,
-    weights: object,
-    options: dict[str, object],
-) -> Sequence[Tensor]:
-    q = options.get("q")
-    is_q_hidden = isinstance(q, Tensor) and not outs and (torch.compiler.is_compiling() or is_observed(q))
-    if not (_takes_operator((x, where, weights), outs or ()) or is_q_hidden):
+def run(given: Given) -> Sequence[Tensor]:
+    """Serve any call whose input is or holds a tensor."""
+    operands = given.x, given.where, given.weights
+    outs = given.outs or ()
+    if "scope" in given.options:  # Windows and groups have no operator.
+        _refuse_derivatives("a window or a group", _tensors_in(given.x))
+    elif _takes_operator(operands, outs) or _has_hidden_q(given):
+        return _through_operator(given)
+    found: list[Tensor] = call_uncompiled(_directly, partial(_on_an_engine, given), operands, outs)
+    return found
 
-        def on_an_engine(engine: Engine, outs: Outs, x: object, where: object, weights: object) -> list[Tensor]:
-            on_the_host = options | {"q": q.cpu()} if isinstance(q, Tensor) else options
-            request = request_for(statistic, axis, keepdims, dtype, **on_the_host)
-            return run_on(engine, for_rank(request, x.ndim if isinstance(x, Tensor) else 1), x, where, outs, weights)
 
-        found: list[Tensor] = call_uncompiled(_directly, on_an_engine, (x, where, weights), outs or ())
-        return found
-    tensor, weighting, q = _tensor(x), _tensor(weights, "weights"), _q_tensor(q) if statistic.takes_q else None
-    options = options if q is None else options | {"q": Numbers(tuple(q.shape), ())}
-    request = request_for(statistic, axis, keepdims, dtype, **options)
+def _has_hidden_q(given: Given) -> bool:
+    """Tell whether `q` is a tensor whose numbers only an operator may read."""
+    q = given.options.get("q")
+    return isinstance(q, Tensor) and not given.outs and (torch.compiler.is_compiling() or is_observed(q))
+
+
+def _on_an_engine(given: Given, engine: Engine, outs: Outs, x: object, where: object, weights: object) -> list[Tensor]:
+    q = given.options.get("q")
+    request = given.request(q=q.cpu()) if isinstance(q, Tensor) else given.request()
+    return run_on(engine, for_rank(request, x.ndim if isinstance(x, Tensor) else 1), x, where, outs, weights)
+
+
+def _through_operator(given: Given) -> Sequence[Tensor]:
+    x = _tensor(given.x)
+    weights = _tensor(given.weights, "weights")
+    q = _q_tensor(given.options["q"]) if given.statistic.takes_q else None
+    request = given.request() if q is None else given.request(q=Numbers(tuple(q.shape), ()))
     if request.dtype is not None and not getattr(torch, request.dtype.name).is_floating_point:
-        _refuse_derivatives(f"a result of type {request.dtype}", _tensors_in(tensor, weighting))
-    return call_operator(Arguments(request, tensor, _mask(where, tensor), weighting, q))
-
-
-def through_arrays(run: Callable[[object, object], Array], x: object, where: object, name: str) -> Tensor:
-    """For what only the CPU's engine computes."""
-    _refuse_derivatives(name, _tensors_in(x))
-
-    def on_the_cpu(engine: Engine, outs: None, x: object, where: object) -> Tensor:
-        if engine is not on_cpu:
-            raise TypeError(f"{name} has no kernel for a GPU; pass a tensor on the CPU")
-        return on_cpu.as_tensor(run(on_cpu.as_arrays(x, "x"), where))
-
-    return _directly(on_the_cpu, (x, where), ())
+        _refuse_derivatives(f"a result of type {request.dtype}", _tensors_in(x, weights))
+    return call_operator(Arguments(request, x, _mask(given.where, x), weights, q))
 
 
 def partadd(a: object, b: object, out: Tensor | None) -> Tensor:

@@ -11,17 +11,19 @@ from torch import Tensor
 
 from tilefold.backends import array
 from tilefold.core import corners, results
+from tilefold.core.abilities import Ability
 from tilefold.core.call import Call, Request, resolve
 from tilefold.core.elements import element_bits
 from tilefold.core.foreign import numpy_type
 from tilefold.core.methods import Counting, Folding, GpuFold, KthRank, Ranking
 from tilefold.core.operands import check_where
+from tilefold.core.scopes import Slices
 from tilefold.dtypes import I64, signed
 
 try:
     from tilefold.gpu import partadd, reduce, select
     from tilefold.gpu.launching import Step, Tensors, bits_of, scratch
-    from tilefold.gpu.layouts import Layout, c_order_strides
+    from tilefold.gpu.layouts import TensorStrides, c_order_strides
 except ModuleNotFoundError as error:
     raise ImportError("CUDA tensors need Triton; install tilefold's `gpu` extra, or pip install triton") from error
 
@@ -50,7 +52,7 @@ class Plan(NamedTuple):
     steps: list[Step]
 
 
-def _layout(x: Form, where: Form | None, result_strides: Sequence[Sequence[int]], axes: Sequence[int]) -> Layout:
+def _layout(x: Form, where: Form | None, result_strides: Sequence[Sequence[int]], axes: Sequence[int]) -> TensorStrides:
     """A result may have the reduced axes, or lack them."""
     rank, mask = len(x.shape), [0] * len(x.shape)
     if where is not None:
@@ -62,13 +64,22 @@ def _layout(x: Form, where: Form | None, result_strides: Sequence[Sequence[int]]
         return tuple(strides[a if len(strides) == rank else kept.index(a)] if a in kept else 0 for a in range(rank))
 
     is_aligned = x.is_aligned and (where is None or where.is_aligned)
-    return Layout(x.shape, x.strides, tuple(mask), tuple(map(spread, result_strides)), where is not None, is_aligned)
+    return TensorStrides(
+        x.shape, x.strides, tuple(mask), tuple(map(spread, result_strides)), where is not None, is_aligned
+    )
 
 
-def _computation(request: Request, call: Call, layout: Layout) -> list[Step]:
+def _check_is_served(call: Call) -> None:
+    if not isinstance(call.scope, Slices):
+        raise TypeError("windows and groups have no kernel for a GPU; pass a tensor on the CPU")
+    if not call.statistic.can(Ability.GPU):
+        raise TypeError(f"{call.statistic} has no kernel for a GPU; pass a tensor on the CPU")
+
+
+def _computation(request: Request, call: Call, layout: TensorStrides) -> list[Step]:
     options = call.options
     fill = None if call.fill_value is None else element_bits(call.fill_value, call.dtypes[0], "fill_value")
-    wanted = select.Wanted(call.source, call.dtypes[0], stride=math.prod(call.shape), fill=fill)
+    wanted = select.Targets(call.source, call.dtypes[0], stride=math.prod(call.shape), fill=fill)
     match call.statistic.method:
         case Counting():
             return reduce.plan(call, layout, GpuFold("count"), None, None)
@@ -81,7 +92,7 @@ def _computation(request: Request, call: Call, layout: Layout) -> list[Step]:
             return select.plan(layout, call.axes, wanted._replace(method=options["method"], q=q, skipna=call.skips_nan))
         case KthRank():
             return select.plan(layout, call.axes, wanted._replace(rank=options["k"] - 1))
-    raise TypeError(f"{call.statistic} has no kernel for a GPU; pass a tensor on the CPU")
+    raise NotImplementedError(f"the GPU engine has no rule for the method of {call.statistic}")
 
 
 def _fill(name: str, bits: int, tensors: Tensors) -> None:
@@ -121,10 +132,10 @@ def _check_for_overflow(call: Call, tensors: Tensors) -> None:
 def plan_for(request: Request, x: Form, where: Form | None, outs: tuple[Form, ...] | None) -> Plan:
     """Results with leading axes are never written into `outs`."""
     call = resolve(request, x.shape, numpy_type(x.dtype))
+    _check_is_served(call)
     strides = [out.strides for out in outs] if outs else [c_order_strides(call.shape)] * len(call.dtypes)
     layout = _layout(x, where, strides, call.axes)
     if call.is_empty:
-        _computation(request, call, layout._replace(shape=(1,) * len(x.shape)))  # what is refused always is
         steps = _of_nothing(request, call)
     else:
         steps = _computation(request, call, layout)
@@ -138,7 +149,7 @@ def plan_for(request: Request, x: Form, where: Form | None, outs: tuple[Form, ..
 @lru_cache(PLANS_KEPT)
 def plan_for_ranks(x: Form, ranks: Form, dim: int, where: Form | None) -> list[Step]:
     source = numpy_type(x.dtype)
-    wanted = select.Wanted(source, source, ranks=ranks.shape[dim], stride=ranks.strides[dim])
+    wanted = select.Targets(source, source, ranks=ranks.shape[dim], stride=ranks.strides[dim])
     return select.plan(_layout(x, where, [ranks.strides], [dim]), [dim], wanted)
 
 

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from tilefold.backends import array
-from tilefold.backends.array.base import Plan
 from tilefold.backends.array.ordering import KthPlan
 from tilefold.backends.array.partadd import partadd as on_arrays
-from tilefold.backends.array.plans import kept_plan, plan_for
+from tilefold.backends.array.plans import plan_for
 from tilefold.core.call import Request, request_for
 from tilefold.core.foreign import byte_strides, memory_of, numpy_type, view_of_tensor
 from tilefold.core.operands import operand_of
 from tilefold.core.results import Outs, out_name
+from tilefold.core.scopes import Slices
 from tilefold.dtypes import Array, DType, is_bfloat16
 from tilefold.stats.positions import KTHVALUE
 
@@ -42,23 +42,17 @@ def _contiguous(found: Array) -> Tensor:
 
 
 @lru_cache(256)
-def _direct_plan(
-    request: Request, shape: tuple[int, ...], strides: tuple[int, ...], torch_type: torch.dtype
-) -> tuple[Plan, tuple[int, ...], DType] | None:
-    """With the strides and type of the array that it takes."""
+def _in_numpys_terms(strides: tuple[int, ...], torch_type: torch.dtype) -> tuple[tuple[int, ...], DType]:
     dtype = numpy_type(torch_type)
-    steps = byte_strides(strides, dtype)
-    plan = kept_plan(request, (tuple(shape), steps, dtype, ()), (), None)
-    return (plan, steps, dtype) if plan.is_direct else None
+    return byte_strides(strides, dtype), dtype
 
 
-def run(request: Request, x: Any, where: object, outs: Outs, weights: object = None) -> list[Tensor]:
-    is_plain = where is None and outs is None and weights is None and request.leading is None
-    if is_plain and isinstance(x, Tensor) and (direct := _direct_plan(request, x.shape, x.stride(), x.dtype)):
-        plan, strides, dtype = direct
-        found = plan.new_results()
-        plan.write(memory_of(x, strides, dtype, "x"), *found)
-        return [_contiguous(part) for part in found]
+def run(request: Request, x: object, where: object, outs: Outs, weights: object = None) -> list[Tensor]:
+    if isinstance(x, Tensor) and where is None and outs is None and weights is None:
+        # The caller has checked the tensor. Checking it again would be much of a small call.
+        x = memory_of(x, *_in_numpys_terms(x.stride(), x.dtype), "x")
+        if request.leading is None and type(request.scope) is Slices:
+            return [_contiguous(part) for part in array.run_plain(request, x)]
     views = outs and [as_arrays(out, out_name(outs, number)) for number, out in enumerate(outs)]
     found = array.run(request, as_arrays(x, "x"), where, views, as_arrays(weights, "weights"))
     is_reordered = request.statistic.leading_replaces_dim

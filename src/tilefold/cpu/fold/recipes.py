@@ -20,8 +20,8 @@ class Need(NamedTuple):
     careful: bool  # whether the usual recipe gave a doubtful result: see `Fold.doubtful`
 
 
-def count(need: Need) -> Recipe:
-    return Recipe(ValidCount(need.source), endings.low_word, I64)
+def count(source: DType) -> Recipe:
+    return Recipe(ValidCount(source), endings.low_word, I64)
 
 
 def extreme(largest: bool, need: Need) -> Recipe:

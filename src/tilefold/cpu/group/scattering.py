@@ -130,10 +130,14 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
     return scatter
 
 
-def fold_by_label(
-    series: Array, labels: Array, groups: int, recipe: Recipe, parameter: int
-) -> tuple[Array, bool, Array]:
-    """The results, whether one is doubtful, and the counts. `labels` is contiguous and native. NaN is left out."""
+class Scattered(NamedTuple):
+    values: Array
+    is_doubtful: bool  # whether any of them is
+    counts: Array
+
+
+def fold_by_label(series: Array, labels: Array, groups: int, recipe: Recipe, parameter: int) -> Scattered:
+    """Fold each group's elements. `labels` is contiguous and native. NaN is left out."""
     assert series.shape == labels.shape and 0 < groups <= _MOST_GROUPS
     shortest = max(1 << 17, min(256 * groups, 1 << 20), 16 * groups)  # to be worth tables of its own
     tasks = max(1, len(labels) // shortest)
@@ -147,4 +151,4 @@ def fold_by_label(
     for others in totals[1:]:
         chunk_totals.merge_into(totals[0], others, recipe)
     counts = counts.sum(axis=0)
-    return *chunk_totals.finish(totals[0], recipe, counts, parameter), counts
+    return Scattered(*chunk_totals.finish(totals[0], recipe, counts, parameter), counts)

@@ -19,7 +19,7 @@ MAD_TO_STD = 1.482602218505602  # for normal data
 Pair = tuple[Vec, Vec]
 
 
-class Options(NamedTuple):
+class ColumnSettings(NamedTuple):
     """A record of bits, where the values are floats."""
 
     first: int

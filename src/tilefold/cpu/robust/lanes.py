@@ -9,7 +9,7 @@ from tilefold.cpu.robust import columns
 from tilefold.cpu.robust.columns import (
     LANES,
     MAD_TO_STD,
-    Options,
+    ColumnSettings,
     Pair,
     mean_and_std,
     median_distance,
@@ -25,7 +25,7 @@ from tilefold.dtypes import F64, I64
 
 RESULT_PITCH = 8 * (MOST_SLICES + 72)
 
-Kernel = Callable[[Options, int, int, int], None]  # (options, rows, length, results)
+Kernel = Callable[[ColumnSettings, int, int, int], None]  # (options, rows, length, results)
 
 
 @inline
@@ -49,7 +49,7 @@ def _times(a: Vec, b: Vec) -> Vec:
     return a * b
 
 
-def mad(options: Options, rows: int, length: int, results: int) -> None:
+def mad(options: ColumnSettings, rows: int, length: int, results: int) -> None:
     span = range_within(rows, length, _everything())
     _leave(results, (_times(median_distance(rows, span, median_of(rows, span)), number(options.first)),), span)
 
@@ -74,7 +74,7 @@ def trimmed_mean(wide: bool) -> Kernel:
     def finish(sums: Pair, span: Pair, scale: Vec) -> Vec:
         return where(abs(sums[0]) < math.inf, sums[0] + sums[1], sums[0]) / span[1].astype(F64) / scale
 
-    def of_columns(options: Options, rows: int, length: int, results: int) -> None:
+    def of_columns(options: ColumnSettings, rows: int, length: int, results: int) -> None:
         span, ends, sums, scale = begin(rows, range_within(rows, length, _everything()), number(options.first))
         for rank in range(length):
             sums = add_row(sums, rows, rank, ends, scale)
@@ -115,7 +115,7 @@ def sigma_clipped(wide: bool, about_the_mean: bool, by_mad: bool) -> Kernel:
     def any_widened(left: Pair, last: Pair) -> int:
         return any_lane((last[0] < left[0]) | (last[1] > left[1]))
 
-    def of_columns(options: Options, rows: int, length: int, results: int) -> None:
+    def of_columns(options: ColumnSettings, rows: int, length: int, results: int) -> None:
         left, last, sigmas = _all_finite(), no_bounds(), (number(options.first), number(options.second))
         span, passes = range_within(rows, length, left), options.passes
         while True:

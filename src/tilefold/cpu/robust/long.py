@@ -33,8 +33,8 @@ class Census(NamedTuple):
     largest: Array  # magnitude inside
 
 
-class Passes:
-    """Each method takes the input and its masks."""
+class Scanner:
+    """Makes passes over long slices. Each method takes the input and its masks."""
 
     def __init__(self, layout: Layout, axes: tuple[int, ...], masks: Sequence[Mask], result: Result) -> None:
         self._layout, self._axes, self._masks, self._result = layout, axes, masks, result
@@ -119,18 +119,18 @@ def _scale_for(largest: Array) -> Array:
     return np.asarray(np.ldexp(1.0, -np.frexp(largest)[1].clip(-1000, 1000)))
 
 
-def mad(passes: Passes, arrays: Sequence[Array], scale: float) -> list[Array]:
-    census = passes.census(arrays)
-    return [scale * passes.median_distance(arrays, -math.inf, math.inf, passes.median(arrays, census)), census.valid]
+def mad(scanner: Scanner, arrays: Sequence[Array], scale: float) -> list[Array]:
+    census = scanner.census(arrays)
+    return [scale * scanner.median_distance(arrays, -math.inf, math.inf, scanner.median(arrays, census)), census.valid]
 
 
-def trimmed_mean(passes: Passes, arrays: Sequence[Array], proportion: float) -> list[Array]:
+def trimmed_mean(scanner: Scanner, arrays: Sequence[Array], proportion: float) -> list[Array]:
     """The elements at the two ends may be tied with trimmed ones, so they are counted and not summed."""
-    valid = passes.census(arrays).valid
+    valid = scanner.census(arrays).valid
     cut = np.floor(proportion * valid)
-    low, high = passes.at(arrays, cut, valid), passes.at(arrays, valid - 1 - cut, valid)
+    low, high = scanner.at(arrays, cut, valid), scanner.at(arrays, valid - 1 - cut, valid)
     kept, scale = valid - 2 * cut, np.minimum(_scale_for(np.maximum(abs(low), abs(high))), 1)
-    between, upto_low, inside, _ = passes.sums(
+    between, upto_low, inside, _ = scanner.sums(
         arrays, np.nextafter(low, math.inf), np.nextafter(high, -math.inf), 0, scale
     )
     at_low = upto_low - cut
@@ -140,10 +140,10 @@ def trimmed_mean(passes: Passes, arrays: Sequence[Array], proportion: float) -> 
 
 
 def _mean_and_std(
-    passes: Passes, arrays: Sequence[Array], band: tuple[Array, Array], census: Census, median: Array
+    scanner: Scanner, arrays: Sequence[Array], band: tuple[Array, Array], census: Census, median: Array
 ) -> tuple[Array, Array]:
     scale = _scale_for(census.largest)
-    distances, _, count, squares = passes.sums(arrays, *band, median, scale)
+    distances, _, count, squares = scanner.sums(arrays, *band, median, scale)
     offset = distances / count
     return (median * scale + offset) / scale, np.sqrt(abs(squares - distances * offset) / count) / scale
 
@@ -158,28 +158,33 @@ def _bound(centre: Array, spread: Array, unit: float, sigma: float) -> Array:
 
 
 def sigma_clipped(
-    passes: Passes, arrays: Sequence[Array], sigmas: tuple[float, float], most: int, about_the_mean: bool, by_mad: bool
+    scanner: Scanner,
+    arrays: Sequence[Array],
+    sigmas: tuple[float, float],
+    most: int,
+    about_the_mean: bool,
+    by_mad: bool,
 ) -> list[Array]:
     """The mean, median, standard deviation, the two bounds and the count."""
-    finite = np.full(passes.count, sys.float_info.max)
+    finite = np.full(scanner.count, sys.float_info.max)
     band, lower, upper = (-finite, finite), finite * math.nan, finite * math.nan
-    census = passes.census(arrays, *band)
+    census = scanner.census(arrays, *band)
     unit = MAD_TO_STD if by_mad else 1.0
     for _ in range(most):
-        centre = median = passes.median(arrays, census)
+        centre = median = scanner.median(arrays, census)
         if about_the_mean or not by_mad:
-            mean, spread = _mean_and_std(passes, arrays, band, census, median)
+            mean, spread = _mean_and_std(scanner, arrays, band, census, median)
             centre = mean if about_the_mean else median
         if by_mad:
-            spread = passes.median_distance(arrays, *band, median)
+            spread = scanner.median_distance(arrays, *band, median)
         lower = np.where(census.inside > 0, _bound(centre, spread, -unit, sigmas[0]), lower)
         upper = np.where(census.inside > 0, _bound(centre, spread, unit, sigmas[1]), upper)
         band, before = (np.maximum(band[0], lower), np.minimum(band[1], upper)), census
-        census = passes.census(arrays, *band)
+        census = scanner.census(arrays, *band)
         if (census.inside == before.inside).all():
             break
     band = np.maximum(-finite, lower), np.minimum(finite, upper)  # may take back what earlier bounds rejected
-    census = passes.census(arrays, *band)
-    median = passes.median(arrays, census)
-    mean, std = _mean_and_std(passes, arrays, band, census, median)
+    census = scanner.census(arrays, *band)
+    median = scanner.median(arrays, census)
+    mean, std = _mean_and_std(scanner, arrays, band, census, median)
     return [mean, median, std, lower, upper, census.inside]

@@ -9,7 +9,7 @@ from tilefold.cpu.access.offsets import piece
 from tilefold.cpu.access.panels import PANEL_BYTES, Destination, Source
 from tilefold.cpu.access.plan import plan_destination, plan_masks
 from tilefold.cpu.compiler.markers import driver, inline
-from tilefold.cpu.robust.columns import LANES, ROW_BYTES, Options
+from tilefold.cpu.robust.columns import LANES, ROW_BYTES, ColumnSettings
 from tilefold.cpu.robust.lanes import RESULT_PITCH
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
@@ -51,7 +51,7 @@ class RobustPlan(NamedTuple):
     key_size: int
     widen: int
     statistic: int
-    options: Options
+    options: ColumnSettings
     narrow: int  # a table with a kernel for each value, or 0 where float64 needs no rounding
     values: Destination
     counts: Destination
@@ -119,7 +119,7 @@ def plan_short(
     result: Result,
     dtype: DType,
     statistic: int,
-    options: Options,
+    options: ColumnSettings,
     roundings: Sequence[Rounding],
     counted: bool,
 ) -> Job:

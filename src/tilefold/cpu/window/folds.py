@@ -50,12 +50,19 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
     def merged(a: State, b: State) -> State:
         return a[0] + b[0], *(recipe.fold.merge(a[1:], b[1:]) if recipe else ())
 
+    def stepped(partial: State, raw: Vec, row: int) -> State:
+        assert recipe
+        fold = recipe.fold
+        if fold.takes_positions:
+            return fold.relax(fold.step_with(partial, raw, full(row, I32, lanes)))
+        return fold.relax(fold.step(partial, raw))
+
     @inline
     def include(total: State, places: tuple[int, int, int], row: int) -> State:
         raw, valid = rows.read(places, row)
         if recipe and in_partials:
-            return blend(valid, (total[0] + 1, *recipe.fold.relax(recipe.fold.step(total[1:], raw))), total)
-        alone = recipe.fold.widen(recipe.fold.relax(recipe.fold.step(start(), raw))) if recipe else ()
+            return blend(valid, (total[0] + 1, *stepped(total[1:], raw, row)), total)
+        alone = recipe.fold.widen(stepped(start(), raw, row)) if recipe else ()
         return merged(total, blend(valid, (full(1, I32, lanes), *alone), empty()))
 
     @helper
@@ -86,7 +93,12 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
         fold, result = recipe.fold, recipe.result
         parameter, min_count, nothing = settings
         values = recipe.ending(Totals(fold, tuple(total), counts.astype(F64), parameter), result)
-        store(results + step * lanes * result.itemsize, unless_too_few(values, counts, result, min_count, nothing))
+        if fold.takes_positions:
+            # Such a window lies along one axis, so its first row is `step`. The result counts from there.
+            values = where((counts > 0) & (counts >= min_count), values - step, -1)
+        else:
+            values = unless_too_few(values, counts, result, min_count, nothing)
+        store(results + step * lanes * result.itemsize, values)
         doubtful = fold.doubtful(tuple(total))
         return 0 if doubtful is None else any_lane(doubtful)
 

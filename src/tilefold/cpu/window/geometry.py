@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 from tilefold.cpu.access.layout import Layout, Traversal
 from tilefold.cpu.runtime.records import Packed
-from tilefold.cpu.window import staging, tiny
+from tilefold.cpu.window import tiny
 from tilefold.cpu.window.staging import Geometry
+from tilefold.modes import EDGES
 from tilefold.sizes import ceil_div
 
 _INNER_HANDICAP = 3  # it breaks even at about 2 for ranks, and 5 for folds
 _SHORTEST_STRETCH = 192
 
 
-class Window(NamedTuple):
-    """A size for every axis, and how much of it comes before the window's own element."""
+class Extent(NamedTuple):
+    """A window's size along every axis, and how much of it comes before the window's own element."""
 
     sizes: tuple[int, ...]
     befores: tuple[int, ...]
@@ -23,7 +24,7 @@ class Window(NamedTuple):
 
 
 def geometry_for(
-    layout: Layout, window: Window, windows_per_stretch: int, along_inner: bool = False
+    layout: Layout, window: Extent, windows_per_stretch: int, along_inner: bool = False
 ) -> tuple[Geometry, list[int | None]]:
     """With the axes in the order of the tables. None stands for an axis of length 1."""
     order = Traversal.along_memory(layout, range(len(layout.shape))).axes
@@ -50,7 +51,7 @@ def geometry_for(
         centre=centre,
         stretch=stretch,
         items=series * ceil_div(length, stretch),
-        edges=staging.EDGES.index(window.edges),
+        edges=EDGES.index(window.edges),
     ), [*others, sliding] if others else [None, sliding]
 
 

@@ -1,195 +1,233 @@
-"""Plan a moving window: choose the lanes and the arithmetic, and lay out the workspace."""
+"""Plan a moving window: choose the method and the lanes, and lay out the workspace."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Protocol
 
 import numpy as np
 
 from tilefold.cpu.access import copy
 from tilefold.cpu.access.layout import Layout, Mask
-from tilefold.cpu.compiler.markers import driver
-from tilefold.cpu.fold.endings import Recipe
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.records import Packed
-from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.runtime.threads import get_num_threads
-from tilefold.cpu.simd.scalars import call, get
 from tilefold.cpu.sort import pairs
-from tilefold.cpu.window import folds, narrow, staging, wide
-from tilefold.cpu.window.geometry import Window, geometry_for, strides_in
-from tilefold.cpu.window.picking import Picking
-from tilefold.cpu.window.staging import Elements, Geometry, Staged
+from tilefold.cpu.window import folds, narrow, ranked, shortcuts, staging, tasks, wide
+from tilefold.cpu.window.arithmetic import Arithmetic
+from tilefold.cpu.window.geometry import Extent, geometry_for, strides_in
+from tilefold.cpu.window.staging import Elements, Staged
+from tilefold.cpu.window.tasks import WORK_BYTES, StagedInput, WindowPlan
 from tilefold.dtypes import I64, U8, Array, Form, is_float, quiet_nan_bits
 from tilefold.sizes import ceil_div, round_up
 
-OUTPUT, WORKSPACES, BATCH, INPUTS = range(4)  # a job's arrays; the inputs are the data, then the masks
-_WORK_BYTES = 6 << 20
-WORK = job_regions().take(_WORK_BYTES)
-_WIDEST_NARROW_BYTES = 5000  # of one lane's window; beyond it a pass over the window costs more than the tree
-_TASK_COST = 1 << 19  # in bytes that could be read in the same time
+_WIDEST_NARROW_BYTES = 5000  # of one lane's window; beyond it, a pass over the window costs more than the marks do
+_FOLD_LANES = 16
+_MOST_BYTES_IN_LANES = 8 * WORK_BYTES  # A larger workspace is cut down by using one lane.
+_SHORTEST_TRANSPOSED = 64  # elements in a stretch
+
+# A stretch reads one window more than it has results, so it should be several windows long.
+_WINDOWS_PER_STRETCH = 6
+_WINDOWS_PER_SORTED_STRETCH = 3  # The cost of sorting grows with the stretch.
+_WIDEST_CACHED_FOLD = 256  # Beyond this, a stretch is one window, so that a fold's rows stay in the cache.
+
+# Costs count the bytes that could be read in the same time.
+_TASK_COST = 1 << 19
+_ROW_COST = 16
+_WIDE_ROW_COST = 600
 
 
-class Arithmetic(NamedTuple):
-    """A recipe, a picking, or with neither a count."""
+class Sliding(Protocol):
+    workspace_bytes: int
 
-    recipe: Recipe | None = None
-    picking: Picking | None = None
-    is_mad: bool = False
-    min_count: int = 0
-    parameter: int = 0
-    nothing: int = 0
+    def run(self, out: Array, /, *inputs: Array) -> bool:
+        """Take the result, the data and its masks. Return False if a result was doubtful; `out` is then incomplete."""
 
 
-class WindowPlan(NamedTuple):
-    geometry: Geometry
-    lanes: int
-    groups_per_task: int  # of items that fill the lanes
-    inputs: int  # a table with five words for each: its kernel, strides, filler, where its rows go, and a transposer
-    input_count: int
-    slide: int
-    arithmetic: int
-    write: int
-    transpose: int
-    out_strides: int
-    results: int
-    workspace_bytes: int  # 0 if the scratch will do
+def plan_window(layout: Layout, masks: Sequence[Mask], extent: Extent, arithmetic: Arithmetic, out: Form) -> Sliding:
+    """Integers need a mask, if only one that is all true, for the edges to shrink."""
+    if not masks:
+        for shortcut in (shortcuts.tiny_job, shortcuts.histogram_job):
+            if job := shortcut(layout, extent, arithmetic, out):
+                return _Direct(job)
+    return _ThroughRows(layout, masks, extent, arithmetic, out)
 
 
-@driver
-def run_items(plan: WindowPlan, arrays: int, task: int, scratch: int) -> int:
-    """The batch has the number of its first task."""
-    workspace = get(arrays, WORKSPACES) + task * plan.workspace_bytes if plan.workspace_bytes else scratch + WORK
-    first = (get(get(arrays, BATCH), 0) + task) * plan.groups_per_task * plan.lanes
-    stop = min(first + plan.groups_per_task * plan.lanes, plan.geometry.items)
-    while first < stop:
-        for number in range(plan.input_count):
-            own, data = plan.inputs + 40 * number, get(arrays, INPUTS + number)
-            call(
-                get(own, 0),
-                plan.geometry,
-                get(own, 1),
-                data,
-                first,
-                own + 16,
-                get(own, 4),
-                workspace,
-                workspace + get(own, 3),
-                arrays,
-            )
-        if call(plan.slide, plan.arithmetic, workspace, arrays):
-            return 1
-        call(
-            plan.write,
-            plan.geometry,
-            plan.out_strides,
-            get(arrays, OUTPUT),
-            first,
-            plan.transpose,
-            workspace + plan.results,
-        )
-        first += plan.lanes
-    return 0
+class _Direct:
+    """Runs a job that reads the input in place."""
+
+    workspace_bytes = 0
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def run(self, out: Array, /, *inputs: Array) -> bool:
+        return self._job.run(out, *inputs)
 
 
-class _Regions:
+class _Workspace:
+    """Hands out offsets in a workspace, which grows to fit them."""
+
     def __init__(self) -> None:
         self.size = 0
 
     def take(self, size: int) -> int:
-        start, self.size = self.size, round_up(self.size + size, 64)
+        start = self.size
+        self.size = round_up(start + size, 64)
         return start
 
 
-def _filler(layout: Layout) -> int:
-    bits = quiet_nan_bits(layout.dtype) if is_float(layout.dtype) else 0
-    return int.from_bytes(bits.to_bytes(layout.dtype.itemsize, "big" if layout.swapped else "little"), "little")
-
-
-class Sliding:
-    """Integers need a mask, if only one that is all true, for the edges to shrink."""
+class _ThroughRows:
+    """Copies stretches of the input into rows, and slides over those: see staging.py."""
 
     def __init__(
-        self, layout: Layout, masks: Sequence[Mask], window: Window, arithmetic: Arithmetic, out: Form
+        self, layout: Layout, masks: Sequence[Mask], extent: Extent, arithmetic: Arithmetic, out: Form
     ) -> None:
-        itemsize, width, (recipe, picking, is_mad) = layout.dtype.itemsize, math.prod(window.sizes), arithmetic[:3]
-        is_wide = picking is not None and (is_mad or width * itemsize > _WIDEST_NARROW_BYTES)
-        geometry, axes = geometry_for(layout, window, 3 if is_wide else 6 if picking or width <= 256 else 1)
-        rows = (geometry.stretch + geometry.window - 1) * geometry.column
-        own_bytes = (width + 1) * itemsize if picking else geometry.window * folds.total_bytes(recipe)
-        lanes = vector_bytes() // itemsize if picking else 16
-        if is_wide or lanes * (rows * (itemsize + len(masks) + out[2].itemsize) + own_bytes) > 8 * _WORK_BYTES:
-            lanes = 1
-        regions = _Regions()
-        regions.take(8 * (geometry.column + lanes))  # the stagers' table of offsets
-        elements, mask_bytes = regions.take(rows * lanes * itemsize), round_up(rows * lanes, 64)
-        places = elements, regions.take(len(masks) * mask_bytes), mask_bytes
-        results = regions.take(geometry.stretch * lanes * out[2].itemsize + 64)
-        own = regions.take(16 * rows if is_wide else lanes * own_bytes)
-        staged = Staged(geometry, *places, results, own, *arithmetic[3:])
-        reading = Elements(layout.dtype, layout.swapped, tuple(mask.hides for mask in masks), lanes)
-        record: tuple[object, ...] = staged
-        if picking is None:
-            slide = kernel(folds.slider, reading, recipe, recipe is not None and width <= recipe.fold.block)
-        elif is_wide:
-            words = 1 << (ceil_div(rows, 64) - 1).bit_length()
-            spare = regions.take(pairs.spare_bytes(rows))
-            tables = regions.take(8 * rows), regions.take(8 * words), regions.take(8 * words)
-            slide = kernel(wide.slider, reading, picking, is_mad)
-            record = wide.WidePlan(staged, kernel(pairs.sort_pairs), spare, *tables, words)
-        else:
-            slide = kernel(narrow.slider, reading, picking)
+        self._layout = layout
+        self._masks = masks
+        self._arithmetic = arithmetic
+        self._width = math.prod(extent.sizes)
+        is_too_wide = self._width * layout.dtype.itemsize > _WIDEST_NARROW_BYTES
+        self._is_wide = arithmetic.picking is not None and (arithmetic.ranked is not None or is_too_wide)
+        self._geometry, self._axes = geometry_for(layout, extent, self._windows_per_stretch())
+        geometry = self._geometry
+        self._rows = (geometry.stretch + geometry.window - 1) * geometry.column
+        _, out_strides, out_type = out
+        self._lanes = self._choose_lanes(out_type.itemsize)
 
-        def transposer(size: int, strides: Sequence[int], evenly: bool) -> int:
-            """For series that are contiguous, and long enough."""
-            together, step = copy.transposed_together(size), strides[axes[-1] or 0]
-            if step != size or lanes % together or geometry.stretch < 64 or geometry.column > 1:
-                return 0
-            return kernel(copy.transposer, size, copy.transposed_bytes(size, 16) // size, evenly, False)
-
-        inputs = [
-            (
-                kernel(staging.stager, itemsize, lanes),
-                strides_in(axes, layout.strides),
-                _filler(layout),
-                elements,
-                transposer(itemsize, layout.strides, False),
-            )
-        ]
-        for number, (mask, hides) in enumerate(masks):
-            inputs.append(
-                (
-                    kernel(staging.stager, 1, lanes),
-                    strides_in(axes, mask.strides),
-                    hides,
-                    places[1] + number * mask_bytes,
-                    0,
-                )
-            )
-        cost = rows * lanes * (600 if is_wide else 16 + own_bytes // 4 * bool(picking))
+        workspace = _Workspace()
+        staged = self._lay_out(workspace, out_type.itemsize)
+        slide, slide_plan = self._slider(staged, workspace)
+        inputs = self._inputs(staged)
+        round_cost = self._rows * self._lanes * self._row_cost()
         plan = WindowPlan(
             geometry=geometry,
-            lanes=lanes,
-            groups_per_task=max(1, _TASK_COST // cost),
-            inputs=Packed(tuple(inputs)),
+            lanes=self._lanes,
+            rounds_per_task=max(1, _TASK_COST // round_cost),
+            inputs=Packed(inputs),
             input_count=len(inputs),
             slide=slide,
-            arithmetic=Packed(record),
-            write=kernel(staging.writer, out[2].itemsize, lanes),
-            transpose=transposer(out[2].itemsize, out[1], True),
-            out_strides=strides_in(axes, out[1]),
-            results=results,
-            workspace_bytes=regions.size if regions.size > _WORK_BYTES else 0,
+            arithmetic=Packed(slide_plan),
+            write=kernel(staging.writer, out_type.itemsize, self._lanes),
+            transpose=self._transposer(out_type.itemsize, out_strides, evenly=True),
+            out_strides=strides_in(self._axes, out_strides),
+            results=staged.results,
+            workspace_bytes=workspace.size if workspace.size > WORK_BYTES else 0,
         )
-        self._tasks = ceil_div(geometry.items, lanes * plan.groups_per_task)
+        self._tasks = ceil_div(geometry.items, self._lanes * plan.rounds_per_task)
         self._at_once = min(self._tasks, get_num_threads()) if plan.workspace_bytes else self._tasks
         self.workspace_bytes = self._at_once * plan.workspace_bytes
+        work = self._at_once * plan.rounds_per_task * round_cost
         forms = out, None, None, layout.form, *(mask.layout.form for mask in masks)
-        self._job = Job(kernel(run_items), plan, self._at_once, self._at_once * plan.groups_per_task * cost, forms)
+        self._job = Job(kernel(tasks.run_items), plan, self._at_once, work, forms)
 
-    def run(self, out: Array, *inputs: Array) -> bool:
-        """False if a result was doubtful; `out` is then incomplete."""
-        workspaces, firsts = np.empty(self.workspace_bytes, U8), range(0, self._tasks, self._at_once)
+    def run(self, out: Array, /, *inputs: Array) -> bool:
+        workspaces = np.empty(self.workspace_bytes, U8)
+        firsts = range(0, self._tasks, self._at_once)
         return all(self._job.run(out, workspaces, np.array([first], I64), *inputs) for first in firsts)
+
+    def _windows_per_stretch(self) -> int:
+        if self._is_wide:
+            return _WINDOWS_PER_SORTED_STRETCH
+        is_large_fold = self._arithmetic.picking is None and self._width > _WIDEST_CACHED_FOLD
+        return 1 if is_large_fold else _WINDOWS_PER_STRETCH
+
+    def _own_bytes(self) -> int:
+        """Give what the arithmetic keeps for one lane."""
+        if self._is_wide:
+            return 16 * self._rows  # a key and a row's number
+        if self._arithmetic.picking is not None:
+            return (self._width + 1) * self._layout.dtype.itemsize  # the sorted window
+        return self._geometry.window * folds.total_bytes(self._arithmetic.recipe)  # a total for each suffix
+
+    def _choose_lanes(self, result_bytes: int) -> int:
+        if self._is_wide:
+            return 1
+        itemsize = self._layout.dtype.itemsize
+        lanes = _FOLD_LANES if self._arithmetic.picking is None else vector_bytes() // itemsize
+        lane_bytes = self._rows * (itemsize + len(self._masks) + result_bytes) + self._own_bytes()
+        return lanes if lanes * lane_bytes <= _MOST_BYTES_IN_LANES else 1
+
+    def _row_cost(self) -> int:
+        if self._is_wide:
+            return _WIDE_ROW_COST
+        # Each row makes a pass over the sorted window, which is in the cache and so costs less than reading it would.
+        return _ROW_COST if self._arithmetic.picking is None else _ROW_COST + self._own_bytes() // 4
+
+    def _lay_out(self, workspace: _Workspace, result_bytes: int) -> Staged:
+        geometry = self._geometry
+        elements = self._rows * self._lanes
+        mask_bytes = round_up(elements, 64)
+        workspace.take(8 * (geometry.column + self._lanes))  # The stagers' table of offsets comes first.
+        return Staged(
+            geometry=geometry,
+            elements=workspace.take(elements * self._layout.dtype.itemsize),
+            masks=workspace.take(len(self._masks) * mask_bytes),
+            mask_bytes=mask_bytes,
+            results=workspace.take(geometry.stretch * self._lanes * result_bytes + 64),
+            own=workspace.take(self._lanes * self._own_bytes()),
+            min_count=self._arithmetic.min_count,
+            parameter=self._arithmetic.parameter,
+            nothing=self._arithmetic.nothing,
+        )
+
+    def _slider(self, staged: Staged, workspace: _Workspace) -> tuple[int, Staged | wide.WidePlan]:
+        """Give the address of the kernel that does the arithmetic, and its plan."""
+        layout = self._layout
+        arithmetic = self._arithmetic
+        rows = Elements(layout.dtype, layout.swapped, tuple(mask.hides for mask in self._masks), self._lanes)
+        if arithmetic.picking is None:
+            in_partials = arithmetic.recipe is not None and self._width <= arithmetic.recipe.fold.block
+            return kernel(folds.slider, rows, arithmetic.recipe, in_partials), staged
+        if not self._is_wide:
+            return kernel(narrow.slider, rows, arithmetic.picking), staged
+        words = 1 << (ceil_div(self._rows, 64) - 1).bit_length()
+        plan = wide.WidePlan(
+            staged=staged,
+            sort=kernel(pairs.sort_pairs),
+            words=words,
+            spare=workspace.take(pairs.spare_bytes(self._rows)),
+            places=workspace.take(8 * self._rows),
+            bits=workspace.take(8 * words),
+            tree=workspace.take(8 * words),
+            notes=workspace.take(ranked.NOTES_BYTES_PER_WORD * words),
+        )
+        return kernel(wide.slider, rows, arithmetic.picking, arithmetic.ranked or ranked.quantile), plan
+
+    def _inputs(self, staged: Staged) -> tuple[StagedInput, ...]:
+        layout = self._layout
+        data = StagedInput(
+            filler=_filler_bits(layout),
+            stage=kernel(staging.stager, layout.dtype.itemsize, self._lanes),
+            strides=strides_in(self._axes, layout.strides),
+            transpose=self._transposer(layout.dtype.itemsize, layout.strides, evenly=False),
+            rows=staged.elements,
+        )
+        masks = (
+            StagedInput(
+                filler=mask.hides,  # What lies outside is hidden.
+                stage=kernel(staging.stager, 1, self._lanes),
+                strides=strides_in(self._axes, mask.layout.strides),
+                transpose=0,
+                rows=staged.masks + number * staged.mask_bytes,
+            )
+            for number, mask in enumerate(self._masks)
+        )
+        return data, *masks
+
+    def _transposer(self, itemsize: int, strides: Sequence[int], evenly: bool) -> int:
+        """Give the kernel that moves series into lanes or back, or 0 unless they are contiguous and long enough."""
+        is_contiguous = strides[self._axes[-1] or 0] == itemsize
+        is_long = self._geometry.stretch >= _SHORTEST_TRANSPOSED
+        fills_lanes = self._lanes % copy.transposed_together(itemsize) == 0
+        if not (is_contiguous and is_long and fills_lanes and self._geometry.column == 1):
+            return 0
+        return kernel(copy.transposer, itemsize, copy.transposed_bytes(itemsize, 16) // itemsize, evenly, False)
+
+
+def _filler_bits(layout: Layout) -> int:
+    """Give what stands for an element outside the input, in the input's byte order: NaN, or 0 under a mask."""
+    bits = quiet_nan_bits(layout.dtype) if is_float(layout.dtype) else 0
+    stored = bits.to_bytes(layout.dtype.itemsize, "big" if layout.swapped else "little")
+    return int.from_bytes(stored, "little")

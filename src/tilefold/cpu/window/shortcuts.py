@@ -5,19 +5,20 @@ import math
 from tilefold.cpu.access.layout import Layout, Traversal
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
-from tilefold.cpu.window import histograms, staging, tiny
-from tilefold.cpu.window.geometry import Window, geometry_for, strides_in
-from tilefold.cpu.window.plan import Arithmetic
+from tilefold.cpu.window import histograms, tiny
+from tilefold.cpu.window.arithmetic import Arithmetic
+from tilefold.cpu.window.geometry import Extent, geometry_for, strides_in
 from tilefold.dtypes import Form
+from tilefold.modes import EDGES
 from tilefold.sizes import ceil_div
 
 _HISTOGRAMS_FROM = 800  # keys that a sorted window moves for each result; measured on Zen 5
 
 
-def tiny_job(layout: Layout, window: Window, arithmetic: Arithmetic, out: Form) -> Job | None:
+def tiny_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) -> Job | None:
     """For an input with no masks, if that method serves it. The job takes the result and the input."""
     picking, dtype, width = arithmetic.picking, layout.dtype, math.prod(window.sizes)
-    if picking is None or picking.method is not None or arithmetic.is_mad or width > tiny.MOST_ELEMENTS:
+    if picking is None or picking.method is not None or arithmetic.ranked or width > tiny.MOST_ELEMENTS:
         return None
     geometry, axes = geometry_for(layout, window, 1, along_inner=True)
     inner = axes[-1] or 0
@@ -38,9 +39,11 @@ def tiny_job(layout: Layout, window: Window, arithmetic: Arithmetic, out: Form) 
     return Job(slide, plan, ceil_div(geometry.items, per_task), work, (out, layout.form))
 
 
-def histogram_job(layout: Layout, window: Window, arithmetic: Arithmetic, out: Form) -> Job | None:
+def histogram_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) -> Job | None:
     """As `tiny_job`, for a filter of bytes over two axes."""
-    is_byte_filter = layout.dtype.itemsize == 1 and arithmetic.picking is not None and arithmetic.picking.is_filter
+    is_byte_filter = (
+        layout.dtype.itemsize == 1 and arithmetic.picking is not None and arithmetic.picking.takes_upper_middle
+    )
     if not is_byte_filter or window.edges == "shrink" or max(window.sizes) > histograms.LONGEST_SIDE:
         return None
     axes = Traversal.along_memory(layout, range(len(layout.shape))).axes
@@ -59,6 +62,6 @@ def histogram_job(layout: Layout, window: Window, arithmetic: Arithmetic, out: F
     )
     others = Traversal(tuple(axis for axis in axes if axis not in spanned))
     images, out_images = layout.walk(others), others.walk(*out[:2])
-    plan = histograms.HistogramPlan(images, out_images, across, down, staging.EDGES.index(window.edges))
+    plan = histograms.HistogramPlan(images, out_images, across, down, EDGES.index(window.edges))
     tasks, work = images.size * across.tiles.pieces * down.tiles.pieces, 200 * math.prod(layout.shape)
     return Job(kernel(histograms.slider, layout.dtype), plan, tasks, work, (out, layout.form))

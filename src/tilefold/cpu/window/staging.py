@@ -16,9 +16,9 @@ from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, get, prefetch, put
 from tilefold.cpu.simd.vector import Vec, full
 from tilefold.dtypes import BOOL, U8, DType, is_float, unsigned
+from tilefold.modes import EDGES
 
-EDGES = "shrink", "reflect", "mirror", "nearest", "wrap"
-SHRINK, REFLECT, MIRROR, NEAREST, WRAP = range(5)
+SHRINK, REFLECT, MIRROR, NEAREST, WRAP = map(EDGES.index, ("shrink", "reflect", "mirror", "nearest", "wrap"))
 SIZE, WINDOW, BEFORE = range(3)  # words of each axis in the table
 ABSENT = -1 << 62  # as an offset
 

@@ -1,0 +1,41 @@
+"""The scope of a request says which elements make up each result: whole slices, a moving window, or groups."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from tilefold.dtypes import Array
+
+
+class Slices(NamedTuple):
+    """Each result comes from all the elements along the request's axes."""
+
+
+class Window(NamedTuple):
+    """Each element has a result, which comes from its neighbours along the request's axes."""
+
+    sizes: tuple[int, ...]  # for every axis of the input; 1 along those that the window does not span
+    is_centred: bool  # otherwise the window ends at its own element
+    edges: str  # one of `modes.EDGES`
+    # A window with fewer valid elements has no result, so results need a type with NaN. A filter has None, and keeps
+    # the input's type.
+    min_count: int | None
+
+    @property
+    def befores(self) -> tuple[int, ...]:
+        """For each axis, the number of positions in the window that come before its own element."""
+        return tuple(size // 2 if self.is_centred else size - 1 for size in self.sizes)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Each result comes from the positions along the request's one axis that share a label."""
+
+    number: int
+    # One for each position, contiguous and in native byte order; -1 means no group. Labels are data, as the input is,
+    # so one plan serves them all, and they take no part in comparisons.
+    labels: Array | None = field(compare=False)
+
+
+Scope: TypeAlias = Slices | Window | Groups
+
+SLICES = Slices()
