@@ -4,8 +4,9 @@ import triton.language as tl
 
 from tilefold.core.call import Call
 from tilefold.core.methods import GpuFold
-from tilefold.dtypes import F64, DType, is_float
-from tilefold.gpu.kernels import endings, folds, reducing
+from tilefold.dtypes import F64
+from tilefold.gpu import recipes
+from tilefold.gpu.kernels import reducing
 from tilefold.gpu.launching import UNUSED, Known, Launch, Step, scratch, word
 from tilefold.gpu.layouts import (
     TensorStrides,
@@ -13,7 +14,6 @@ from tilefold.gpu.layouts import (
     as_group,
     c_order_strides,
     fastest_of_tile,
-    kind_of,
     lies_across,
     merged_axes,
     size_of,
@@ -23,39 +23,8 @@ from tilefold.sizes import ceil_div
 TILE = 4096  # elements that a program reads in one step
 _ENOUGH_PROGRAMS = 2048
 _FEWEST_STEPS, _MOST_STEPS = 4, 256  # 256 additions and the trees that follow lose under 2**-44 of the magnitudes' sum
-_MOST_STEPS_OF_MOMENTS = 32  # see `moments.stepped`
-_MOST_JOINED = 512  # see `folds.collapse`
-
-_TERMS = {"plain": folds.PLAIN, "magnitude": folds.MAGNITUDE, "square": folds.SQUARE}
-_ENDINGS = {"convert": endings.CONVERT, "mean": endings.DIVIDE, "root": endings.ROOT}
-_FOLDS_AND_PARTS = {
-    "count": (folds.COUNT, 0),
-    "largest": (folds.LARGEST, 1),
-    "smallest": (folds.SMALLEST, 1),
-    "first largest": (folds.FIRST_LARGEST, 2),
-    "first smallest": (folds.FIRST_SMALLEST, 2),
-    "moments": (folds.MOMENTS, 3),
-}
-
-
-def _fold_and_parts(wanted: GpuFold, source: DType, result: DType) -> tuple[tl.constexpr, int]:
-    is_square = wanted.term == "square"
-    match wanted.fold:
-        case "product":
-            return folds.PRODUCT, 2 if is_float(source) else 3
-        case "sum" if source == F64:
-            return folds.CAREFUL_SUM, 3 if is_square else 2
-        case "sum":
-            has_wide_squares = is_square and source.itemsize == 8 and (is_float(result) or wanted.ending == "root")
-            return (folds.FLOAT_SUM, 1) if is_float(source) or has_wide_squares else (folds.INTEGER_SUM, 3)
-    return _FOLDS_AND_PARTS[wanted.fold]
-
-
-def _recipe(wanted: GpuFold, call: Call) -> dict[str, int]:
-    fold, parts = _fold_and_parts(wanted, call.source, call.dtypes[0])
-    ending = endings.WRAP if call.surely_fits and wanted.fold in ("sum", "product") else _ENDINGS[wanted.ending]
-    names = {"FOLD": fold.value, "TERM": _TERMS[wanted.term].value, "ENDING": ending.value, "PARTS": parts}
-    return names | {"SOURCE": kind_of(call.source), "KIND": kind_of(call.dtypes[0])}
+_MOST_STEPS_OF_MOMENTS = 32  # see `moments.step`
+_MOST_JOINED = 512  # see products.py
 
 
 def _columns(results: int, run: int, across: bool, elements: int) -> int:
@@ -94,10 +63,13 @@ def plan(call: Call, layout: TensorStrides, wanted: GpuFold, parameter: int | No
     steps_per_split = min(max(ceil_div(steps * tiles, _ENOUGH_PROGRAMS), fewest), most)
     needs_counts = wanted.ending == "mean" or wanted.fold not in ("sum", "product") or fill is not None
     is_counted = wanted.fold == "moments" or (needs_counts and (call.skips_nan or layout.has_mask))
-    recipe, words = _recipe(wanted, call) | {"WIDE": layout.is_wide}, (word(parameter), word(fill))
+    recipe = recipes.constants_for(wanted, call) | {"WIDE": layout.is_wide}
+    # The parameter of an extreme is `initial`, which the kernels take in as one more element.
+    is_extreme = wanted.fold in ("largest", "smallest")
+    words = word(None if is_extreme else parameter), word(parameter if is_extreme else None), word(fill)
 
     def states(name: str, splits: int) -> list[Step]:
-        return [scratch(name, (recipe["PARTS"] + 1, splits, results))] * (splits > 1)
+        return [scratch(name, (recipes.parts_of(wanted, call) + 1, splits, results))] * (splits > 1)
 
     def attempt(is_retry: bool) -> list[Step]:
         splits = ceil_div(steps, steps_per_split)
@@ -110,7 +82,7 @@ def plan(call: Call, layout: TensorStrides, wanted: GpuFold, parameter: int | No
             as_group(outer, 3, False, in_vectors),
             Known(results) if in_vectors and across else results,
             Known(run) if in_vectors and not across else run,
-            *(runs, splits, steps_per_split, *words),
+            *(runs, splits, steps_per_split, words),
             **recipe,
             IS_RETRY=is_retry,
             SKIPNA=call.skips_nan,
@@ -128,10 +100,11 @@ def plan(call: Call, layout: TensorStrides, wanted: GpuFold, parameter: int | No
                 reducing.fold_states,
                 ceil_div(results, joined_rows) * splits,
                 (f"states {number - 1}", "values", "overflows", "scales", f"states {number}" if splits > 1 else UNUSED),
-                *(as_group(kept, 3), results, earlier, splits, *words),
+                *(as_group(kept, 3), results, earlier, splits, words),
                 **recipe,
                 IS_RETRY=is_retry,
                 ELEMENT=getattr(tl, f"int{8 * call.source.itemsize}"),
+                warps=4,
                 ROWS=joined_rows,
                 COLUMNS=joined,
             )

@@ -7,9 +7,12 @@ part (the count comes last), then split, then result.
 import triton
 import triton.language as tl
 
-from tilefold.gpu.kernels import endings, folds, moments
 from tilefold.gpu.kernels.addressing import blocks_in, locate, tile_of, visible_in, widened
-from tilefold.gpu.kernels.numbers import is_nan, word_like
+from tilefold.gpu.kernels.folds import moments
+from tilefold.gpu.kernels.numbers import UNSIGNED, is_nan, word_like
+
+# The places in `words`: the bits of the fold's parameter, of `initial` and of `fill_value`. Each may be None.
+_PARAMETER, _INITIAL, _FILL = map(tl.constexpr, range(3))
 
 
 @triton.jit
@@ -52,6 +55,21 @@ def _scales(scales: tl.tensor, rows: tl.tensor, results: tl.tensor, IS_RETRY: tl
 
 
 @triton.jit
+def _with_initial(
+    state: tl.tuple,
+    count: tl.tensor,
+    initial: tl.tensor,
+    STEP: tl.constexpr,
+    SOURCE: tl.constexpr,
+    ELEMENT: tl.constexpr,
+    TERM: tl.constexpr,
+) -> tl.tuple:
+    """Take in one more element, which has the bits `initial`."""
+    bits = word_like(initial, count).to(ELEMENT)
+    return STEP(state, (bits, count >= 0, is_nan(bits, SOURCE), count, count, count), SOURCE, TERM), count + 1
+
+
+@triton.jit
 def _deliver(
     out: tl.tensor,
     overflows: tl.tensor,
@@ -61,32 +79,34 @@ def _deliver(
     results: tl.tensor,
     state: tl.tuple,
     count: tl.tensor,
-    parameter: tl.tensor,
-    fill: tl.tensor,
+    words: tl.tuple,
     ELEMENT: tl.constexpr,
     SOURCE: tl.constexpr,
     KIND: tl.constexpr,
-    FOLD: tl.constexpr,
+    STEP: tl.constexpr,
+    FINISH: tl.constexpr,
+    WHOLE: tl.constexpr,
     TERM: tl.constexpr,
     ENDING: tl.constexpr,
     IS_RETRY: tl.constexpr,
 ) -> None:
-    """The parameter of an extreme is one more element."""
-    if parameter is not None and FOLD >= folds.LARGEST:
-        bits, nothing = word_like(parameter, count).to(ELEMENT), folds.start(state[0], SOURCE, FOLD, False)
-        extra = folds.terms_of(bits, count >= 0, is_nan(bits, SOURCE), count, nothing, SOURCE, FOLD, TERM)
-        state, count = folds.combine(state, extra, FOLD), count + 1
-    scale, is_written = _scales(scales, rows, results, IS_RETRY), rows < results
+    """Finish the totals, and write the results."""
+    if words[_INITIAL] is not None:
+        state, count = _with_initial(state, count, words[_INITIAL], STEP, SOURCE, ELEMENT, TERM)
+    scale = _scales(scales, rows, results, IS_RETRY)
+    is_written = rows < results
     if IS_RETRY:
         is_written &= scale != 1
     elif scales is not None:
         tl.store(scales + rows, moments.rescaling(state, count).to(tl.int64, bitcast=True), mask=is_written)
     STORED: tl.constexpr = out.dtype.element_ty
-    result = endings.finish(state, count, parameter, scale, FOLD, TERM, ENDING, SOURCE, ELEMENT, KIND, STORED)
+    result = FINISH(state, count, words[_PARAMETER], scale, TERM, ENDING, SOURCE, ELEMENT, KIND, STORED)
     if overflows is not None:
-        tl.store(overflows + tl.zeros_like(rows), 1, mask=is_written & endings.overflowed(state, FOLD, KIND))
-    if fill is not None:
-        result = tl.where(count == 0, word_like(fill, count).to(STORED), result)
+        low, high = WHOLE(state)
+        fits = high == (tl.zeros_like(low) if KIND == UNSIGNED else low >> 63)
+        tl.store(overflows + tl.zeros_like(rows), 1, mask=is_written & ~fits)
+    if words[_FILL] is not None:
+        result = tl.where(count == 0, word_like(words[_FILL], count).to(STORED), result)
     tl.store(out + locate(rows, kept[0], kept[3]), result, mask=is_written)
 
 
@@ -106,11 +126,14 @@ def fold_elements(
     runs: tl.tensor,
     splits: tl.tensor,
     steps_per_split: tl.tensor,
-    parameter: tl.tensor,
-    fill: tl.tensor,
+    words: tl.tuple,
     SOURCE: tl.constexpr,
     KIND: tl.constexpr,
-    FOLD: tl.constexpr,
+    START: tl.constexpr,
+    STEP: tl.constexpr,
+    COLLAPSE: tl.constexpr,
+    FINISH: tl.constexpr,
+    WHOLE: tl.constexpr,
     TERM: tl.constexpr,
     ENDING: tl.constexpr,
     PARTS: tl.constexpr,
@@ -134,8 +157,8 @@ def fold_elements(
         if tl.max((scale != 1).to(tl.int32), 0) == 0:
             return
     in_x, in_where = locate(rows, kept[0], kept[1]), locate(rows, kept[0], kept[2])
-    nothing = folds.start(tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32), SOURCE, FOLD, WIDE)
-    state, counts = nothing, tl.zeros((ROWS, COLUMNS), tl.int32)
+    state = START(tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32), SOURCE, WIDE)
+    counts = tl.zeros((ROWS, COLUMNS), tl.int32)
     steps_per_run = blocks_in(run, COLUMNS)
     step = split * steps_per_split
     stop = tl.minimum(step + steps_per_split, widened(tl.zeros_like(step), WIDE) + steps_per_run * runs)
@@ -148,15 +171,12 @@ def fold_elements(
         used, nan = visible_in(where, offsets, inside), is_nan(bits, SOURCE)
         if SKIPNA:
             used &= ~nan
-        if FOLD == folds.MOMENTS:
-            state = moments.stepped(state, counts, bits, used, scale[:, None], SOURCE)
-        else:
-            positions = (locate(columns, inner[0], inner[3]) + locate(which, outer[0], outer[3]))[None, :]
-            state = folds.combine(state, folds.terms_of(bits, used, nan, positions, nothing, SOURCE, FOLD, TERM), FOLD)
+        positions = (locate(columns, inner[0], inner[3]) + locate(which, outer[0], outer[3]))[None, :]
+        state = STEP(state, (bits, used, nan, positions, counts, scale[:, None]), SOURCE, TERM)
         if COUNTS:
             counts += used.to(tl.int32)
         step += 1
-    total = folds.collapse(state, counts, FOLD)
+    total = COLLAPSE(state, counts)
     # Without a count of its own, the first split speaks for all elements.
     count = tl.sum(counts, 1).to(tl.int64) if COUNTS else (tl.zeros((ROWS,), tl.int64) + (split == 0)) * run * runs
     if splits == 1:
@@ -169,12 +189,13 @@ def fold_elements(
             results,
             total,
             count,
-            parameter,
-            fill,
+            words,
             ELEMENT,
             SOURCE,
             KIND,
-            FOLD,
+            STEP,
+            FINISH,
+            WHOLE,
             TERM,
             ENDING,
             IS_RETRY,
@@ -194,12 +215,15 @@ def fold_states(
     results: tl.tensor,
     earlier_splits: tl.tensor,
     splits: tl.tensor,
-    parameter: tl.tensor,
-    fill: tl.tensor,
+    words: tl.tuple,
     ELEMENT: tl.constexpr,
     SOURCE: tl.constexpr,
     KIND: tl.constexpr,
-    FOLD: tl.constexpr,
+    START: tl.constexpr,
+    STEP: tl.constexpr,
+    COLLAPSE: tl.constexpr,
+    FINISH: tl.constexpr,
+    WHOLE: tl.constexpr,
     TERM: tl.constexpr,
     ENDING: tl.constexpr,
     PARTS: tl.constexpr,
@@ -215,14 +239,14 @@ def fold_states(
     inside = (rows < results)[:, None] & (columns < earlier_splits)[None, :]
     pointers = earlier + rows[:, None] + columns[None, :] * results
     pitch = word_like(earlier_splits, split) * results
-    nothing = folds.start(tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32), SOURCE, FOLD, WIDE)
+    nothing = START(tl.zeros((ROWS, COLUMNS), tl.int64 if tl.int64 == ELEMENT else tl.int32), SOURCE, WIDE)
     state = (
         _restore(pointers, inside, nothing[0], PARTS > 0),
         _restore(pointers + pitch, inside, nothing[1], PARTS > 1),
         _restore(pointers + 2 * pitch, inside, nothing[2], PARTS > 2),
     )
     counts = tl.load(pointers + PARTS * pitch, mask=inside, other=0)
-    total, count = folds.collapse(state, counts, FOLD), tl.sum(counts, 1)
+    total, count = COLLAPSE(state, counts), tl.sum(counts, 1)
     if splits == 1:
         _deliver(
             out,
@@ -233,12 +257,13 @@ def fold_states(
             results,
             total,
             count,
-            parameter,
-            fill,
+            words,
             ELEMENT,
             SOURCE,
             KIND,
-            FOLD,
+            STEP,
+            FINISH,
+            WHOLE,
             TERM,
             ENDING,
             IS_RETRY,

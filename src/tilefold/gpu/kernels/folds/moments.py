@@ -7,7 +7,8 @@ A state is an anchor, the sum of the distances from it, and the sum of their squ
 import triton
 import triton.language as tl
 
-from tilefold.gpu.kernels.numbers import as_double, nan_like, ordered
+from tilefold.gpu.kernels.folds.common import BITS, COUNTS, ROOT, SCALE, USED
+from tilefold.gpu.kernels.numbers import BFLOAT, as_double, double_of_word, from_double, nan_like, ordered
 
 
 @triton.jit
@@ -31,19 +32,25 @@ def _moved(anchor: tl.tensor, offset: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def stepped(
-    state: tl.tuple, counts: tl.tensor, bits: tl.tensor, used: tl.tensor, scale: tl.tensor, KIND: tl.constexpr
-) -> tl.tuple:
+def start(like: tl.tensor, SOURCE: tl.constexpr, WIDE: tl.constexpr) -> tl.tuple:
+    zeros = tl.zeros(like.shape, tl.float64)
+    has_integer_anchor: tl.constexpr = SOURCE < BFLOAT and like.dtype == tl.int64
+    return tl.zeros(like.shape, tl.int64) if has_integer_anchor else zeros, zeros, zeros
+
+
+@triton.jit
+def step(state: tl.tuple, block: tl.tuple, SOURCE: tl.constexpr, TERM: tl.constexpr) -> tl.tuple:
     """A lane's first element is its anchor. An outlier there costs some roundings for each pair of its steps."""
-    x = as_double(bits, KIND) * scale if state[0].dtype == tl.float64 else ordered(bits, KIND)
-    anchor = tl.where(used & (counts == 0), x, state[0])
-    distance = tl.where(used, _distance(x, anchor), 0.0)
+    bits = block[BITS]
+    x = as_double(bits, SOURCE) * block[SCALE] if state[0].dtype == tl.float64 else ordered(bits, SOURCE)
+    anchor = tl.where(block[USED] & (block[COUNTS] == 0), x, state[0])
+    distance = tl.where(block[USED], _distance(x, anchor), 0.0)
     return anchor, state[1] + distance, state[2] + distance * distance
 
 
 @triton.jit
-def joined(state: tl.tuple, counts: tl.tensor) -> tl.tuple:
-    """Each row's states as one, anchored at their mean, so that nothing cancels later."""
+def collapse(state: tl.tuple, counts: tl.tensor) -> tl.tuple:
+    """Join each row's states into one, anchored at their mean, so that nothing cancels later."""
     anchors, sums, squares, sizes = state[0], state[1], state[2], counts.to(tl.float64)
     if anchors.dtype == tl.float64:
         any_anchor = tl.max(tl.where(counts > 0, anchors, -float("inf")), 1)
@@ -57,10 +64,25 @@ def joined(state: tl.tuple, counts: tl.tensor) -> tl.tuple:
 
 
 @triton.jit
-def variance(state: tl.tuple, count: tl.tensor, ddof: tl.tensor) -> tl.tensor:
+def finish(
+    state: tl.tuple,
+    count: tl.tensor,
+    parameter: tl.tensor,
+    scale: tl.tensor,
+    TERM: tl.constexpr,
+    ENDING: tl.constexpr,
+    SOURCE: tl.constexpr,
+    ELEMENT: tl.constexpr,
+    KIND: tl.constexpr,
+    STORED: tl.constexpr,
+) -> tl.tensor:
+    """The parameter has the bits of `ddof`."""
     size = count.to(tl.float64)
+    ddof = double_of_word(parameter, count)
     squares = tl.abs(state[2] - state[1] * (state[1] / size))
-    return tl.where((size > ddof) & (count > 0), squares / (size - ddof), nan_like(count))
+    variance = tl.where((size > ddof) & (count > 0), squares / (size - ddof), nan_like(count))
+    undo = 1 / scale
+    return from_double(tl.sqrt(variance) * undo if ENDING == ROOT else variance * undo * undo, KIND, STORED)
 
 
 @triton.jit
