@@ -1,98 +1,141 @@
-"""Random DSP programs for dsp_script.c, each with the verdict of a plain model that sees every write."""
+"""Random programs for dsp_script.c, each with the verdict of a plain model. Run it to count misses and false alarms.
+
+    python tests/vendors/fuzz_dsp_races.py PROGRAMS
+"""
 
 import random
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from tilefold.sdk.dsp.library import build_object
-from tilefold.sdk.toolchain import INCLUDE
+from dsp_tools import build_for_dsp, run_captured
+from vendor_tools import PROGRAMS
 
 CORES = 4
 EVERY_CORE = (1 << CORES) - 1
-SPOTS = [0, 1, 2, 3, 5, 8, 4094, 4095, 4096, 4097, 4100, 8192]  # around the ends of words and pages
+SPOTS = [0, 1, 2, 3, 5, 8, 1022, 1023, 1024, 1025, 1028, 2048, 4096, 4097]  # around the ends of words and blocks
+# The words that a report of each kind of bug must have. None stands for a sound program.
+BUGS = [None, "a race", "never written"]
+
+
+class Access(NamedTuple):
+    step: int
+    cores: list[int]
+    start: int
+    stop: int
+    is_write: bool
+
+
+def _members(mask):
+    return [core for core in range(CORES) if mask >> core & 1]
 
 
 class Model:
-    """Keeps, for each core, the set of steps that are ordered before its next one."""
+    """Keeps every access, and for each core the set of (step, core) that are ordered before its next one."""
 
     def __init__(self):
-        self.steps, self.writes, self.reads = [], [], []
-        self.stores = []  # a write that several cores make is one store for each
+        self.steps = []
+        self.accesses = []
         self.known = [set() for _ in range(CORES)]
-        self.data = np.zeros(SPOTS[-1], int)
+        self.data = np.zeros(SPOTS[-1], int)  # 0 stands for a byte that was never written
 
-    def _members(self, mask):
-        return [core for core in range(CORES) if mask >> core & 1]
+    def _races(self, known, start, stop, is_write):
+        return any(
+            (other.step, core) not in known
+            for other in self.accesses
+            if other.start < stop and start < other.stop and (is_write or other.is_write)
+            for core in other.cores
+        )
 
-    def _unordered(self, accesses, mask, start, stop):
-        overlapping = {step for step, a, b in accesses if a < stop and start < b}
-        return any(overlapping - self.known[core] for core in self._members(mask))
+    def _joined(self, cores):
+        return set().union(*(self.known[core] for core in cores))
 
-    def write_races(self, mask, start, stop):
-        return self._unordered(self.reads, mask, start, stop)
+    def bugs_of(self, action, cores, start, stop, value):
+        """Returns the bugs that a step would add."""
+        is_write = action in ("memset", "store")
+        races = any(self._races(self.known[core], start, stop, is_write) for core in cores)
+        if action == "reduce":
+            races |= self._races(self._joined(cores), value, value + 1, is_write=True)
+        reads_gap = not is_write and not self.data[start:stop].all()
+        return {bug for bug, is_there in (("a race", races), ("never written", reads_gap)) if is_there}
 
-    def write_clashes(self, mask, start, stop):
-        """Whether it is unordered with another write, so that either may last."""
-        return self._unordered(self.stores, mask, start, stop)
-
-    def read_races(self, mask, start, stop):
-        return self._unordered(self.writes, mask, start, stop)
-
-    def add(self, action, mask, start=0, stop=0):
-        step, members, value = len(self.steps), self._members(mask), 0
-        if action == "w":
-            value = self.data[start:stop] = len(self.writes) + 1
-            self.writes.append((step, start, stop))
-            self.stores += [((step, core), start, stop) for core in members]
-        if action == "r":
-            value = self.data[start:stop].max()
-            self.reads.append((step, start, stop))
-        joined = set().union(*(self.known[core] for core in members)) if action in "br" else set()
-        for core in members:
-            self.known[core] |= joined | {step, (step, core)}
-        self.steps.append(f"{action} {mask} {start} {stop} {value}")
+    def add(self, action, cores, start=0, stop=0, value=0):
+        step = len(self.steps)
+        if action in ("memset", "store"):
+            self.data[start:stop] = value
+        if action in ("memset", "store", "load", "reduce"):
+            self.accesses.append(Access(step, cores, start, stop, is_write=action in ("memset", "store")))
+        if action == "reduce":
+            self.data[value] = max(self.data[start:stop].max(), 1)
+            self.accesses.append(Access(step, cores, value, value + 1, is_write=True))
+        for core in cores:
+            self.known[core].add((step, core))
+        if action in ("reduce", "barrier", "signal"):
+            passed_on = self._joined([value] if action == "signal" else cores)
+            for core in cores:
+                self.known[core] |= passed_on
+        self.steps.append(f"{action} {sum(1 << core for core in cores)} {start} {stop} {value}")
 
 
-def random_program(seed, has_race, longest_sleep=2000):
-    """Steps with exactly one unordered write or call, or none. Every core may write the same bytes."""
-    rng, model, races_left = random.Random(seed), Model(), int(has_race)
-    model.add("w", 1, 0, SPOTS[-1])
-    model.add("b", EVERY_CORE)
-    while len(model.steps) < 30 or races_left:
-        action, mask = rng.choice("wwwwrrrbs"), rng.choice([EVERY_CORE, *range(1, EVERY_CORE + 1)])
-        first = rng.randrange(len(SPOTS) - 1)
-        span = SPOTS[first], rng.choice(SPOTS[first + 1 : first + 4])
-        if action in "bs":
-            model.add(action, mask, rng.randrange(longest_sleep))
+def random_program(seed, bug):
+    """Returns 40 steps or more, of which exactly one has this bug."""
+    rng = random.Random(seed)
+    model = Model()
+    # The program's first steps leave out one piece of memory, which stays unwritten until the bug has been planted.
+    gap = rng.randrange(len(SPOTS) - 1)
+    model.add("memset", [0], 0, SPOTS[gap], 1)
+    model.add("memset", [1], SPOTS[gap + 1], SPOTS[-1], 1)
+    model.add("barrier", _members(EVERY_CORE))
+    while len(model.steps) < 40 or bug:
+        action = rng.choice(["memset", "store", "load", "reduce"] * 2 + ["barrier", "signal", "sleep"])
+        cores = _members(rng.randrange(1, EVERY_CORE + 1))
+        if action in ("barrier", "signal", "sleep"):
+            model.add(action, cores, value=rng.randrange(2000) if action == "sleep" else rng.choice(cores))
             continue
-        if action == "w":
-            mask = rng.choice([EVERY_CORE, 1, 2, 4, 8])
-            if model.write_clashes(mask, *span):
+        first = rng.randrange(len(SPOTS) - 1)
+        start, stop = SPOTS[first], rng.choice(SPOTS[first + 1 : first + 4])
+        if action == "reduce":
+            value = rng.choice([spot for spot in SPOTS[:-1] if not start <= spot < stop])
+            written = range(value, value + 1)
+        elif action == "load":
+            value = model.data[start:stop].max()
+            written = range(0)
+        else:
+            cores = [rng.choice(cores)]
+            value = rng.randrange(1, 128)
+            written = range(start, stop)
+        if bug == "never written" and SPOTS[gap] in written:
+            continue
+        if found := model.bugs_of(action, cores, start, stop, value):
+            if found != {bug} or len(model.steps) < 15:
                 continue
-        if (model.write_races if action == "w" else model.read_races)(mask, *span):
-            if not races_left or len(model.steps) < 15 or (mask == EVERY_CORE and action == "w"):
-                continue
-            races_left -= 1
-        model.add(action, mask, *span)
+            model.add(action, cores, start, stop, value)
+            if bug == "never written":  # A later write would race with this read, unless the cores meet first.
+                model.add("barrier", _members(EVERY_CORE))
+            bug = None
+        else:
+            model.add(action, cores, start, stop, value)
     return model.steps
 
 
+def build(folder):
+    return build_for_dsp(folder, "cc", "-O1", PROGRAMS / "dsp_script.c")
+
+
+def gets_right_verdict(program, seed, bug):
+    status, errors = run_captured("--platform", "FT78NE", "--cores", EVERY_CORE, program, *random_program(seed, bug))
+    return (status == 1 and bug in errors) if bug else (status, errors) == (0, "")
+
+
 def measure(count):
-    """Prints how many sound programs get a warning or a wrong result, and how many races are missed."""
     with tempfile.TemporaryDirectory() as folder:
-        source, program = Path(__file__).with_name("programs") / "dsp_script.c", Path(folder, "program")
-        subprocess.run(["cc", f"-I{INCLUDE}", source, build_object(Path(folder)), "-o", program], check=True)
-        command = [sys.executable, "-m", "tilefold", "run", "--platform", "FT78NE", "--cores", "15", program]
-
-        def printed(seed, has_race):
-            return subprocess.check_output([*command, *random_program(seed, has_race)], stderr=subprocess.STDOUT)
-
-        print("false alarms:", sum(bool(printed(seed, False)) for seed in range(count)), "of", count)
-        print("misses:", sum(b"a race" not in printed(seed, True) for seed in range(count)), "of", count)
+        program = build(Path(folder))
+        for bug in BUGS:
+            wrong = [seed for seed in range(count) if not gets_right_verdict(program, seed, bug)]
+            print(f"{bug or 'sound'}: {len(wrong)} wrong verdicts in {count} programs", *wrong)
 
 
 if __name__ == "__main__":

@@ -54,10 +54,10 @@ class _Arrays:
         return flat[: -(-count * dtype.itemsize // flat.itemsize)]
 
 
-def _warn(name: str, risk: str) -> None:
+def _warn(name: str, risk: rules.Risk) -> None:
     if is_strict():
-        raise DspError(risk)
-    warnings.warn(f"{name}: {risk}", DspWarning, stacklevel=5)
+        raise DspError(risk.message)
+    warnings.warn(f"{name}: {risk.message}", DspWarning, stacklevel=5)
 
 
 def _run(

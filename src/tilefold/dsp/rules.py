@@ -25,6 +25,13 @@ class DspWarning(UserWarning):
     """A call that gives the right answer here, but may not on a device."""
 
 
+class Risk(NamedTuple):
+    """An overlap among a call's buffers. In a C program it is a fault, or else a suspicion."""
+
+    message: str
+    is_fault: bool
+
+
 class Memory(Protocol):
     """What a pointer means: an array in Python, an address in C. Each method refuses one that it cannot serve."""
 
@@ -104,16 +111,22 @@ def _steps_of(parameter: Any, memory: Memory, reads_output_num: bool) -> tuple[S
     return steps
 
 
-def _risks(call: Call, source: Array, out: Array, intermediates: list[Array], scratch: list[Array]) -> Iterator[str]:
-    if call.core_mask.bit_count() > 1 and any(overlaps(a, b) for a, b in pairwise(intermediates)):
-        yield "consecutive data_buffers_ overlap, so a device's cores would race; give each step its own buffer"
-    if any(overlaps(source, other) for other in (out, *scratch)):
-        yield "src_data overlaps dst_data or a working buffer, so a device may overwrite input before reading it"
+def _risks(call: Call, source: Array, out: Array, intermediates: list[Array], scratch: list[Array]) -> Iterator[Risk]:
+    has_several_cores = call.core_mask.bit_count() > 1
+    # The vendor's own example gives every step one buffer, so a device may allow it.
+    if has_several_cores and any(overlaps(a, b) for a, b in pairwise(intermediates)):
+        message = "consecutive data_buffers_ overlap, so a device's cores would race; give each step its own buffer"
+        yield Risk(message, is_fault=False)
+    if overlaps(source, out):  # One core may well read each element before it writes over it.
+        yield Risk("src_data overlaps dst_data, so a device may overwrite input before reading it", has_several_cores)
+    if any(overlaps(source, other) for other in scratch):
+        message = "src_data overlaps a working buffer, so a device may overwrite input before reading it"
+        yield Risk(message, is_fault=True)
     if any(overlaps(out, other) for other in scratch):
-        yield "dst_data overlaps a working buffer, so a device may overwrite one with the other"
+        yield Risk("dst_data overlaps a working buffer, so a device may overwrite one with the other", is_fault=True)
 
 
-def prepare(call: Call, parameter: Any, memory: Memory, warn: Callable[[str], None]) -> Callable[[], object]:
+def prepare(call: Call, parameter: Any, memory: Memory, warn: Callable[[Risk], None]) -> Callable[[], object]:
     """Check everything, and return the work. `parameter` has the members of a ReduceParameter."""
     (source_type, out_type), mode = call.types, _mode_of(parameter)
     steps = _steps_of(parameter, memory, reads_output_num=call.is_private)

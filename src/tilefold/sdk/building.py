@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tilefold.sdk import toolchain
+from tilefold.sdk import instrumentation, toolchain
 from tilefold.sdk.dsp import declarations
 from tilefold.sdk.toolchain import INCLUDE
 from tilefold.source_lines import STARTER
@@ -44,6 +44,8 @@ def _compile(source: Path, flags: Sequence[str], target: Path, is_dsp: bool) -> 
     cpp = toolchain.is_cpp(source)
     own_flags = *toolchain.words_of("CPPFLAGS"), *toolchain.words_of("CXXFLAGS" if cpp else "CFLAGS")
     command = [*toolchain.compiler(cpp), *flags, *own_flags]
+    if is_dsp:  # These come last, so that the user's -O3 or -flto cannot undo them.
+        command += instrumentation.COMPILE_FLAGS
     unit: list[str | Path] = [os.path.join(".", source) if str(source).startswith(("-", "@")) else source]
     header = declarations.FORCED_HEADER if is_dsp else ()
     expanded = _LITERAL.sub(b"", subprocess.run([*command, *header, "-E", *unit], capture_output=True).stdout)

@@ -43,7 +43,7 @@ LINK_FLAGS = ("-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED),)
 COMPILE_FLAGS_FILE = "tilefold_compile.flags"
 LINK_FLAGS_FILE = "tilefold_link.flags"
 
-# The first is in include/tilefold_checks.h. The others are the constructors that GCC and Clang add when they instrument.
+# The first is in include/tilefold_checks.h. The second matches the constructor that GCC or Clang adds to instrument.
 _MARKS = "tilefold_checked_source", r"_sub_I_00099_|tsan\.module_ctor"
 _SYSTEM_SOURCES = "crtstuff.c", "abi-note.c", "elf-init.c", "static-reloc.c", "crtbegin.c", "crtend.c"
 

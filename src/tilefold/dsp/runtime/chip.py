@@ -9,15 +9,19 @@ from functools import cached_property
 from tilefold import processes
 from tilefold.dsp.rules import DspError
 from tilefold.dsp.runtime.core import Core, Launch, Request, Stop
-from tilefold.dsp.runtime.exchange import Exchange
-from tilefold.dsp.runtime.executable import has_void_main, why_memory_must_be_direct
+from tilefold.dsp.runtime.coverage import coverage_of
+from tilefold.dsp.runtime.executable import has_void_main
+from tilefold.dsp.runtime.ledger import Ledger
 from tilefold.dsp.runtime.meetings import Meeting, hopeless
 from tilefold.dsp.runtime.memory import ChipMemory
-from tilefold.dsp.runtime.pages import can_inspect_children
-from tilefold.dsp.runtime.races import Races
 from tilefold.dsp.runtime.reductions import Reductions, decode
+from tilefold.dsp.runtime.verdict import Verdict
 from tilefold.platforms import Dsp
 from tilefold.source_lines import source_line
+
+_SECONDS_BETWEEN_LOOKS = 0.25  # at the ledger, while no core calls
+# A fault may leave a core waiting for ever, as for a flag that the compiler reads only once.
+_SECONDS_OF_SILENCE_AFTER_FAULT = 5
 
 
 def _listed(cores: Iterable[int]) -> str:
@@ -25,20 +29,9 @@ def _listed(cores: Iterable[int]) -> str:
     return f"core{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
 
 
-def _why_races_go_unchecked(launch: Launch) -> str | None:
-    if launch.debugged is not None:
-        return "a core runs in gdb"
-    if not can_inspect_children():
-        return "this system hides the cores' pagemap, smaps or mem in /proc"
-    return why_memory_must_be_direct(launch.executable)
-
-
 class Chip:
     def __init__(self, platform: Dsp, launch: Launch) -> None:
         self._platform, self._launch = platform, launch
-        self._races = Races(platform.cores)
-        self._unchecked = _why_races_go_unchecked(launch) if launch.checks_races else None
-        self._leaving: list[Core] = []
         self._returned_from_main: set[int] = set()
         self._cores: dict[int, Core] = {}
         self._alive: dict[int, Core] = {}
@@ -46,34 +39,45 @@ class Chip:
         self._meetings: dict[tuple[str, int], Meeting] = {}
 
     def run(self) -> int:
-        """Returns the status of the lowest core that failed, or 0."""
+        """Returns 1 after a fault, and otherwise the status of the lowest core that failed, or 0."""
+        coverage = coverage_of(self._launch.executable, self._launch.checks_races)
         with ExitStack() as stack:
-            is_direct = self._unchecked is not None or not self._launch.checks_races
-            memory = self._memory = ChipMemory(self._platform, stack, is_direct)
-            self._reductions = Reductions(memory, self._races)
-            self._exchange = Exchange(memory, self._races, self._alive)
+            self._memory = ChipMemory(self._platform, stack)
+            self._ledger = Ledger(coverage.checks_races, coverage.checks_unwritten, stack)
+            self._verdict = Verdict(self._ledger, self._launch.executable)
+            self._reductions = Reductions(self._memory, self._ledger, self._verdict)
+            for warning in coverage.warnings:
+                self._verdict.warn(warning)
+            try:
+                self._serve()
+            except Stop as stop:
+                if stop.status == 128 + signal.SIGPIPE:  # the reader of the output has merely left
+                    return 1 if self._verdict.has_failed else stop.status
+                processes.report(str(stop))
+                return stop.status
+        return 1 if self._verdict.has_failed else self._status()
+
+    def _serve(self) -> None:
+        with ExitStack() as stack:
+            stack.callback(self._verdict.finish)  # This runs once no core is left to print or to find more.
             selector = stack.enter_context(selectors.DefaultSelector())
             if self._launch.debugged is not None:  # Ctrl-C is then for gdb
                 stack.enter_context(processes.ignoring_interrupts())
             for number in self._launch.cores:
-                core = Core(number, self._launch, memory.files_of(number), memory.is_direct, stack)
+                core = Core(number, self._launch, self._memory.files_of(number), self._ledger.file, stack)
                 self._cores[number] = self._alive[number] = core
                 selector.register(core.channel, selectors.EVENT_READ, core)
-            try:
-                while self._alive:
-                    for key, _ in selector.select(self._exchange.seconds_left()):
-                        if not self._attend(key.data):
-                            selector.unregister(key.fileobj)
-                    self._check_progress()
-                    if self._exchange.seconds_left() == 0:
-                        self._exchange.serve_pollers()
-                    self._release_leaving()
-            except Stop as stop:
-                stack.close()  # so that no core prints after the report
-                if stop.status != 128 + signal.SIGPIPE:  # the reader of the output has merely left
-                    processes.report(str(stop))
-                return stop.status
-        return self._status()
+            silence = 0.0
+            while self._alive:
+                events = selector.select(_SECONDS_BETWEEN_LOOKS)
+                for key, _ in events:
+                    if not self._attend(key.data):
+                        selector.unregister(key.fileobj)
+                self._verdict.read_ledger()
+                self._check_progress()
+                silence = silence + _SECONDS_BETWEEN_LOOKS if self._verdict.has_fault and not events else 0
+                if silence >= _SECONDS_OF_SILENCE_AFTER_FAULT and self._launch.debugged is None:
+                    raise Stop(f"stopped {_listed(self._alive)}, which made no call for {silence:g} s after a fault")
 
     @cached_property
     def _has_void_main(self) -> bool:
@@ -97,28 +101,15 @@ class Chip:
         if request.function == "crash":
             raise self._crash(core.number, *request.words)
         if request.function == "exit":
-            self._leaving.append(core)
             if request.words[0]:
                 self._returned_from_main.add(core.number)
+            core.resume()
             return True
         try:
             (self._barrier if request.function == "sys_bar" else self._reduce)(core, request)
         except DspError as error:
-            raise Stop(f"{core.place(request)}: {error}") from None
+            raise Stop(f"{self._verdict.subject(core, request)}: {error}") from None
         return True
-
-    def _release_leaving(self) -> None:
-        """An exiting core waits for the next exchange. One of its own would make verdicts depend on who ends first."""
-        self._leaving = [core for core in self._leaving if core.number in self._alive]
-        if self._leaving and all(core.is_waiting for core in self._alive.values()):
-            if len(self._leaving) < len(self._alive) or self._races.has_open_calls:
-                self._exchange.settle([core.number for core in self._leaving])
-            ready = self._leaving
-        else:
-            ready = [core for core in self._leaving if self._memory.is_direct or not core.may_hold_copies]
-        self._leaving = [core for core in self._leaving if core not in ready]
-        for core in ready:
-            core.resume()
 
     def _crash(self, core: int, number: int, code: int, address: int, *frames: int) -> Stop:
         # The first two frames are the handler's. The third is the fault itself, and the rest are return addresses.
@@ -140,7 +131,7 @@ class Chip:
         return self._meetings.pop(key) if len(meeting.arrived) == meeting.needed else None
 
     def _release(self, meeting: Meeting) -> None:
-        self._races.meet(meeting.arrived, self._alive)
+        self._ledger.meet(meeting.arrived)
         for number in meeting.arrived:
             self._cores[number].resume()
 
@@ -150,8 +141,6 @@ class Chip:
             raise DspError(f"a barrier for {count} cores; it must be for 1 to {cores}")
         new = Meeting(f"sys_bar({name}, {count})", count, frozenset(range(cores)))
         if meeting := self._arrive(("sys_bar", name), new, core, request):
-            may_race = self._races.has_open_calls or self._races.has_open_writes
-            self._exchange.settle(meeting.arrived, records=may_race or len(meeting.arrived) < len(self._alive))
             self._release(meeting)
 
     def _reduce(self, core: Core, request: Request) -> None:
@@ -166,12 +155,7 @@ class Chip:
             return
         new = Meeting(f"{call.function} with core_mask {call.core_mask:#b}", len(members), members)
         if meeting := self._arrive(("reduce", call.core_mask), new, core, request):
-            if self._unchecked and len(self._cores) > 1:
-                processes.report(f"races are not checked, because {self._unchecked}", "note")
-                self._unchecked = None
-            callers = tuple((self._cores[n], meeting.arrived[n]) for n in sorted(members))
-            with self._exchange.settled(members, shares_result=not call.is_private):
-                self._exchange.add_result(self._reductions.run(callers), members)
+            self._reductions.run(tuple((self._cores[n], meeting.arrived[n]) for n in sorted(members)))
             self._release(meeting)
 
     def _check_progress(self) -> None:
@@ -185,4 +169,5 @@ class Chip:
             facts.append(f"{_listed(busy)} still running")
         if absent := stuck[0].eligible.difference(self._alive, self._statuses):
             facts.append(f"{_listed(absent)} not started (see --cores)")
-        raise Stop(f"{self._cores[core].place(request)} can never complete: {'; '.join(facts)}", self._status() or 1)
+        subject = self._verdict.subject(self._cores[core], request)
+        raise Stop(f"{subject} can never complete: {'; '.join(facts)}", self._status() or 1)

@@ -1,21 +1,19 @@
 """One core's process, and the messages that pass between it and us."""
 
-import os
-import signal
 import socket
 import struct
 import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from tilefold import processes
 from tilefold.platforms import Region
-from tilefold.source_lines import source_line
 
-_REQUEST = struct.Struct("32s2q16q")  # as in sdk/c/core.c
+_REQUEST = struct.Struct("32sq8x16q")  # as in sdk/c/core.c
 _REPLY = struct.Struct("Qq")
+_CALL_ACCESS = struct.Struct("5I")
 
 
 class Stop(Exception):
@@ -40,39 +38,37 @@ class Launch(NamedTuple):
     checks_races: bool
 
 
+class CallAccess(NamedTuple):
+    """A buffer that a reduction reads or writes, as in sdk/c/dsp/checks.h."""
+
+    address: int
+    size: int
+    kind: int
+    cores: int  # the mask of the cores that make the access
+    label: int
+
+
 class Core:
-    def __init__(
-        self, number: int, launch: Launch, files: dict[Region, int], is_direct: bool, stack: ExitStack
-    ) -> None:
-        self.number, self._executable = number, launch.executable
-        self.is_waiting = False
-        self._faults = 0
-        self._faults_when_searched: int | None = None
+    def __init__(self, number: int, launch: Launch, files: dict[Region, int], ledger: int, stack: ExitStack) -> None:
+        self.number = number
         debugger = ["gdb", "-q", "-return-child-result", "--args"] if number == launch.debugged else []
         reads_input = number == (min(launch.cores) if launch.debugged is None else launch.debugged)
         self.channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         stack.enter_context(self.channel)
         with theirs:
             regions = " ".join(f"{file} {region.start} {region.size}" for region, file in files.items())
-            variables = {"TILEFOLD_CORE": f"{number} {theirs.fileno()} {is_direct:d} {regions}"}
+            variables = {"TILEFOLD_CORE": f"{number} {theirs.fileno()} {ledger} {regions}"}
             self.process = stack.enter_context(
                 processes.started(
                     [*debugger, launch.executable, *launch.arguments],
                     variables,
                     fixed_layout=True,  # else the heap of a program without PIE may land on the chip's addresses
-                    pass_fds=[theirs.fileno(), *files.values()],
+                    pass_fds=[theirs.fileno(), ledger, *files.values()],
                     stdin=None if reads_input else subprocess.DEVNULL,
                 )
             )
         if debugger:
             stack.callback(processes.ask_to_end, self.process)  # so that gdb restores the terminal
-
-    def line(self, request: Request) -> str:
-        call = request.caller - 1
-        return source_line(self._executable, [call]) or f" at {self._executable.name}+{call:#x} (-g gives the line)"
-
-    def place(self, request: Request) -> str:
-        return f"{request.function} on core {self.number}{self.line(request)}"
 
     def _receive(self, size: int) -> bytes:
         try:
@@ -80,17 +76,16 @@ class Core:
         except ConnectionError:
             return b""
 
-    def _reply(self, address: int, size: int) -> None:
+    def _reply(self, address: int = 0, size: int = 0, more: bytes = b"") -> None:
         with suppress(ConnectionError):  # the core has died, which its next message shows
-            self.channel.send(_REPLY.pack(address, size))
+            self.channel.send(_REPLY.pack(address, size) + more)
 
     def next_request(self) -> Request | None:
         """None once the process has ended."""
         message = self._receive(_REQUEST.size)
         if len(message) < _REQUEST.size:
             return None
-        name, caller, self._faults, *words = _REQUEST.unpack(message)
-        self.is_waiting = True
+        name, caller, *words = _REQUEST.unpack(message)
         return Request(name.rstrip(b"\0").decode(), caller, tuple(words))
 
     def peek(self, address: int, size: int) -> bytes | None:
@@ -99,32 +94,10 @@ class Core:
         content = self._receive(size)
         return content if len(content) == size else None
 
-    @property
-    def may_hold_copies(self) -> bool:
-        """Copying a page takes a page fault, so a core with no new fault needs no search."""
-        return not self.is_waiting or self._faults != self._faults_when_searched
-
-    def mark_searched(self) -> None:
-        self._faults_when_searched = self._faults if self.is_waiting else None
-
-    def discard(self, address: int, size: int) -> None:
-        """A waiting core gives up its copies of these pages, and sees the chip's again."""
-        self._reply(address, -size)
+    def check(self, accesses: Sequence[CallAccess]) -> None:
+        """Have a waiting core judge and record these accesses of its call."""
+        self._reply(more=b"".join(_CALL_ACCESS.pack(*access) for access in accesses))
         self._receive(1)
 
-    @contextmanager
-    def paused(self) -> Iterator[bool]:
-        """False if the process has ended."""
-        self.process.send_signal(signal.SIGSTOP)
-        if self.process.returncode is not None:
-            yield False
-            return
-        try:
-            event = os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-            yield event is not None and event.si_code == os.CLD_STOPPED
-        finally:
-            self.process.send_signal(signal.SIGCONT)
-
     def resume(self) -> None:
-        self.is_waiting = False
-        self._reply(0, 0)
+        self._reply()

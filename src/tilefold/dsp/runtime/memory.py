@@ -3,7 +3,7 @@
 import mmap
 import os
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple
@@ -13,12 +13,20 @@ import numpy as np
 from tilefold.dsp.rules import MOST_AXES, DspError
 from tilefold.dsp.runtime import slips
 from tilefold.dsp.runtime.core import Core
-from tilefold.dsp.runtime.pages import PAGE, pages_of, touched_pages
-from tilefold.dsp.runtime.races import Read
 from tilefold.dtypes import U8, Array, DType
 from tilefold.platforms import Dsp, Region
 
 _PARAMETER = struct.Struct("4Q4i")
+_MEMBER_SIZES = 8, 8, 8, 8, 4, 4, 4, 4
+
+
+class Span(NamedTuple):
+    name: str
+    address: int
+    size: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.address < other.address + other.size and other.address < self.address + self.size
 
 
 class Parameter(NamedTuple):
@@ -35,9 +43,8 @@ class Parameter(NamedTuple):
 class ChipMemory:
     """Each region is a file in memory, which the cores map at its real address and we map anywhere."""
 
-    def __init__(self, platform: Dsp, stack: ExitStack, is_direct: bool = False) -> None:
+    def __init__(self, platform: Dsp, stack: ExitStack) -> None:
         self.platform = platform
-        self.is_direct = is_direct  # whether the cores write to the files themselves, not to copies of their pages
         self._files: dict[Region, int] = {}
         self.contents: dict[Region, Array] = {}
         for region in platform.shared + platform.private:
@@ -45,29 +52,6 @@ class ChipMemory:
             stack.callback(os.close, file)
             os.ftruncate(file, region.size)
             self.contents[region] = np.frombuffer(mmap.mmap(file, region.size), U8)
-        self.pages = {region: content.reshape(-1, PAGE) for region, content in self.contents.items()}
-        self._written = {region: np.zeros(len(pages), bool) for region, pages in self.pages.items()}
-
-    def touched_pages(self, region: Region) -> list[range]:
-        return touched_pages(self._files[region], region.start)
-
-    def mark_written(self, region: Region, pages: Array) -> None:
-        self._written[region][pages - region.start // PAGE] = True
-
-    def written_flags(self, core: int, address: int, size: int) -> Array:
-        """A view of the flag of each page of a buffer."""
-        region = self.region_at(core, address)
-        assert region is not None
-        span = pages_of(address - region.start, size)
-        return self._written[region][span.start : span.stop]
-
-    def first_unwritten(self, core: int, read: Read) -> int | None:
-        flags = self.written_flags(core, read.address, read.size)
-        if self.is_direct and not flags.all():  # reads cannot be told from writes here
-            for region in self.regions_of(core):
-                for run in self.touched_pages(region):
-                    self.mark_written(region, np.arange(run.start, run.stop))
-        return None if flags.all() else max(read.address, (read.address // PAGE + int(flags.argmin())) * PAGE)
 
     def is_shared(self, address: int) -> bool:
         return any(region.start <= address < region.end for region in self.platform.shared)
@@ -104,8 +88,8 @@ class CoreMemory:
     def __init__(self, chip: ChipMemory, core: Core) -> None:
         self._chip, self._core = chip, core
         self._seen: dict[tuple[int, int], tuple[Callable[[], bytes | None], bytes]] = {}
-        self.reads: list[Read] = []  # of a parameter and its tables, in DDR or SMC
-        self.buffers: dict[str, Read] = {}
+        self.reads: list[Span] = []  # of a parameter and its tables, where they lie on the chip
+        self.buffers: dict[str, Span] = {}
 
     def is_unchanged(self) -> bool:
         """Whether all that the rules have read still holds the same bytes."""
@@ -136,8 +120,8 @@ class CoreMemory:
         if content is None:
             place = self._chip.describe(self._core.number, address, "where the core has no memory")
             raise DspError(f"{name} is {address:#x}, {place}")
-        if self._chip.is_shared(address):
-            self.reads.append(Read(name, address, size))
+        if region:
+            self.reads.append(Span(name, address, size))
         self._seen[address, size] = read, content
         return content
 
@@ -172,6 +156,19 @@ class CoreMemory:
     def parameter(self, address: int) -> Parameter:
         return Parameter(*_PARAMETER.unpack(self._read("param", address, _PARAMETER.size)))
 
+    def used_reads(self, is_private: bool, has_intermediates: bool) -> Iterator[Span]:
+        """Yield the tables and each member of the parameter, less the members that such a call does not look at."""
+        is_used = {"output_num_": is_private, "data_buffers_": has_intermediates}
+        for read in self.reads:
+            if read.name != "param":
+                yield read
+                continue
+            address = read.address
+            for member, size in zip(Parameter._fields, _MEMBER_SIZES, strict=True):
+                if is_used.get(member, True):
+                    yield Span(f"param->{member}", address, size)
+                address += size
+
     def sizes(self, name: str, pointer: int, count: int) -> Sequence[int]:
         return struct.unpack(f"{count}i", self._read(name, pointer, 4 * count))
 
@@ -188,5 +185,5 @@ class CoreMemory:
                 f"{name} is {pointer:#x}, {self._chip.describe(core, pointer, elsewhere)}; it must lie in"
                 f" {'private' if private else 'shared'} memory: {' or '.join(map(str, allowed))}"
             )
-        self.buffers[name] = Read(name, pointer, count * dtype.itemsize)
+        self.buffers[name] = Span(name, pointer, count * dtype.itemsize)
         return self._bytes(name, region, pointer, count * dtype.itemsize).view(dtype)

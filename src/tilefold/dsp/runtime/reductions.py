@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from tilefold import processes
 from tilefold.backends.array.plans import PLANS_KEPT
 from tilefold.dsp import rules
-from tilefold.dsp.rules import Call, DspError
+from tilefold.dsp.rules import Call, DspError, Risk
 from tilefold.dsp.runtime import slips
-from tilefold.dsp.runtime.core import Core, Request, Stop
-from tilefold.dsp.runtime.memory import ChipMemory, CoreMemory
-from tilefold.dsp.runtime.races import Races, Read
+from tilefold.dsp.runtime.core import CallAccess, Core, Request, Stop
+from tilefold.dsp.runtime.ledger import Kind, Ledger
+from tilefold.dsp.runtime.memory import ChipMemory, CoreMemory, Span
+from tilefold.dsp.runtime.verdict import Verdict
 from tilefold.platforms import Dsp
-from tilefold.strictness import is_strict
 
 Callers: TypeAlias = tuple[tuple[Core, Request], ...]
 
@@ -30,77 +29,90 @@ def decode(request: Request, platform: Dsp) -> tuple[Call, int, frozenset[int]]:
     return call, parameter, frozenset(rules.cores_of(mask))
 
 
-@contextmanager
-def _blaming(core: Core, request: Request, view: CoreMemory, parameter: int) -> Iterator[None]:
-    try:
-        yield
-    except DspError as error:
-        is_narrow = slips.NARROW_POINTERS not in str(error) and view.has_narrow_pointers(parameter)
-        raise Stop(f"{core.place(request)}: {error}{f'; {slips.NARROW_POINTERS}' * is_narrow}") from None
+class _Plan(NamedTuple):
+    views: list[CoreMemory]
+    work: Callable[[], object]
+    accesses: dict[Core, list[CallAccess]]  # what each core is to check
 
 
 class Reductions:
     """A repeated call's parameter is checked again only if a byte of it has changed."""
 
-    def __init__(self, memory: ChipMemory, races: Races) -> None:
-        self._memory, self._races = memory, races
-        self._checked: dict[Callers, tuple[list[CoreMemory], Callable[[], object]]] = {}
-        self._lines: dict[int, str] = {}
-        self._warned: set[tuple[int | str, str]] = set()
+    def __init__(self, memory: ChipMemory, ledger: Ledger, verdict: Verdict) -> None:
+        self._memory = memory
+        self._ledger = ledger
+        self._verdict = verdict
+        self._plans: dict[Callers, _Plan] = {}
 
-    def _warn(self, core: Core, request: Request, kind: str, message: str) -> None:
-        if request.caller not in self._lines:
-            self._lines[request.caller] = core.line(request)
-        key = self._lines[request.caller] or request.caller, kind  # a compiler may make several calls of one line
-        if key in self._warned:
-            return
-        self._warned.add(key)
-        if is_strict():
-            raise Stop(f"{core.place(request)}: {message}")
-        processes.report(f"{core.place(request)}: {message}", "warning")
-
-    def run(self, callers: Callers) -> Read:
-        """Returns the bytes that the result took."""
-        known = self._checked.get(callers)
-        if known is None or not all(view.is_unchanged() for view in known[0]):
-            if len(self._checked) >= PLANS_KEPT:
-                self._checked.clear()
+    def run(self, callers: Callers) -> None:
+        plan = self._plans.get(callers)
+        if plan is None or not all(view.is_unchanged() for view in plan.views):
+            if len(self._plans) >= PLANS_KEPT:
+                self._plans.clear()
             views = [CoreMemory(self._memory, core) for core, _ in callers]
-            known = self._checked[callers] = views, self._prepare(callers, views)
-        views, work = known
-        self._check_reads(callers, views)
-        work()
-        output = views[0].buffers["dst_data"]
-        self._memory.written_flags(callers[0][0].number, output.address, output.size)[:] = True
-        return output
+            work = self._prepare(callers, views)
+            plan = self._plans[callers] = _Plan(views, work, self._accesses(callers, views))
+        if self._ledger.is_checking:
+            for core, accesses in plan.accesses.items():
+                core.check(accesses)
+        plan.work()
 
-    def _check_reads(self, callers: Callers, views: list[CoreMemory]) -> None:
-        (first, request), source = callers[0], views[0].buffers["src_data"]
-        members = frozenset(core.number for core, _ in callers)
-        readers = {source: sorted(members)} if self._memory.is_shared(source.address) else {}
+    def _report(self, core: Core, request: Request, risk: Risk) -> None:
+        report = self._verdict.fault if risk.is_fault else self._verdict.warn
+        place = self._verdict.places.of_calls([request.caller])
+        report(risk.message, place, subject=f"{self._verdict.subject(core, request)}: ")
+
+    @contextmanager
+    def _blaming(self, core: Core, request: Request, view: CoreMemory, parameter: int) -> Iterator[None]:
+        try:
+            yield
+        except DspError as error:
+            message = f"{self._verdict.subject(core, request)}: {error}"
+            if slips.NARROW_POINTERS not in message and view.has_narrow_pointers(parameter):
+                message += f"; {slips.NARROW_POINTERS}"
+            raise Stop(message) from None
+
+    def _accesses(self, callers: Callers, views: list[CoreMemory]) -> dict[Core, list[CallAccess]]:
+        """List the call's reads and then its writes. The first core checks those of shared memory for all."""
+        first, request = callers[0]
+        call, _, _ = decode(request, self._memory.platform)
+        working = dict(views[0].buffers)
+        source, output = working.pop("src_data"), working.pop("dst_data")
+
+        readers: dict[tuple[Core, Span], int] = {}
         for (core, _), view in zip(callers, views, strict=True):
-            for read in view.reads:
-                readers.setdefault(read, []).append(core.number)
-        for read, cores in readers.items():
-            self._races.check(read, cores, members, partial(self._warn, first, request, "race"))
-        if (address := self._memory.first_unwritten(first.number, source)) is not None:
-            message = f"src_data includes {address:#x}, which was never written; here it is 0, on a device anything"
-            self._warn(first, request, "unwritten", message)
+            for read in view.used_reads(call.is_private, has_intermediates="data_buffers_[0]" in working):
+                checker = first if self._memory.is_shared(read.address) else core
+                readers[checker, read] = readers.get((checker, read), 0) | 1 << core.number
+        for written in (output, *working.values()):
+            if read_back := next((read for _, read in readers if read.overlaps(written)), None):
+                message = f"{written.name} overlaps {read_back.name}, so a device may overwrite it before reading it"
+                self._report(first, request, Risk(message, is_fault=True))
+        readers[first, source] = call.core_mask
+
+        def access(span: Span, kind: Kind, cores: int) -> CallAccess:
+            label = self._ledger.label(f"{span.name} of {call.function}")
+            return CallAccess(span.address, span.size, kind, cores, label)
+
+        accesses: dict[Core, list[CallAccess]] = {}
+        for (checker, read), cores in readers.items():
+            accesses.setdefault(checker, []).append(access(read, Kind.READ, cores))
+        accesses[first] += [access(span, Kind.WRITE_OF_TEMPORARY, call.core_mask) for span in working.values()]
+        accesses[first].append(access(output, Kind.WRITE, call.core_mask))
+        return accesses
 
     def _prepare(self, callers: Callers, views: list[CoreMemory]) -> Callable[[], object]:
         (first, request), ours = callers[0], views[0]
         call, address, _ = decode(request, self._memory.platform)
 
-        with _blaming(first, request, ours, address):
-            work = rules.prepare(
-                call, ours.parameter(address), ours, lambda risk: self._warn(first, request, risk, risk)
-            )
+        with self._blaming(first, request, ours, address):
+            work = rules.prepare(call, ours.parameter(address), ours, partial(self._report, first, request))
             is_shared = len(callers) == 1 or ours.holds_all_shared(address)
         for (core, theirs), view in zip(callers[1:], views[1:], strict=True):
             other, other_address, _ = decode(theirs, self._memory.platform)
             names = "function", "output type", "src_data", "dst_data"
             differing = [name for name, a, b in zip(names, call, other, strict=False) if a != b]
-            with _blaming(core, theirs, view, other_address):
+            with self._blaming(core, theirs, view, other_address):
                 if is_shared and other_address == address:
                     view.reads = ours.reads
                 elif not differing:

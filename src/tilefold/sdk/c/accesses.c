@@ -21,13 +21,18 @@ static void report(const void *address, size_t size, int kind, void *caller) {
 
 #define READS(address, size) report(address, size, TILEFOLD_READ, CALLER)
 #define WRITES(address, size) report(address, size, TILEFOLD_WRITE, CALLER)
-#define COPIES(to, from, size) ((size) ? tilefold_copy(to, from, size, CALLER) : (void)0)
+#define COPIES(to, from, size) ((size) > 0 ? tilefold_copy(to, from, size, CALLER) : (void)0)
 
 /* Defaults for what a chip need not define. */
 
 WEAK void tilefold_copy(const void *to, const void *from, size_t size, void *caller) {
     report(from, size, TILEFOLD_READ, caller);
     if (to) report(to, size, TILEFOLD_WRITE, caller);
+}
+
+WEAK void tilefold_assign(const void *to, const void *from, size_t size, void *caller) {
+    (void)to;
+    tilefold_copy(NULL, from, size, caller);
 }
 
 WEAK void tilefold_before_atomic(const void *address) { (void)address; }
@@ -87,7 +92,7 @@ DEFINE_ACCESSES(8)
 DEFINE_ACCESSES(16)
 
 /* GCC reports the assignment of a structure as a write and then, a few instructions later, a read of the same size. */
-enum { ASSIGNMENT_CODE_BYTES = 48 };
+enum { ASSIGNMENT_CODE_BYTES = 21 };
 static __thread struct {
     void *address;
     size_t size;
@@ -104,7 +109,8 @@ void __tsan_write_range(void *address, size_t size) {
 void __tsan_read_range(void *address, size_t size) {
     int is_assignment = size == assigned.size && (uintptr_t)CALLER - (uintptr_t)assigned.caller < ASSIGNMENT_CODE_BYTES;
     assigned.size = 0;
-    COPIES(is_assignment ? assigned.address : NULL, address, size);
+    if (is_assignment && size) tilefold_assign(assigned.address, address, size, CALLER);
+    else COPIES(NULL, address, size);
 }
 
 void __tsan_vptr_read(void **slot) { READS(slot, sizeof *slot); }
@@ -297,10 +303,13 @@ WRAP(ssize_t, __pread_chk, (int file, void *to, size_t n, off_t at, size_t room)
 WRAP(ssize_t, __pread64_chk, (int file, void *to, size_t n, off_t at, size_t room), (file, to, n, at, room),
      WRITES(to, transferred(returned)))
 
+/* An item that is larger than any number is a structure, whose padding need not have a value. */
+#define SAVES(from, each, n) (each > sizeof(double) ? COPIES(NULL, from, n * each) : READS(from, n * each))
+
 WRAP(size_t, fwrite, (const void *from, size_t each, size_t n, FILE *file), (from, each, n, file),
-     READS(from, returned * each))
+     SAVES(from, each, returned))
 WRAP(size_t, fwrite_unlocked, (const void *from, size_t each, size_t n, FILE *file), (from, each, n, file),
-     READS(from, returned * each))
+     SAVES(from, each, returned))
 WRAP(int, puts, (const char *text), (text), READS(text, string_size(text)))
 WRAP(int, fputs, (const char *text, FILE *file), (text, file), READS(text, string_size(text)))
 WRAP(ssize_t, write, (int file, const void *from, size_t n), (file, from, n), READS(from, transferred(returned)))
@@ -320,8 +329,9 @@ int tilefold_is_wrapped(void) { return __real_memcpy != NULL; }
 void *__tsan_memcpy(void *to, const void *from, size_t n) __attribute__((alias("__tsan_memmove")));
 
 void *__tsan_memmove(void *to, const void *from, size_t n) {
+    (__real_memmove ? __real_memmove : memmove)(to, from, n);
     COPIES(to, from, n);
-    return __real_memmove ? __real_memmove(to, from, n) : memmove(to, from, n);
+    return to;
 }
 
 void *__tsan_memset(void *to, int byte, size_t n) {

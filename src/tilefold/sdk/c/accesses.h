@@ -15,10 +15,12 @@ enum { TILEFOLD_READ = 1, TILEFOLD_WRITE = 2 };
    have run, so it must dismiss most addresses quickly. `size` is never 0, and `caller` is a return address. */
 void tilefold_access(const void *address, size_t size, int kind, void *caller);
 
-/* A chip may also define the next four. By default, copies and atomic operations go to tilefold_access. */
+/* A chip may also define the next five. By default, copies and atomic operations go to tilefold_access. */
 
-/* Bytes are moved without being looked at. `to` is null if the compiler does not say where they go. */
+/* Bytes have been moved without being looked at. `to` is null if the compiler does not say where they go. */
 void tilefold_copy(const void *to, const void *from, size_t size, void *caller);
+/* A structure is about to be assigned. The write has been reported already, and `to` is only a likely guess. */
+void tilefold_assign(const void *to, const void *from, size_t size, void *caller);
 /* These two calls enclose an atomic operation. `order` is one of the __ATOMIC_ constants. */
 void tilefold_before_atomic(const void *address);
 void tilefold_after_atomic(const void *address, size_t size, int kind, int order, void *caller);

@@ -10,17 +10,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "accesses.h"
+#include "dsp/checks.h"
 #include "reduce.h"
 
 /* Mirrored in dsp/runtime/core.py. Code addresses are those of the executable file. */
 typedef struct {
     char function[32];
     int64_t caller;
-    int64_t faults; /* while this stays the same, the core has copied no page */
+    int64_t reserved;
     int64_t words[16];
 } Request;
 
@@ -29,48 +30,41 @@ extern const char etext[];
 
 static int core, channel;
 
-/* Not _exit, which dsp/runtime/executable.py takes as a sign that the program itself may skip end_core. */
-static void quit(int status) { syscall(SYS_exit_group, status); }
-
 static void fail(const char *what) {
     fprintf(stderr, "tilefold: core %d: %s: %s\n", core, what, strerror(errno));
-    quit(1);
+    _exit(1);
 }
 
-static int64_t in_program(void *address) {
+int64_t tilefold_in_program(void *address) {
     return (int64_t)address - (__ehdr_start.e_type == ET_DYN ? (int64_t)&__ehdr_start : 0);
 }
 
-static int64_t page_faults(void) {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_minflt + usage.ru_majflt;
-}
+/* The command asks for a core's bytes, has it check a call's accesses, or with neither lets it go on. */
+typedef struct {
+    void *address;
+    int64_t size;
+    CallAccess accesses[256];
+} Reply;
 
-static void discard_copies(void *address, size_t size) {
-    if (madvise(address, size, MADV_DONTNEED) < 0 || write(channel, "", 1) < 0) fail("cannot share its writes");
-}
-
-/* Each reply is an address and a size: bytes to send back or, if negative, pages to discard. A size of 0 ends them. */
+/* The channel is used through send and recv, since read and write would count as the program's own accesses. */
 static void send_request(const char *function, void *caller, const int64_t *words, size_t count) {
     static pthread_mutex_t one_thread = PTHREAD_MUTEX_INITIALIZER;
-    Request request = {.caller = in_program(caller)};
+    Request request = {.caller = tilefold_in_program(caller)};
     strncpy(request.function, function, sizeof request.function - 1);
     memcpy(request.words, words, count * sizeof *words);
     fflush(stdout); /* what is printed before a barrier appears before what follows it */
     pthread_mutex_lock(&one_thread);
-    request.faults = page_faults();
-    if (write(channel, &request, sizeof request) < 0) fail("lost touch with tilefold");
+    if (send(channel, &request, sizeof request, 0) < 0) fail("lost touch with tilefold");
     for (;;) {
-        int64_t wanted[2];
-        if (TEMP_FAILURE_RETRY(read(channel, wanted, sizeof wanted)) <= 0) fail("lost touch with tilefold");
-        if (!wanted[1]) break;
-        if (wanted[1] < 0) {
-            discard_copies((void *)wanted[0], -wanted[1]);
-            continue;
-        }
-        /* The kernel refuses a bad address where reading it ourselves would crash. One byte says so. */
-        if (write(channel, (void *)wanted[0], wanted[1]) < 0 && write(channel, "", 1) < 0) fail("cannot reply");
+        Reply reply;
+        ssize_t length = TEMP_FAILURE_RETRY(recv(channel, &reply, sizeof reply, 0));
+        if (length <= 0) fail("lost touch with tilefold");
+        size_t access_count = (length - offsetof(Reply, accesses)) / sizeof(CallAccess);
+        if (!reply.size && !access_count) break;
+        for (size_t i = 0; i < access_count; i++) tilefold_check_call(&reply.accesses[i], caller);
+        /* The kernel refuses a bad address where reading it ourselves would crash. One byte says that none follow. */
+        int has_sent = reply.size && send(channel, reply.address, reply.size, 0) >= 0;
+        if (!has_sent && send(channel, "", 1, 0) < 0) fail("cannot reply");
     }
     pthread_mutex_unlock(&one_thread);
 }
@@ -85,8 +79,8 @@ static void report_crash(int signal_number, siginfo_t *info, void *context) {
     Request request = {"crash", 0, 0, {signal_number, info->si_code, (int64_t)info->si_addr}};
     void *frames[13];
     (void)context;
-    for (int i = 0, count = backtrace(frames, 13); i < count; i++) request.words[3 + i] = in_program(frames[i]);
-    if (write(channel, &request, sizeof request) < 0) quit(128 + signal_number);
+    for (int i = 0, count = backtrace(frames, 13); i < count; i++) request.words[3 + i] = tilefold_in_program(frames[i]);
+    if (send(channel, &request, sizeof request, 0) < 0) _exit(128 + signal_number);
     raise(signal_number);
 }
 
@@ -105,25 +99,27 @@ static void close_channel(void) {
     channel = -1;
 }
 
-/* Before the program's own constructors.
-   TILEFOLD_CORE is "core channel is_direct", then "file address size" for each region. */
+/* This runs before the program's own constructors. TILEFOLD_CORE is "core channel ledger", then "file address size" for
+   each region, with the private one last. */
 __attribute__((constructor(101))) static void start_core(void) {
     const char *setup = getenv("TILEFOLD_CORE");
-    int is_direct, file, used;
+    int ledger, file, used;
     unsigned long start, size;
-    if (!setup || sscanf(setup, "%d %d %d%n", &core, &channel, &is_direct, &used) != 3) {
+    if (!setup || sscanf(setup, "%d %d %d%n", &core, &channel, &ledger, &used) != 3) {
         /* dsp/runtime/executable.py knows the library by the words in brackets. */
         fputs("tilefold: error: start this DSP program with `tilefold run --platform NAME PROGRAM`"
-              " (tilefold DSP core, protocol 1)\n", stderr);
-        quit(1);
-        return;
+              " (tilefold DSP core, protocol 2)\n", stderr);
+        _exit(1);
     }
-    int flags = (is_direct ? MAP_SHARED : MAP_PRIVATE | MAP_NORESERVE) | MAP_FIXED_NOREPLACE;
+    if (!tilefold_open_ledger(ledger, core)) fail("cannot map the memory for its checks");
     for (setup += used; sscanf(setup, "%d %lu %lu%n", &file, &start, &size, &used) == 3; setup += used) {
-        void *mapped = mmap((void *)start, size, PROT_READ | PROT_WRITE, flags, file, 0);
+        void *mapped = mmap((void *)start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE, file, 0);
         if (mapped != (void *)start) fail("cannot map the chip's memory at its addresses (AddressSanitizer also needs them)");
+        int is_shared = setup[used] != '\0';
+        if (!tilefold_watch_region(ledger, start, size, is_shared)) fail("cannot map the memory for its checks");
         close(file);
     }
+    close(ledger);
     fcntl(channel, F_SETFD, FD_CLOEXEC); /* it must close when this core ends, whatever the core has started */
     pthread_atfork(NULL, NULL, close_channel);
     setvbuf(stdout, NULL, _IOLBF, 1 << 16); /* the cores' lines stay whole, and a stop loses none */
@@ -131,7 +127,7 @@ __attribute__((constructor(101))) static void start_core(void) {
     errno = 0;
 }
 
-/* After the program's own destructors, so that its last writes reach the other cores. */
+/* This runs after the program's own destructors, and tells the command how the program ended. */
 __attribute__((destructor(101))) static void end_core(void) {
     void *frames[32];
     int own_frames = 0;

@@ -9,6 +9,7 @@ from tilefold.dsp.rules import cores_of
 from tilefold.dsp.runtime.chip import Chip
 from tilefold.dsp.runtime.core import Launch
 from tilefold.dsp.runtime.executable import is_dsp_program
+from tilefold.sdk import instrumentation
 from tilefold.sdk.building import Program, build, hinting
 from tilefold.sdk.dsp import library
 
@@ -19,7 +20,10 @@ def run(program: Program, folder: Path, platform: platforms.Dsp, cores: int) -> 
     if program.debugged is not None and not shutil.which("gdb"):
         raise OSError("--gdb needs gdb; install it (apt install gdb, or dnf install gdb)")
     with hinting(program, _ACL_CALL, "An aclnn program needs an Ascend platform, such as --platform A2"):
-        executable = build(program, folder, [] if program.is_built else [library.build_object(folder)], is_dsp=True)
+        links: list[str | Path] = (
+            [] if program.is_built else [library.build_object(folder), *instrumentation.LINK_FLAGS]
+        )
+        executable = build(program, folder, links, is_dsp=True)
     if not is_dsp_program(executable):
         raise ValueError(
             f"{program.sources[0]} does not contain this tilefold's DSP library; run `tilefold sdk DIR`,"
