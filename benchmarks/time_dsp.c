@@ -10,6 +10,7 @@ int main(int argc, char **argv) {
         for (sys_bar(0, 4); !*finished; sys_bar(0, 4)) fp_reduce_s(input, output, param, 0xF);
         return 0;
     }
+    *finished = 0;
     read_input(input, argv[1]);
     sizes[0] = by_rows ? SIDE : 1, sizes[1] = by_rows ? 1 : SIDE, sizes[2] = SIDE;
     *param = (ReduceParameter){NULL, sizes, sizes + 1, sizes + 2, ELEMENTS, 1, Reduce_Sum, SIDE};

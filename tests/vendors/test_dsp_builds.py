@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tilefold.cli import main
+from tilefold.sdk.dsp.library import build_command
 from vendor_tools import linux_only, run
 
 pytestmark = linux_only
@@ -16,18 +17,22 @@ MT7004 = "--platform", "MT7004"
 MEMBERS = "{ void **buffers; int *outer, *inner, *axis; int total, axes, mode, outputs; }"
 TAGGED = f"typedef struct ReduceParameter {MEMBERS} ReduceParameter;\n"
 UNTAGGED = f"typedef struct {MEMBERS} ReduceParameter;\n"
-FUNCTIONS = "int get_core_id(void); void fp_reduce_s(float *, float *, ReduceParameter *, int);\n"
+FUNCTIONS = (
+    "int get_core_id(void); void sys_bar(int, int); void fp_reduce_s(float *, float *, ReduceParameter *, int);\n"
+)
 SUM = """#include <stdio.h>
 int main(void) {
     float *x = (float *)0x80000000, *y = (float *)0x90000000;
     int one = 1, two = 2;
     ReduceParameter p = {0, &one, &one, &two, 2, 1, 4, 1};
-    x[0] = 3, x[1] = 4;
+    if (get_core_id() == 0) x[0] = 3, x[1] = 4;
+    sys_bar(0, 4);
     fp_reduce_s(x, y, &p, 15);
     if (get_core_id() == 0) printf("%g\\n", *y);
     return 0;
 }
 """
+SUM_WITH_CHOICE = SUM.replace("(void)", "(int argc, char **argv)").replace("sys_bar", "if (argc == 1) sys_bar")
 
 
 @pytest.fixture(autouse=True)
@@ -63,12 +68,12 @@ def test_a_source_with_its_own_declarations(name, declarations, capfd):
 
 
 def test_own_executables_and_objects(sdk, capfd):
-    Path("p.c").write_text(TAGGED + FUNCTIONS + SUM.replace("x[0] = 3, x[1] = 4;", ""))
+    Path("p.c").write_text(TAGGED + FUNCTIONS + SUM.replace("2, 1, 4, 1}", "3, 1, 4, 1}"))
     subprocess.run(["cc", "-gdwarf-4", "-fno-pie", "-c", "p.c"], check=True)
     subprocess.run(["cc", "-no-pie", "p.o", f"-L{sdk}/lib64", "-ltilefold_dsp", "-o", "p"], check=True)
     for file in ("p", "p.o"):
         status, printed, errors = run(capfd, *MT7004, file)
-        assert (status, printed) == (0, "0\n") and "at p.c:9: src_data" in errors
+        assert (status, printed) == (1, "") and "at p.c:10: the sizes" in errors and "missing from p.c" in errors
     subprocess.run(["cc", "p.c", f"-L{sdk}/lib64", "-ltilefold_dsp", "-o", "bare"], check=True)
     assert "(-g gives the line)" in run(capfd, *MT7004, "bare")[2]
     for words, message in ((["p"], "needs --platform"), ([*MT7004, shutil.which("true")], "-ltilefold_dsp")):
@@ -82,24 +87,34 @@ def test_own_executables_and_objects(sdk, capfd):
 def test_a_void_main_built_elsewhere_gives_0_unless_it_calls_exit(optimisation, sdk, capfd):
     body = 'main(int argc, char **argv) { if (argc > 1) exit(5); printf("core %d\\n", get_core_id());'
     for result, ending, expected in (("void", "}", 0), ("int", "return 6; }", 6)):
-        Path("p.c").write_text(
+        Path("main.c").write_text(
             f"#include <stdio.h>\n#include <stdlib.h>\nint get_core_id(void);\n{result} {body} {ending}"
         )
-        subprocess.run(["cc", "-g", optimisation, "p.c", f"-L{sdk}/lib64", "-ltilefold_dsp", "-o", "p"], check=True)
-        assert run(capfd, *MT7004, "--cores", "1", "p") == (expected, "core 0\n", "")
-        assert run(capfd, *MT7004, "p", "exit") == (5, "", "")
+        subprocess.run(f"{build_command(sdk)} {optimisation}", shell=True, check=True)
+        assert run(capfd, *MT7004, "--cores", "1", "program") == (expected, "core 0\n", "")
+        assert run(capfd, *MT7004, "program", "exit") == (5, "", "")
+
+
+def test_the_command_for_an_sdk_builds_a_checked_program(sdk, capfd):
+    Path("main.c").write_text('#include "reduce.h"\n' + SUM_WITH_CHOICE)
+    subprocess.run(build_command(sdk), shell=True, check=True)
+    assert run(capfd, *MT7004, "program") == (0, "7\n", "")
+    status, _, errors = run(capfd, *MT7004, "program", "broken")
+    assert status == 1 and "a race" in errors and "main.c:7" in errors and "main.c:9" in errors
 
 
 @pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
 def test_cmake_target(sdk, capfd):
-    Path("p.c").write_text('#include "reduce.h"\n' + SUM)
+    Path("p.c").write_text('#include "reduce.h"\n' + SUM_WITH_CHOICE)
     Path("CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.10)\nproject(p C)\nfind_package(tilefold CONFIG REQUIRED)\n"
         "add_executable(p p.c)\ntarget_link_libraries(p tilefold::dsp)\n"
     )
-    for step in (["-B", "build", f"-DCMAKE_PREFIX_PATH={sdk}"], ["--build", "build"]):
+    for step in (["-B", "build", f"-DCMAKE_PREFIX_PATH={sdk}", "-DCMAKE_BUILD_TYPE=Debug"], ["--build", "build"]):
         subprocess.run(["cmake", *step], check=True, stdout=subprocess.DEVNULL)
     assert run(capfd, *MT7004, "build/p") == (0, "7\n", "")
+    status, _, errors = run(capfd, *MT7004, "build/p", "broken")
+    assert status == 1 and "a race" in errors and "p.c:9" in errors
 
 
 @pytest.mark.slow
@@ -107,7 +122,7 @@ def test_cmake_target(sdk, capfd):
 def test_one_core_stops_in_gdb():
     Path("p.c").write_text(SUM)
     command = [sys.executable, "-m", "tilefold", "run", *MT7004, "--gdb", "2", "p.c"]
-    typed = "break p.c:8\nrun\nprint *y\nprint two\ncontinue\nquit\n"
+    typed = "break p.c:9\nrun\nprint *y\nprint two\ncontinue\nquit\n"
     done = subprocess.run(command, input=typed, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0 and "$1 = 7" in done.stdout and "$2 = 2" in done.stdout, done.stderr
 

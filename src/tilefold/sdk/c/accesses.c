@@ -323,6 +323,22 @@ WEAK long _ZNKSi6gcountEv(void *stream);
 WRAP(void *, _ZNSi4readEPcl, (void *stream, char *to, long n), (stream, to, n), WRITES(to, _ZNKSi6gcountEv(stream)))
 WRAP(void *, _ZNSo5writeEPKcl, (void *stream, const char *from, long n), (stream, from, n), READS(from, n))
 
+/* These are its operator>> for each type of number. Optimised code calls _M_extract instead, where there is one. */
+WRAP(void *, _ZNSirsERf, (void *stream, float *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSirsERd, (void *stream, double *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSirsERs, (void *stream, short *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSirsERt, (void *stream, unsigned short *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSirsERi, (void *stream, int *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSirsERj, (void *stream, unsigned *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSirsERl, (void *stream, long *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSirsERm, (void *stream, unsigned long *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSi10_M_extractIfEERSiRT_, (void *stream, float *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSi10_M_extractIdEERSiRT_, (void *stream, double *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSi10_M_extractItEERSiRT_, (void *stream, unsigned short *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSi10_M_extractIjEERSiRT_, (void *stream, unsigned *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSi10_M_extractIlEERSiRT_, (void *stream, long *to), (stream, to), WRITES(to, sizeof *to))
+WRAP(void *, _ZNSi10_M_extractImEERSiRT_, (void *stream, unsigned long *to), (stream, to), WRITES(to, sizeof *to))
+
 int tilefold_is_wrapped(void) { return __real_memcpy != NULL; }
 
 /* Clang calls these for its own copies. */
