@@ -100,8 +100,9 @@ def test_no_growth_over_a_million_calls_from_c(capfd):
 def test_no_growth_over_a_million_dsp_calls(tmp_path):
     source = tmp_path / "p.c"
     source.write_text(
-        "#include <stdio.h>\n"
+        "#include <stdio.h>\n#include <string.h>\n"
         "int main(void) { int one = 1, size = 8; ReduceParameter p = {0, &one, &one, &size, 8, 1, 4, 1};\n"
+        "memset((void *)0x80000000, 0, 8192);\n"
         "for (int i = 0; i <= 550000; i++) { sys_bar(i, 1); fp_reduce_s((float *)0x80000000 + i % 2000 * !(i % 20), "
         '(float *)0x90000000, &p, 1); if (i % 500000 == 50000) puts("now"), getchar(); } return 0; }'
     )
