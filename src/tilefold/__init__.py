@@ -1,4 +1,12 @@
-"""Fast, accurate reductions, NaN-ignoring medians with indices, and partial tile addition."""
+"""Fast, accurate statistics of large arrays, over whole axes, in moving windows and in groups.
+
+The functions take NumPy, masked and Dask arrays, PyTorch tensors, and lists of
+those. A result is of the input's kind, which the signatures call `AnyArray`.
+With no axes left, a NumPy result is a scalar.
+
+`tilefold.xarray` has the statistics by dimension name, and `tilefold.numpy` has
+NumPy's own signatures.
+"""
 
 from tilefold.api.addition import partadd
 from tilefold.api.groups import grouped

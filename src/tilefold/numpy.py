@@ -1,4 +1,8 @@
-"""NumPy's own signatures, result types, warnings and errors on tilefold's engine. NumPy serves what that cannot."""
+"""NumPy's statistics on tilefold's engine, with NumPy's own signatures, result types, warnings and errors.
+
+After `import tilefold.numpy as tnp`, change the prefix `np.` to `tnp.` and nothing else.
+NumPy itself answers the calls that the engine cannot serve.
+"""
 
 import inspect
 import warnings
@@ -19,6 +23,51 @@ _EMPTY_WARNINGS = {
     "mean": "Mean of empty slice",
     "var": "Degrees of freedom <= 0 for slice.",
     "std": "Degrees of freedom <= 0 for slice.",
+}
+
+_DOCSTRING = """\
+Compute `numpy.{name}` on tilefold's engine.
+
+The parameters, the result's type, the warnings and the errors are NumPy's, so see
+`help(numpy.{name})` for them. NumPy itself answers a call that the engine cannot
+serve, such as one on complex numbers. :ref:`api:tilefold.numpy` lists those calls,
+and the few ways in which the answers differ.
+
+Examples
+--------
+>>> import numpy as np, tilefold.numpy as tnp
+>>> x = np.array([[1.0, 7.0, {last}], [2.0, 4.0, 6.0]])
+>>> tnp.{name}(x, {arguments}).tolist()
+{result}"""
+
+# For each docstring's example: the arguments after the array, and the result.
+# The `nan` forms have a NaN in place of the first row's 4.
+_EXAMPLES = {
+    "sum": ("axis=1", [12.0, 12.0]),
+    "nansum": ("axis=1", [8.0, 12.0]),
+    "prod": ("axis=1", [28.0, 48.0]),
+    "nanprod": ("axis=1", [7.0, 48.0]),
+    "mean": ("axis=1", [4.0, 4.0]),
+    "nanmean": ("axis=0", [1.5, 5.5, 6.0]),
+    "var": ("axis=1, ddof=1", [9.0, 4.0]),
+    "nanvar": ("axis=1, ddof=1", [18.0, 4.0]),
+    "std": ("axis=1, ddof=1", [3.0, 2.0]),
+    "nanstd": ("axis=0", [0.5, 1.5, 0.0]),
+    "min": ("axis=1", [1.0, 2.0]),
+    "nanmin": ("axis=1", [1.0, 2.0]),
+    "max": ("axis=1", [7.0, 6.0]),
+    "nanmax": ("axis=1", [7.0, 6.0]),
+    "argmin": ("axis=0", [0, 1, 0]),
+    "nanargmin": ("axis=0", [0, 1, 1]),
+    "argmax": ("axis=1", [1, 2]),
+    "nanargmax": ("axis=1", [1, 2]),
+    "median": ("axis=0", [1.5, 5.5, 5.0]),
+    "nanmedian": ("axis=0", [1.5, 5.5, 6.0]),
+    "quantile": ("0.75, axis=1", [5.5, 5.0]),
+    "nanquantile": ("0.25, axis=1", [2.5, 3.0]),
+    "percentile": ("75, axis=1", [5.5, 5.0]),
+    "nanpercentile": ("25, axis=1", [2.5, 3.0]),
+    "average": ("axis=1, weights=[2.0, 1.0, 1.0]", [3.25, 3.5]),
 }
 
 Arguments = dict[str, Any]
@@ -125,6 +174,12 @@ def _average(function: Callable[..., Any], given: Arguments) -> Any:
     return result
 
 
+def _docstring_for(name: str) -> str:
+    arguments, result = _EXAMPLES[name]
+    last = "np.nan" if name.startswith("nan") else "4.0"
+    return _DOCSTRING.format(name=name, last=last, arguments=arguments, result=result)
+
+
 def _like_numpys(name: str) -> Callable[..., Any]:
     function, compute = getattr(np, name), _average if name == "average" else _compute
     signature = inspect.signature(function)
@@ -138,7 +193,8 @@ def _like_numpys(name: str) -> Callable[..., Any]:
         return function(*arguments, **keywords)
 
     ours.__name__ = ours.__qualname__ = name
-    ours.__doc__, ours.__signature__ = f"`numpy.{name}`, on tilefold's engine.", signature  # type: ignore[attr-defined]
+    ours.__doc__ = _docstring_for(name)
+    ours.__signature__ = signature  # type: ignore[attr-defined]
     return ours
 
 

@@ -1,1 +1,1 @@
-"""The public functions: their signatures, a few lines each."""
+"""The public functions: their signatures and docstrings. Each one hands its arguments to `dispatch.compute`."""

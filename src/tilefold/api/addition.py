@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tilefold.api.overloads import AnyArray
 from tilefold.backends import holds_tensor, load_tensor_backend
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core import labels
@@ -23,11 +24,35 @@ def partadd(a: Array, b: Array, *, out: Array | None = None) -> Array: ...
 def partadd(a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Tensor: ...
 @overload
 def partadd(a: ArrayLike, b: ArrayLike, *, out: Array | None = None) -> Array: ...
-def partadd(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Array | Tensor:
-    """Add two matrices of one type, aligned at their top left corners. One must cover the other.
+def partadd(a: ArrayLike, b: ArrayLike, *, out: AnyArray | None = None) -> AnyArray:
+    """Add two matrices of different sizes, aligned at their top left corners.
 
-    The result has the larger's shape, and is a bit-exact copy of it where the smaller has no element.
-    Leading batch dimensions must be equal.
+    Parameters
+    ----------
+    a : array_like
+        A matrix, or a batch of them in the last two axes. It may be a tensor.
+    b : array_like
+        Another, of the same type and with the same batch axes. One of the two must
+        cover the other in both rows and columns, so (4, 8) with (8, 4) is a ValueError.
+    out : array, optional
+        Receives the result, and is returned. `out=a` adds in place.
+
+    Returns
+    -------
+    array
+        It has the larger's shape. Where both have an element it is their sum.
+        Elsewhere it is a bit-exact copy, -0 and NaN payloads included.
+
+    Notes
+    -----
+    Integers wrap, bools are or-ed, and float16 and bfloat16 round once, to even.
+
+    Examples
+    --------
+    >>> import tilefold
+    >>> tilefold.partadd([[1, 2], [3, 4]], [[10]])
+    array([[11,  2],
+           [ 3,  4]])
     """
     if holds_tensor(a) or holds_tensor(b):
         load_tensor_backend()

@@ -1,12 +1,15 @@
 """Statistics of the groups that labels form along an axis."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tilefold.api import reductions, scoped
-from tilefold.api.overloads import gives_array
+from tilefold.api.overloads import AnyArray, gives_array
+from tilefold.api.shared_docs import documented
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core.arguments import as_index, reduced_axes
 from tilefold.core.arrays import as_array
@@ -19,6 +22,7 @@ _KEYWORDS = "labels", "axis", "groups", "where"
 
 
 @gives_array  # type: ignore[arg-type]  # mypy cannot tell that `options` has no `x`
+@documented
 def grouped(
     x: ArrayLike,
     statistic: str,
@@ -28,11 +32,40 @@ def grouped(
     groups: int | None = None,
     where: ArrayLike | None = None,
     **options: object,
-) -> object:
-    """A statistic, by name, of the elements along `axis` that share an integer label. NaN is skipped.
+) -> AnyArray:
+    """Compute a statistic of each group of elements along an axis, ignoring NaN.
 
-    That axis becomes `groups` long, by default the largest label plus 1. The label -1 means no group.
-    By default `axis` is the last, or for a data frame the first.
+    Parameters
+    ----------
+    {x, statistic}
+    labels : array_like of int
+        The group of each position along `axis`, numbered from 0. -1 means no group,
+        and a smaller label is a ValueError. Labels with an index, as in pandas, must
+        have the input's.
+    axis : int, optional
+        The axis that is grouped. The default is the last, but for a data frame
+        (pandas, polars, Arrow) the first, so that its rows are grouped.
+    groups : int, optional
+        The number of groups. The default is the largest label plus 1.
+    {where}
+    **options : optional
+        The statistic's own, as in `tilefold.moving`. It may also have `dtype` and
+        `fill_value`, if the plain function takes them.
+
+    Returns
+    -------
+    array
+        `axis` has one element for each group, in the plain function's type. An index
+        counts along the original axis. An empty group is a slice of which nothing
+        is left; see :ref:`api:Masks`.
+
+    Examples
+    --------
+    Group 1 is empty, and the last element is in no group:
+
+    >>> import tilefold
+    >>> tilefold.grouped([1.0, 8.0, 3.0, 5.0], "median", [0, 2, 0, -1])
+    array([ 2., nan,  8.])
     """
     return call_uncompiled(_grouped, x, statistic, labels, axis, groups, where, options)
 

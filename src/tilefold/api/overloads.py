@@ -27,8 +27,11 @@ if TYPE_CHECKING:
     from tilefold.stats.robust import Clipped
 
     ResultType: TypeAlias = DTypeLike | torch.dtype | None
+    AnyArray: TypeAlias = Array | Tensor | da.Array  # The input's kind decides which.
 else:
+    # `typing.get_type_hints` must find these names, though PyTorch and Dask are not imported.
     ResultType = DTypeLike | None
+    AnyArray = Array
 
 P = ParamSpec("P")
 

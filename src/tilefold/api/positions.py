@@ -1,14 +1,19 @@
 """Where the extremes lie, and the elements of given ranks."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from tilefold.api.dispatch import compute
-from tilefold.api.overloads import gives_array, gives_selected
+from tilefold.api.overloads import AnyArray, gives_array, gives_selected
+from tilefold.api.shared_docs import documented
 from tilefold.core.arguments import as_index
 from tilefold.stats import positions
+from tilefold.stats.positions import Selected
 
 
 @gives_array
+@documented
 def argmax(
     x: ArrayLike,
     axis: int | None = None,
@@ -17,10 +22,23 @@ def argmax(
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
-) -> object:
-    """The index of the first largest element along `axis`, or in the flattened array; -1 if nothing is left.
+) -> AnyArray:
+    """Find the index of the largest element.
 
-    The first NaN wins, unless `skipna` is true.
+    Parameters
+    ----------
+    {x, one_axis, keepdims, out, where, skipna_of_positions}
+
+    Returns
+    -------
+    {position}
+
+    Examples
+    --------
+    >>> import numpy as np, tilefold
+    >>> x = [[1, np.nan, 7, 7], [np.nan, np.nan, np.nan, np.nan]]
+    >>> tilefold.argmax(x, axis=1, skipna=True)
+    array([ 2, -1])
     """
     return compute(
         positions.ARGMAX, x, None if axis is None else as_index(axis), keepdims, None, out, where, skipna=skipna
@@ -28,6 +46,7 @@ def argmax(
 
 
 @gives_array
+@documented
 def argmin(
     x: ArrayLike,
     axis: int | None = None,
@@ -36,10 +55,22 @@ def argmin(
     out: ArrayLike | None = None,
     where: ArrayLike | None = None,
     skipna: bool = False,
-) -> object:
-    """The index of the first smallest element along `axis`, or in the flattened array; -1 if nothing is left.
+) -> AnyArray:
+    """Find the index of the smallest element.
 
-    The first NaN wins, unless `skipna` is true.
+    Parameters
+    ----------
+    {x, one_axis, keepdims, out, where, skipna_of_positions}
+
+    Returns
+    -------
+    {position}
+
+    Examples
+    --------
+    >>> import tilefold
+    >>> tilefold.argmin([[4.0, 1.0, 7.0], [0.0, 3.0, 0.0]], axis=1)
+    array([1, 0])
     """
     return compute(
         positions.ARGMIN, x, None if axis is None else as_index(axis), keepdims, None, out, where, skipna=skipna
@@ -47,6 +78,7 @@ def argmin(
 
 
 @gives_selected
+@documented
 def kthvalue(
     x: ArrayLike,
     k: int,
@@ -55,12 +87,37 @@ def kthvalue(
     *,
     where: ArrayLike | None = None,
     fill_value: float | None = None,
-) -> object:
-    """The element that a stable sort along `dim` puts in place `k`, counted from 1, and its index. NaN sorts last."""
-    return compute(positions.KTHVALUE, x, dim, keepdim, None, None, where, k=k, fill_value=fill_value)
+) -> Selected[AnyArray]:
+    """Find the `k`-th smallest element along one axis, and its index.
+
+    It is the element that a stable sort puts in place `k`. NaN sorts last.
+
+    Parameters
+    ----------
+    {x}
+    k : int
+        The place, from 1 for the smallest up to the length of `dim`. Any other is
+        a ValueError.
+    {dim, keepdim, where, fill_value}
+
+    Returns
+    -------
+    {selected}
+
+    Examples
+    --------
+    >>> import tilefold
+    >>> tilefold.kthvalue([[4.0, 1.0, 7.0], [9.0, 3.0, 5.0]], 2)
+    Selected(values=array([4., 5.]), indices=array([0, 2]))
+    """
+    found: Selected[AnyArray] = compute(
+        positions.KTHVALUE, x, dim, keepdim, None, None, where, k=k, fill_value=fill_value
+    )
+    return found
 
 
 @gives_selected
+@documented
 def topk(
     x: ArrayLike,
     k: int,
@@ -69,9 +126,40 @@ def topk(
     largest: bool = True,
     where: ArrayLike | None = None,
     fill_value: float | None = None,
-) -> object:
-    """The `k` largest or smallest elements along `dim`, best first, and their indices.
+) -> Selected[AnyArray]:
+    """Find the `k` largest or smallest elements along one axis, and their indices.
 
-    NaN counts as largest, and of equal values the lowest index comes first.
+    They come sorted, best first, so `dim` has length `k` in the result. NaN counts
+    as largest, and of equal values the lowest index comes first.
+
+    Parameters
+    ----------
+    {x}
+    k : int
+        How many elements to find. More than the length of `dim` is a ValueError.
+    {dim}
+    largest : bool, default True
+        Whether to find the largest elements. Otherwise it finds the smallest.
+    {where, fill_value}
+
+    Returns
+    -------
+    {selected}
+
+    Notes
+    -----
+    Each thread works in about 50 bytes for each of the `k` places. When `k` is much
+    of the slice, this is no faster than sorting.
+
+    Examples
+    --------
+    >>> import tilefold
+    >>> tilefold.topk([4.0, 9.0, 1.0, 7.0], 2)
+    Selected(values=array([9., 7.]), indices=array([1, 3]))
+    >>> tilefold.topk([4.0, 9.0, 1.0, 7.0], 2, largest=False).values
+    array([1., 4.])
     """
-    return compute(positions.TOPK, x, dim, False, None, None, where, k=k, largest=largest, fill_value=fill_value)
+    found: Selected[AnyArray] = compute(
+        positions.TOPK, x, dim, False, None, None, where, k=k, largest=largest, fill_value=fill_value
+    )
+    return found

@@ -1,12 +1,15 @@
 """Statistics in moving windows."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
 from tilefold.api import scoped
-from tilefold.api.overloads import gives_array
+from tilefold.api.overloads import AnyArray, gives_array
+from tilefold.api.shared_docs import documented
 from tilefold.backends.uncompiled import call_uncompiled
 from tilefold.core import windows
 from tilefold.core.arguments import Axis
@@ -19,6 +22,7 @@ _KEYWORDS = "window", "axis", "center", "min_count", "edges", "where"
 
 
 @gives_array  # type: ignore[arg-type]  # mypy cannot tell that `options` has no `x`
+@documented
 def moving(
     x: ArrayLike,
     statistic: str,
@@ -30,12 +34,59 @@ def moving(
     edges: str = "shrink",
     where: ArrayLike | None = None,
     **options: object,
-) -> object:
-    """A statistic, by name, of the window that ends at each element or is centred on it. NaN is skipped.
+) -> AnyArray:
+    """Compute a statistic in a moving window, ignoring NaN.
 
-    With fewer than `min_count` valid elements, by default the whole window, the result is NaN.
-    `edges` is "shrink", "reflect", "mirror", "nearest" or "wrap". `options` are the statistic's own.
-    By default `axis` is the last, or for a data frame the first.
+    Each window has the plain function's accuracy, so a spike leaves no trace once it
+    is out. An infinity is a value.
+
+    Parameters
+    ----------
+    {x, statistic}
+    window : int or sequence of int
+        The window's length, or one for each axis in `axis`. It may be longer than
+        its axis.
+    axis : int or sequence of int, optional
+        The axes that the window moves along. The default is the last, but for a data
+        frame (pandas, polars, Arrow) the first, so that it runs down the rows.
+    center : bool, default False
+        Whether the window starts `window // 2` before its element, as in pandas and
+        SciPy. Otherwise it ends at its element.
+    min_count : int, optional
+        A window with fewer valid elements gives NaN, which is masked for a masked
+        array. The default is the whole window. "count" ignores this.
+    edges : {"shrink", "reflect", "mirror", "nearest", "wrap"}, default "shrink"
+        What lies outside the input. With "shrink" nothing does, and the others
+        repeat the input as in `scipy.ndimage`.
+    {where}
+    **options : optional
+        The statistic's own: `ddof`, `scale`, `proportion`, or `method` and one `q`.
+
+    Returns
+    -------
+    array
+        It has the input's shape. Floats keep their type, and integers give float64.
+        "count", "argmax" and "argmin" give int64.
+
+    See Also
+    --------
+    median_filter : A centred median in the input's type.
+
+    Notes
+    -----
+    "argmax" and "argmin" take one axis, and their index counts along that whole axis.
+    Of equal values the first in the window wins, and a window with too few gives -1.
+
+    See :ref:`api:Moving windows` for the cost of a window, and the limits on its size.
+
+    Examples
+    --------
+    >>> import numpy as np, tilefold
+    >>> x = [1, 9, 2, np.nan, 4]
+    >>> tilefold.moving(x, "median", 3, min_count=2)
+    array([nan, 5. , 2. , 5.5, 3. ])
+    >>> tilefold.moving(x, "max", 3, center=True, min_count=1)
+    array([9., 9., 9., 4., 4.])
     """
     return call_uncompiled(_moving, x, statistic, window, axis, center, min_count, edges, where, options)
 
@@ -65,6 +116,7 @@ def _moving(
 
 
 @gives_array
+@documented
 def median_filter(
     x: ArrayLike,
     size: int | Sequence[int],
@@ -73,10 +125,40 @@ def median_filter(
     edges: str = "reflect",
     where: ArrayLike | None = None,
     fill_value: float | None = None,
-) -> object:
-    """The median of the window centred on each element, in the input's type. NaN is skipped.
+) -> AnyArray:
+    """Replace each element with the median of the window centred on it, ignoring NaN.
 
-    Of an even count it takes the upper middle, as SciPy does. A window with nothing valid gives `fill_value`, or NaN.
+    Of an even count it takes the upper middle. So with no NaN, the result equals that
+    of `scipy.ndimage.median_filter`.
+
+    Parameters
+    ----------
+    {x}
+    size : int or sequence of int
+        The window's length along every filtered axis, or one for each.
+    axes : int or sequence of int, optional
+        The axes to filter along. By default all are filtered.
+    edges : {"reflect", "mirror", "nearest", "wrap", "shrink"}, default "reflect"
+        What lies outside the input, as in `tilefold.moving`.
+    {where}
+    fill_value : number, optional
+        The result of a window with nothing valid. Without it that is NaN, or a
+        ValueError for integers. For a masked array it is masked.
+
+    Returns
+    -------
+    array
+        It has the input's shape and type.
+
+    Notes
+    -----
+    See :ref:`api:Moving windows` for the cost of a window, and the limits on its size.
+
+    Examples
+    --------
+    >>> import tilefold
+    >>> tilefold.median_filter([1.0, 2.0, 900.0, 4.0, 5.0], 3)
+    array([1., 2., 4., 5., 5.])
     """
     return call_uncompiled(_median_filter, x, size, axes, edges, where, fill_value)
 

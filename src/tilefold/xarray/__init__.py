@@ -1,8 +1,11 @@
 """Every statistic for xarray objects, by dimension name, eager or lazy.
 
-`reductions`, `windows` and `groups` each give a result its dimensions and coordinates. They leave the numbers to
-`values`, which sees to missing elements, packing and units in the same way for all three.
+A DataArray gives a DataArray, and a Dataset gives a Dataset. See :doc:`/docs/dask-xarray`
+for missing elements, packed variables, units and attributes.
 """
+
+# `reductions`, `windows` and `groups` each give a result its dimensions and coordinates. They leave the numbers to
+# `values`, which sees to missing elements, packing and units in the same way for all three.
 
 from __future__ import annotations
 

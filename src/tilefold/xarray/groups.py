@@ -1,5 +1,7 @@
 """Groups, with the dimensions and coordinates of xarray's `groupby` and `resample`."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any
@@ -17,6 +19,7 @@ from tilefold.xarray.assembly import coordinates_without, results_of
 from tilefold.xarray.keys import Membership, membership_for
 from tilefold.xarray.reductions import with_room_for_quantiles
 from tilefold.xarray.scope import Scope
+from tilefold.xarray.shared_docs import documented
 from tilefold.xarray.storage import both, is_float_array, with_nan
 
 _KEYWORDS = "by", "min_count", "where", "skipna", "keep_attrs"
@@ -54,6 +57,7 @@ class _Groups(Scope):
         return found.reindex({membership.new_dim: np.arange(membership.size)}).variable.transpose(*self.dims)
 
 
+@documented
 def grouped(
     x: SameLabelled,
     statistic: str,
@@ -65,10 +69,35 @@ def grouped(
     keep_attrs: bool | None = None,
     **options: Any,
 ) -> SameLabelled:
-    """`tilefold.grouped`, by a name such as "time.month", by a DataArray, or resampled as by {"time": "MS"}.
+    """Compute a statistic of each group, or of each period of a resampling.
 
-    A gap in a resampling is NaN, and so is a group with fewer than `min_count` valid elements.
-    With `skipna=False`, so is any group with a missing element.
+    This is `tilefold.grouped` for labelled arrays, and takes the place of `groupby`
+    and `resample`.
+
+    Parameters
+    ----------
+    {x, statistic}
+    by : str, DataArray or mapping
+        What forms the groups: a name such as "time.month", a DataArray with one
+        dimension, or a dimension and a frequency to resample at, as in `{"time": "MS"}`.
+    {min_count, where, skipna, keep_attrs}
+    **options : optional
+        The statistic's own, as in `tilefold.grouped`.
+
+    Returns
+    -------
+    DataArray or Dataset
+        The groups take the place of the grouped dimension, with the name and labels
+        that xarray gives them. A gap in a resampling is NaN.
+
+    Examples
+    --------
+    >>> import xarray as xr, tilefold.xarray as tx
+    >>> dates = xr.date_range("2025-01-01", periods=4, freq="20D")
+    >>> rain = xr.DataArray([1.0, 3.0, 8.0, 5.0], {"time": dates})
+    >>> monthly = tx.grouped(rain, "mean", "time.month")
+    >>> monthly.month.values, monthly.values
+    (array([1, 2, 3]), array([2., 8., 5.]))
     """
     chosen: Statistic = scoped_statistic(statistic)
     known = [*_KEYWORDS, *scoped.option_names(chosen, Groups)]

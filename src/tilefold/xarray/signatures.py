@@ -1,5 +1,7 @@
 """Make the public function of each statistic from its declaration."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import Any
@@ -7,12 +9,14 @@ from typing import Any
 import xarray as xr
 from numpy.typing import DTypeLike
 
+import tilefold
 from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode
 from tilefold.stats import by_mode
 from tilefold.xarray.arguments import Dims, Job, SameLabelled, check_keywords, job_for
 from tilefold.xarray.meanings import Meaning, meaning_of
 from tilefold.xarray.reductions import reduced
+from tilefold.xarray.shared_docs import docstring_for, documented
 
 _SHARED = "where", "weights", "skipna", "keep_attrs", "min_count"
 
@@ -33,8 +37,14 @@ def _signature(statistic: Statistic) -> Signature:
             *(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in required),
             Parameter("dim", Parameter.POSITIONAL_OR_KEYWORD, default=Parameter.empty if statistic.takes_dim else None),
             *(Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in keywords.items()),
-        ]
+        ],
+        return_annotation=_result_type(statistic),
     )
+
+
+def _result_type(statistic: Statistic) -> str:
+    labelled = "DataArray | Dataset"
+    return labelled if statistic.result_tuple is None else f"{statistic.result_tuple.__name__}[{labelled}]"
 
 
 def _job(statistic: Statistic, given: dict[str, Any]) -> Job:
@@ -52,14 +62,14 @@ def function_for(statistic: Statistic) -> Callable[..., object]:
         return reduced(_job(statistic, given), given["x"], given.get("dim"))
 
     function.__name__ = function.__qualname__ = statistic.name
-    function.__doc__ = (
-        f"{statistic.summary}, over `dim`. See `tilefold.{statistic}`.\n\n"
-        "As in xarray, missing elements are skipped by default."
-    )
+    array_docstring = getattr(tilefold, statistic.name).__doc__
+    if array_docstring is not None:  # `python -OO` removes docstrings.
+        function.__doc__ = docstring_for(statistic, signature.parameters, array_docstring)
     function.__signature__ = signature  # type: ignore[attr-defined]
     return function
 
 
+@documented
 def reduce(
     x: SameLabelled,
     mode: ReduceMode | int | str,
@@ -71,7 +81,29 @@ def reduce(
     keep_attrs: bool | None = None,
     **unknown: object,
 ) -> SameLabelled:
-    """`tilefold.reduce` over the dimensions `dim`, or all. Missing elements are skipped unless `skipna` is False."""
+    """Compute one of eight reductions, chosen by its name or number, by dimension name.
+
+    Parameters
+    ----------
+    {x}
+    mode : ReduceMode, int or str
+        The reduction, as in `tilefold.reduce`.
+    {dim, where, skipna, dtype, keep_attrs}
+    **unknown : not allowed
+        Any other keyword is a TypeError that names what to use in its place.
+
+    Returns
+    -------
+    DataArray or Dataset
+        It is of the input's kind. The reduced dimensions are gone.
+
+    Examples
+    --------
+    >>> import xarray as xr, tilefold.xarray as tx
+    >>> wind = xr.DataArray([[3.0, 4.0], [6.0, 8.0]], dims=("site", "component"))
+    >>> tx.reduce(wind, "l2norm", "component").values
+    array([ 5., 10.])
+    """
     check_keywords("reduce", unknown, ("x", "mode", "dim", "where", "skipna", "dtype", "keep_attrs"))
     job = job_for(by_mode(mode), {"dtype": dtype}, skipna=skipna, keep_attrs=keep_attrs, where=where)
     result: SameLabelled = reduced(job, x, dim)

@@ -1,5 +1,7 @@
 """Moving windows, with the dimensions and coordinates of xarray's `rolling`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable, Mapping
 from functools import partial
@@ -24,6 +26,7 @@ from tilefold.xarray.arguments import (
 )
 from tilefold.xarray.assembly import results_of
 from tilefold.xarray.scope import Scope
+from tilefold.xarray.shared_docs import documented
 from tilefold.xarray.storage import both, is_float_array, with_nan
 
 _KEYWORDS = "window", "center", "min_count", "where", "edges", "skipna", "keep_attrs"
@@ -73,6 +76,7 @@ class _Windows(Scope):
         return None  # The windows of xarray itself fail on most of these types, or turn dates into integers.
 
 
+@documented
 def moving(
     x: SameLabelled,
     statistic: str,
@@ -86,10 +90,39 @@ def moving(
     keep_attrs: bool | None = None,
     **options: Any,
 ) -> SameLabelled:
-    """`tilefold.moving`, with a size for each dimension by name, as in {"time": 31}.
+    """Compute a statistic in a moving window, by dimension name.
 
-    With fewer than `min_count` valid elements, by default the whole window, the result is NaN.
-    With `skipna=False`, so is that of any window with a missing element.
+    This is `tilefold.moving` for labelled arrays, and takes the place of `rolling`.
+
+    Parameters
+    ----------
+    {x, statistic}
+    window : mapping of str to int
+        The window's length along each dimension, as in `{"time": 31}`.
+    center : bool, default False
+        Whether the window is centred on its element, along every dimension.
+        Otherwise it ends at its element.
+    min_count : int, optional
+        A window with fewer valid elements gives NaN. The default is the whole window.
+        "count" ignores this, and is an integer for every window.
+    {where}
+    edges : {"shrink", "reflect", "mirror", "nearest", "wrap"}, default "shrink"
+        What lies outside the input, as in `tilefold.moving`.
+    {skipna, keep_attrs}
+    **options : optional
+        The statistic's own: `ddof`, `scale`, `proportion`, or `method` and one `q`.
+
+    Returns
+    -------
+    DataArray or Dataset
+        It has the input's dimensions and coordinates.
+
+    Examples
+    --------
+    >>> import xarray as xr, tilefold.xarray as tx
+    >>> rain = xr.DataArray([1.0, 9.0, 2.0, 6.0, 4.0], dims="time")
+    >>> tx.moving(rain, "median", {"time": 3}, center=True).values
+    array([nan,  2.,  6.,  4., nan])
     """
     chosen: Statistic = scoped_statistic(statistic)
     known = [*_KEYWORDS, *scoped.option_names(chosen, Window)]

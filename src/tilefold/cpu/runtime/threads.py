@@ -23,7 +23,29 @@ _local = _Local()
 
 
 def set_num_threads(n: int) -> None:
-    """Let each later call use up to `n` threads, the caller's included. Results do not depend on it."""
+    """Set how many threads each later call may use, in the whole process.
+
+    Results do not depend on it. Small calls stay on the calling thread, and a call
+    goes on with fewer threads if the system has no room for more.
+
+    Parameters
+    ----------
+    n : int
+        From 1 to 1024. It includes the calling thread.
+
+    See Also
+    --------
+    get_num_threads : The present number, and its default.
+
+    Examples
+    --------
+    >>> import tilefold
+    >>> before = tilefold.get_num_threads()
+    >>> tilefold.set_num_threads(1)
+    >>> tilefold.get_num_threads()
+    1
+    >>> tilefold.set_num_threads(before)
+    """
     global _count
     if isinstance(n, bool) or not hasattr(n, "__index__"):
         raise TypeError(f"the number of threads must be an integer from 1 to {MAX_THREADS}, not {n!r}")
@@ -33,7 +55,21 @@ def set_num_threads(n: int) -> None:
 
 
 def get_num_threads() -> int:
-    """The most threads a call uses: as set, else TILEFOLD_NUM_THREADS, else the cores open to this process."""
+    """Tell how many threads a call may use.
+
+    Returns
+    -------
+    int
+        What `tilefold.set_num_threads` last set. The default is the environment
+        variable `TILEFOLD_NUM_THREADS`, or else the number of cores that the process's
+        affinity and its control groups' quotas allow.
+
+    Examples
+    --------
+    >>> import tilefold
+    >>> 1 <= tilefold.get_num_threads() <= 1024
+    True
+    """
     global _count
     if _count is None:
         _count = _from_environment() or min(_available_cores(), MAX_THREADS)
