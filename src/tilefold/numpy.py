@@ -30,7 +30,7 @@ Compute `numpy.{name}` on tilefold's engine.
 
 The parameters, the result's type, the warnings and the errors are NumPy's, so see
 `help(numpy.{name})` for them. NumPy itself answers a call that the engine cannot
-serve, such as one on complex numbers. :ref:`api:tilefold.numpy` lists those calls,
+serve, such as one on complex numbers. :ref:`docs/api:tilefold.numpy` lists those calls,
 and the few ways in which the answers differ.
 
 Examples

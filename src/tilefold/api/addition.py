@@ -30,7 +30,8 @@ def partadd(a: ArrayLike, b: ArrayLike, *, out: AnyArray | None = None) -> AnyAr
     Parameters
     ----------
     a : array_like
-        A matrix, or a batch of them in the last two axes. It may be a tensor.
+        A matrix, or a batch of them in the last two axes. A tensor gives a tensor,
+        but a Dask array is computed at once.
     b : array_like
         Another, of the same type and with the same batch axes. One of the two must
         cover the other in both rows and columns, so (4, 8) with (8, 4) is a ValueError.

@@ -56,8 +56,8 @@ def grouped(
     -------
     array
         `axis` has one element for each group, in the plain function's type. An index
-        counts along the original axis. An empty group is a slice of which nothing
-        is left; see :ref:`api:Masks`.
+        counts along the original axis. For an empty group,
+        see :ref:`docs/api:When nothing is left`.
 
     Examples
     --------

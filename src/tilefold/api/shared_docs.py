@@ -9,7 +9,7 @@ x : array_like
 axis : int or sequence of int, optional
     The axes to reduce. By default all are reduced.
 dim : int, default -1
-    The one axis to work along.
+    The one axis to work along. An input with no axes takes 0 or -1.
 keepdims : bool, default False
     Whether the reduced axes stay in the result, with length 1.
 keepdim : bool, default False
@@ -26,10 +26,11 @@ skipna : bool, default False
     An infinity is a value either way.
 fill_value : number, optional
     The result of a slice that a mask, skipped NaN or a length of 0 leaves empty.
-    It must fit the result's type. See :ref:`api:Masks` for the default.
+    It must fit the result's type. See :ref:`docs/api:When nothing is left` for the default.
 initial : number, optional
     Joins every slice as one more element. It is rounded to a float input's type,
-    and must fit an integer one. Without it, an axis of length 0 is a ValueError.
+    and must fit an integer one. With neither this nor `fill_value`, an axis of
+    length 0 is a ValueError.
 ddof : float, default 0
     The divisor is the number of elements less this. Pass 1 for a sample.
 q : float or array_like of float
@@ -68,7 +69,7 @@ MedianResult
 Raises
 ------
 ValueError
-    If `dim` has length 0. An input with no axes takes a `dim` of 0 or -1.""",
+    If `dim` has length 0, and there is no `fill_value`.""",
     "position": """\
 array
     The int64 indices, or -1 where nothing is left. Of equal values the first

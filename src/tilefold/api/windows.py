@@ -77,7 +77,7 @@ def moving(
     "argmax" and "argmin" take one axis, and their index counts along that whole axis.
     Of equal values the first in the window wins, and a window with too few gives -1.
 
-    See :ref:`api:Moving windows` for the cost of a window, and the limits on its size.
+    See :ref:`docs/api:Moving windows` for the cost of a window, and the limits on its size.
 
     Examples
     --------
@@ -152,7 +152,7 @@ def median_filter(
 
     Notes
     -----
-    See :ref:`api:Moving windows` for the cost of a window, and the limits on its size.
+    See :ref:`docs/api:Moving windows` for the cost of a window, and the limits on its size.
 
     Examples
     --------

@@ -13,7 +13,7 @@ dim : str or sequence of str, optional
     The dimensions to reduce. By default all are reduced.
 weights : DataArray
     Each element's weight, aligned with `x` by dimension name and then by label.
-    A weight that is 0 or missing hides its element.
+    A weight of 0 hides its element, and a missing weight makes it missing.
 where : DataArray of bool, optional
     Only the elements where this is true are used. It is aligned with `x` by
     dimension name and then by label.
