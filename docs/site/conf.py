@@ -17,7 +17,6 @@ extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosectionlabel",
-    "sphinx.ext.autosummary",
     "sphinx.ext.napoleon",
     "sphinxcontrib.mermaid",
     "navigation",
@@ -26,7 +25,6 @@ extensions = [
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/**"]
 exclude_patterns = [".*", "build", "docs/site"]
-templates_path = ["templates"]
 
 # Every link that leads nowhere is a warning, and `make docs` fails on any warning.
 nitpicky = True
@@ -35,20 +33,22 @@ nitpicky = True
 myst_heading_anchors = 6
 myst_fence_as_directive = ["mermaid"]
 
-# A docstring links to a page's section as :ref:`docs/api:Masks`.
+# A docstring links to a page's section as :ref:`docs/api:Accuracy`.
 autosectionlabel_prefix_document = True
 suppress_warnings = ["autosectionlabel.*"]  # A page may repeat a heading, as the changelog does.
 
 # The reference has each module's `__all__`. Its types are those in the docstrings, which are words and not links.
-autosummary_ignore_module_all = False
 autodoc_typehints = "none"
 default_role = "literal"
+toc_object_entries_show_parents = "hide"
 napoleon_google_docstring = False
 napoleon_use_param = False
 napoleon_use_rtype = False
+
+smartquotes = False  # The quotes and dashes in these pages are mostly those of code and options.
 
 html_theme = "furo"
 html_title = f"tilefold {release}"
 html_extra_path = ["index.html"]
 html_show_copyright = False
-html_copy_source = False
+html_show_sourcelink = False

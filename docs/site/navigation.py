@@ -3,7 +3,6 @@
 import re
 
 from docutils import nodes
-
 from sphinx.application import Sphinx
 from sphinx.util.nodes import make_refnode
 
@@ -12,7 +11,7 @@ import tilefold
 _LINKED_PAGE = re.compile(r"^\| \[[^]]+\]\(([\w/-]+)\.md\)", re.MULTILINE)
 _PUBLIC_NAME = re.compile(r"tilefold(\.\w+)+")
 _ARRAY_API = "docs/api"
-_REFERENCE = "docs/reference"
+_REFERENCE = "docs/reference/"
 
 
 def add_contents(app: Sphinx, page: str, source: list[str]) -> None:
@@ -20,9 +19,9 @@ def add_contents(app: Sphinx, page: str, source: list[str]) -> None:
     if page != app.config.root_doc:
         return
     pages = _LINKED_PAGE.findall(source[0])
-    pages.insert(pages.index(_ARRAY_API) + 1, _REFERENCE)
+    pages.insert(pages.index(_ARRAY_API) + 1, f"{_REFERENCE}index")
     others = app.env.found_docs - {page, *pages}
-    pages += sorted(other for other in others if not other.startswith(f"{_REFERENCE}/"))
+    pages += sorted(other for other in others if not other.startswith(_REFERENCE))
     source[0] += "\n".join(["", "```{toctree}", ":hidden:", "", *pages, "```", ""])
 
 
@@ -42,6 +41,12 @@ def link_names(app: Sphinx, document: nodes.document, page: str) -> None:
         code.replace_self(link)
 
 
+def skip_bare_fields(app: Sphinx, kind: str, name: str, member: object, *rest: object) -> bool | None:
+    """Leave out the fields of named tuples, of which Python says only "Alias for field number 0"."""
+    return True if (member.__doc__ or "").startswith("Alias for field number") else None
+
+
 def setup(app: Sphinx) -> None:
     app.connect("source-read", add_contents)
+    app.connect("autodoc-skip-member", skip_bare_fields)
     app.connect("doctree-resolved", link_names)
