@@ -1,7 +1,5 @@
 """What `tilefold stack` takes for its frames, and how true its uncertainty is."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -76,18 +74,6 @@ def test_a_cubes_planes_are_the_frames(mask_shape):
     assert (header["NCOMBINE"], header["CTYPE2"], header.get("CTYPE3")) == (3, "Y", None)
 
 
-def test_only_a_result_of_stack_is_left_out_and_replaced(capsys):
-    for number in range(3):
-        fits.writeto(f"{number}.fits", np.full((2, 2), number, "f4"), fits.Header({"NCOMBINE": 9}))
-    released = [("NCOMBINE", 2), ("HISTORY", "tilefold 0.2.0 stack: median, scale none")]
-    fits.writeto("out.fits", np.full((2, 2), 50, "f4"), fits.Header(released))
-    Path("link.fits").symlink_to("out.fits")
-    assert stack("*.fits -o out.fits") == 0
-    assert fits.getheader("out.fits")["NCOMBINE"] == 3 and (fits.getdata("out.fits") == 1).all()
-    assert stack("?.fits -o 0.fits") == 2 and not fits.getdata("0.fits").any()
-    assert stack("out.fits -o out.fits") == 2 and "only input" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize(
     ("cards", "words", "status"),
     [
@@ -139,6 +125,106 @@ def test_a_cosmic_ray_does_not_inflate_the_uncertainty(dtype, words):
     clean = stacked(cube, words)[1]
     cube[2, :, ::4] = 60_000
     assert stacked(cube, words)[1][:, ::4].mean() < 1.4 * clean.mean()
+
+
+def share_of_scatter(cube, truth, words):
+    image, uncertainty = stacked(cube, words)
+    assert (uncertainty > 0).all()
+    return np.sqrt(np.mean(uncertainty**2)) / np.std(image - truth)
+
+
+@pytest.mark.parametrize("words", ["", "--combine clipped --spread mad"])
+@pytest.mark.parametrize("calibration", ["shift", "gain", "bias", "overscan", "flat"])
+def test_uncertainty_of_calibrated_counts(calibration, words):
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(100, 101, (64, 128))
+    counts = np.rint(truth + rng.normal(0, 0.5, (9, *truth.shape)))
+    bias = rng.normal(20, 1, truth.shape)
+    flat = rng.normal(1, 0.02, truth.shape)
+    overscans = rng.normal(0, 0.05, (9, 1, 1))
+    cube, truth = {
+        "shift": (np.uint16(16 * counts), 16 * truth),
+        "gain": (np.float32(1.37 * counts), 1.37 * truth),
+        "bias": (np.float32(counts - bias), truth - bias),
+        "overscan": (np.float32(counts - bias - overscans), truth - bias),
+        "flat": (np.float32((counts - bias) / flat), (truth - bias) / flat),
+    }[calibration]
+    assert_allclose(share_of_scatter(cube, truth, words), 1, 0.1)
+
+
+@pytest.mark.parametrize("words", ["", "--combine mean", "--combine clipped --spread mad"])
+@pytest.mark.parametrize(("noise", "dtype"), [(10, "f4"), (1, "u2")])
+def test_skies_that_differ_are_not_noise(noise, dtype, words):
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(1000, 1001, (64, 128))
+    skies = np.reshape([0, 3.3, -2.1, 16.4, -5.8], (5, 1, 1))
+    cube = truth + noise * (skies + rng.standard_normal((5, *truth.shape)))
+    cube = (cube if dtype == "f4" else np.rint(cube)).astype(dtype)
+    assert_allclose(share_of_scatter(cube, truth, words), 1, 0.1)
+
+
+def test_uncertainty_of_flat_fielded_counts_whose_skies_differ():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(100, 101, (64, 128))
+    flat = rng.normal(1, 0.02, truth.shape)
+    counts = np.rint(truth + rng.normal([[[-2]], [[0]], [[2]]], 0.4, (3, *truth.shape)))
+    assert_allclose(share_of_scatter(np.float32(counts / flat), truth / flat, ""), 1, 0.1)
+
+
+def test_blank_borders_and_a_difference_in_the_sky_are_not_a_step():
+    cube = np.random.default_rng(0).normal([[[1000]], [[1100]], [[1200]]], 1, (3, 80, 128)).astype("f4")
+    cube[:, :16] = 0
+    image, uncertainty = stacked(cube)
+    assert_allclose(np.sqrt(np.mean(uncertainty[16:] ** 2)), image[16:].std(), 0.1)
+
+
+def test_uncertainty_of_a_cutout_with_unequal_noise():
+    noises = np.reshape([1, 1, 1, 5, 5], (5, 1, 1))
+    cube = np.random.default_rng(0).normal(100, noises, (5, 24, 24)).astype("f4")
+    assert_allclose(share_of_scatter(cube, 100, ""), 1, 0.1)
+
+
+@pytest.mark.parametrize("count", [3, 4, 5])
+def test_uncertainty_of_a_median_of_few_under_a_cosmic_ray(count):
+    cube = np.random.default_rng(0).normal(100, 1, (count, 160, 128)).astype("f4")
+    cube[0, :16] += 5000
+    image, uncertainty = stacked(cube)
+    assert_allclose(np.sqrt(np.mean(uncertainty[:16] ** 2) / np.mean((image[:16] - 100) ** 2)), 1, 0.2)
+
+
+@pytest.mark.parametrize(("level", "status"), [(-50, 2), (0.05, 2), (0.5, 2), (3, 0)])
+def test_scaling_needs_a_median_clearly_above_zero(level, status, capsys):
+    np.save("cube.npy", np.random.default_rng(0).normal(level, 1, (3, 20, 20)).astype("f4"))
+    assert stack("cube.npy -o out.npy --scale median") == status
+    assert ("not clearly above 0" in capsys.readouterr().err) == bool(status)
+
+
+@pytest.mark.parametrize("command", ["stack a.fits a.fits", "stack bare.fits a.fits", "filter a.fits --size 3"])
+def test_a_result_keeps_the_exposure_of_the_primary_header(command, capsys):
+    image = np.ones((3, 3), "f4")
+    fits.HDUList([fits.PrimaryHDU(header=fits.Header({"EXPOSURE": 30})), fits.ImageHDU(image)]).writeto("a.fits")
+    fits.writeto("bare.fits", image)
+    fits.writeto("short.fits", image, fits.Header({"EXPTIME": 1}))
+    assert main(f"{command} -o out.fits".split()) == 0
+    assert fits.getheader("out.fits")["EXPTIME"] == 30
+    assert stack("out.fits short.fits -o next.fits") == 2 and "exposures" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "keyword"),
+    [
+        ({"name": "CCD0"}, {"name": "CCD1"}, "EXTNAME"),
+        ({"name": "SCI", "ver": 1}, {"name": "SCI", "ver": 2}, "EXTVER"),
+        ({"name": "SCI", "ver": 2}, {}, None),
+    ],
+)
+def test_lone_images_that_name_different_chips_draw_a_warning(first, second, keyword, capsys):
+    for name, label in {"a.fits": first, "b.fits": second}.items():
+        fits.HDUList([fits.PrimaryHDU(), fits.ImageHDU(np.ones((2, 2), "f4"), **label)]).writeto(name)
+    for command in ("stack", "mean"):
+        assert main([command, "a.fits", "b.fits", "-o", "out.npy"]) == 0
+        warning = capsys.readouterr().err
+        assert keyword in warning if keyword else not warning
 
 
 def test_an_outlier_that_escapes_the_clipping_shows(capsys):

@@ -188,7 +188,7 @@ def test_stack_refuses(night, words, problem, capsys):
     ("layout", "words", "counts"),
     [
         ("SCI MASK:0 SCI MASK:1", "--hdu 3", [1, 0]),
-        ("SCI SCI MASK:0", "--hdu 1", [1, 1]),
+        ("SCI SCI MASK:0", "--hdu 1", None),
         ("SCI,1 SCI,2 DQ,1:0 DQ,2:1", "--hdu SCI,2 --mask-hdu DQ", [1, 0]),
         ("SCI,1 DQ,1:0 SCI,2", "--hdu 3 --mask-hdu DQ", None),
         ("SCI,1 DQ,1:0 SCI,2", "--hdu 3 --mask-hdu DQ,1", [0, 1]),

@@ -1,6 +1,7 @@
 """The `tilefold` command."""
 
-import re
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -9,16 +10,10 @@ import typer
 from tilefold import __version__
 from tilefold.cli import compare, demo, filter, info, partadd, run, sdk, stack, statistics
 from tilefold.cli.help import Command, Group
+from tilefold.cli.messages import with_options
 from tilefold.stats import STATISTICS
 
-app = typer.Typer(
-    cls=Group,
-    help="Statistics of arrays in files, and accelerator programs without the chip. --version shows the version.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in (
+_COMMANDS = (
     stack.stack,
     filter.filter,
     statistics.reduce,
@@ -27,32 +22,53 @@ for _command in (
     sdk.sdk,
     info.info,
     demo.demo,
-):
-    app.command(cls=Command)(_command)
-app.command(cls=run.RunCommand)(run.run)
-for _name, _statistic in STATISTICS.items():
-    app.command(_name.replace("_", "-"), cls=Command, rich_help_panel="Statistics")(statistics.command_for(_statistic))
+)
 
 
-def _with_flags(message: str) -> str:
-    """The library's advice names Python's arguments, as in dtype="f8". Give the command's own: --dtype f8."""
-    message = re.sub(r"""\bdtype=["'](\w+)["']""", r"--dtype \1", message)
-    return re.sub(r"(?<= )(dtype|fill_value)=(?!\w)", lambda found: f"--{found[1].replace('_', '-')}", message)
+def _app_for(first_word: str) -> typer.Typer:
+    """Typer prepares every command that it has, which is slow. So it gets only the one that is named, if any is."""
+    app = typer.Typer(
+        cls=Group,
+        help="Statistics of arrays in files, and accelerator programs without the chip. --version shows the version.",
+        callback=lambda: None,  # without one, a lone command would need no name
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in _COMMANDS:
+        app.command(command.__name__, cls=Command)(command)
+    app.command("run", cls=run.RunCommand)(run.run)
+    for name, statistic in STATISTICS.items():
+        app.command(name.replace("_", "-"), cls=Command, rich_help_panel="Statistics")(
+            statistics.command_for(statistic)
+        )
+    if named := [command for command in app.registered_commands if command.name == first_word]:
+        app.registered_commands = named
+    return app
+
+
+def _spare_the_collector() -> None:
+    """Imports make many objects that never die. Searching them for cycles, on the way and at exit, is a waste."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input gets one line and status 2."""
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if words == ["--version"]:
         print("tilefold", __version__)
         return 0
+    if arguments is None and words[0] != "run":  # the process is ours alone, with no caller and no user's script
+        _spare_the_collector()
     try:
-        return app(words or ["--help"], prog_name="tilefold", standalone_mode=False) or 0
+        return _app_for(words[0])(words, prog_name="tilefold", standalone_mode=False) or 0
     except typer.TyperException as error:
         problem = error.format_message()
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except (ValueError, TypeError, OverflowError, MemoryError) as error:
-        problem = _with_flags(str(error)) or type(error).__name__
+        problem = with_options(str(error)) or type(error).__name__
     print("tilefold: error:", " ".join(problem.split()), file=sys.stderr)
     return 2

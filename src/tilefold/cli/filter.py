@@ -14,8 +14,8 @@ from tilefold.cli.arguments import File, FillValue, Output
 from tilefold.cli.formats.lineage import Lineage
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import FileOptions, read_images, with_file_options
-from tilefold.cli.results import Result, check_nothing_is_lost, check_outputs, deliver
-from tilefold.dtypes import Array
+from tilefold.cli.results import Result, check_nothing_is_lost, check_outputs, deliver, is_fits
+from tilefold.dtypes import U8, Array
 
 
 def _is_in_place(file: formats.Input, output: Path) -> bool:
@@ -29,6 +29,15 @@ def _filtered(image: Stored, median_filter: Callable[..., Array]) -> Array:
     """The image is unmapped when this returns, since Windows cannot replace a file that is mapped."""
     hidden = image.hidden()
     return median_filter(image[()], where=None if hidden is None else np.logical_not(hidden))
+
+
+def _empty_windows(image: Stored, median_filter: Callable[..., Array]) -> Array | None:
+    """Mark the windows of which the mask and NaN leave nothing, if the mask hides anything."""
+    hidden = image.hidden()
+    if hidden is None:
+        return None
+    is_valid = ~(hidden | np.isnan(image[()]))
+    return median_filter(np.zeros(image.shape, U8), where=is_valid, fill_value=1).astype(bool)
 
 
 @with_file_options
@@ -61,4 +70,6 @@ def filter(
         files.write({output: partial(source.rewrite, _filtered(image, median_filter), image)})
     else:
         check_nothing_is_lost([output], [image])
-        deliver(Result(_filtered(image, median_filter), Lineage([image.header], range(len(image.shape))), output))
+        filtered = _filtered(image, median_filter)
+        filled = _empty_windows(image, median_filter) if fill_value is not None and is_fits(output) else None
+        deliver(Result(filtered, Lineage([image.header], range(filtered.ndim), filled=filled), output))

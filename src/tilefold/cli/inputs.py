@@ -11,6 +11,7 @@ import typer
 
 from tilefold.cli import formats, parsing
 from tilefold.cli.formats.stored import Choices, Masking, Stored
+from tilefold.cli.messages import warn
 from tilefold.cli.scratch import Spool
 
 T = TypeVar("T")
@@ -100,6 +101,16 @@ def check_bits_were_used(inputs: Sequence[formats.Input], arrays: Iterable[Store
         raise ValueError("--mask-bits needs a mask, and no input has a MASK extension; name another with --mask-hdu")
 
 
+def _warn_once_of_each(arrays: Iterable[Stored]) -> None:
+    """The frames of a night all draw the same remarks."""
+    first_paths: dict[str, Path] = {}
+    for array in arrays:
+        for remark in array.remarks:
+            first_paths.setdefault(remark, array.path)
+    for remark, path in first_paths.items():
+        warn(f"{path} {remark}")
+
+
 def read_images(inputs: Sequence[formats.Input], wants_every_image: bool = False) -> list[list[Stored]]:
     """Open each file's chosen array, or all its science images."""
     spool = Spool()
@@ -107,6 +118,7 @@ def read_images(inputs: Sequence[formats.Input], wants_every_image: bool = False
         file._replace(choices=file.choices._replace(wants_every_image=wants_every_image)).read(spool) for file in inputs
     ]
     check_bits_were_used(inputs, itertools.chain.from_iterable(images))
+    _warn_once_of_each(itertools.chain.from_iterable(images))
     return images
 
 

@@ -1,14 +1,30 @@
 """What the command says on standard error."""
 
+import re
 import sys
 
 _LONGEST_CAUSE = 360
+# What the library advises in Python's terms, and what a user of the command can do instead.
+_ADVICE = {
+    r", or tilefold\.max's or min's initial=|tilefold\.\w+\(\.\.\., initial=\) or ": "",
+    r"a masked NumPy array as input, for a masked result": "--mask-hdu none to ignore the mask",
+    r"""(?<= )(dtype|edges)=["'](\w+)["']""": r"--\1 \2",
+    r"(?<= )dtype=(?!\w)": "--dtype",
+    r"(?<= )fill_value(=(?!\w)|(?= ))|^fill_value(?= )": "--fill-value",
+}
 
 
 def excerpt(cause: object, extra: int = 0) -> str:
     """Text that may quote a file: shortened, and with nothing that a terminal would obey."""
     text, most = str(cause), _LONGEST_CAUSE + extra
     return "".join(letter if letter.isprintable() else " " for letter in text[:most]) + "..." * (len(text) > most)
+
+
+def with_options(message: str) -> str:
+    """Make the library's advice name the command's options: dtype="f8" becomes --dtype f8."""
+    for in_python, in_command in _ADVICE.items():
+        message = re.sub(in_python, in_command, message)
+    return message
 
 
 def warn(text: str) -> None:

@@ -12,9 +12,13 @@ from tilefold.cli.formats.stored import Stored
 from tilefold.dtypes import Array
 
 
+def is_fits(output: Path | None) -> bool:
+    return output is not None and output.suffix.lower() in formats.FITS.suffixes
+
+
 def check_outputs(*paths: Path | None) -> None:
     files.check_targets(paths, formats.WRITERS)
-    if any(path and path.suffix.lower() in formats.FITS.suffixes for path in paths):
+    if any(map(is_fits, paths)):
         library()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tilefold.cli.formats.fits import units
+from tilefold.cli.formats.fits import headers, units
 from tilefold.cli.formats.stored import Stored
 from tilefold.core.blocks import Block
 from tilefold.core.operands import check_broadcasts
@@ -60,9 +60,10 @@ class Source:
                 raise ValueError(f"cannot stack {other.path} of shape {other.shape} with {first.path} of {first.shape}")
         self.is_stack, self.headers = is_stack or len(files) > 1, [file.header for file in files]
         units.check_same(self.headers)
+        headers.warn_of_other_chips(self.headers)
         self._copies_frames = len(files) > _most_mapped_at_once()
-        self._has_masks = any(file.mask for file in files)
-        self.is_plain = first.is_plain and not (self.is_stack or self._has_masks)  # whether a block costs no memory
+        self.has_masks = any(file.mask for file in files)
+        self.is_plain = first.is_plain and not (self.is_stack or self.has_masks)  # whether a block costs no memory
         self.shape = (len(files), *first.shape) if self.is_stack else first.shape
         self.dtype = np.result_type(*{supported(file.dtype) for file in files})
         self._weights = Weights(weights, self.shape, axis) if weights else None
@@ -91,7 +92,7 @@ class Source:
 
     def where(self, block: Block) -> Array | None:
         """Which elements the files' masks leave."""
-        if not self._has_masks:
+        if not self.has_masks:
             return None
         files, inside = (self._files[block[0]], block[1:]) if self.is_stack else (self._files, block)
         visible = np.ones([len(files), *(cut.stop - cut.start for cut in inside)], bool)

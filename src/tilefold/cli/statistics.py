@@ -12,11 +12,12 @@ from tilefold.cli import parsing, streaming
 from tilefold.cli.arguments import Axes, Files, FillValue, KeepDims, OneAxis, Output, ResultType, one_axis
 from tilefold.cli.formats.lineage import Lineage
 from tilefold.cli.inputs import FileOptions, with_file_options
-from tilefold.cli.results import Result, check_no_frame_is_lost, check_nothing_is_lost, check_outputs, deliver
+from tilefold.cli.results import Result, check_no_frame_is_lost, check_nothing_is_lost, check_outputs, deliver, is_fits
 from tilefold.cli.source import Source
 from tilefold.core.call import Request, request_for
 from tilefold.core.statistic import Numbers, Option, Scale, Statistic
-from tilefold.stats import by_mode
+from tilefold.dtypes import Array
+from tilefold.stats import STATISTICS, by_mode
 
 _Weights = Annotated[
     Path, typer.Option(metavar="FILE", help="An array in the shape of the reduced axes, or one that broadcasts.")
@@ -50,6 +51,15 @@ def _request(
     return request_for(statistic, one_axis(axes) if statistic.takes_dim else axes, keepdims, dtype, **values)
 
 
+def _filled(source: Source, request: Request, results: list[Array]) -> Array:
+    """Mark the results for which no element was left. Where there are indices, those results have -1."""
+    if request.statistic.takes_dim:
+        _, indices = results
+        return indices < 0
+    (counts,) = streaming.compute(source, request_for(STATISTICS["count"], request.axis, request.keepdims))
+    return np.asarray(counts == 0)
+
+
 def _run(
     statistic: Statistic,
     options: FileOptions,
@@ -77,9 +87,13 @@ def _run(
             None if axis in request.axes(len(source.shape)) else kept
             for axis, kept in enumerate(source.file_axes_after((), True))
         ] or [None]
+    filled = None
+    if given.get("fill_value") is not None and source.has_masks and is_fits(output):
+        filled = _filled(source, request, arrays)
     results = []
     for declared, array, path in zip(statistic.outputs, arrays, paths, strict=True):
-        lineage = Lineage(source.headers, axes, keeps_unit=declared.scale in (Scale.SAME_RANGE, Scale.SAME_UNIT))
+        keeps_unit = declared.scale in (Scale.SAME_RANGE, Scale.SAME_UNIT)
+        lineage = Lineage(source.headers, axes, keeps_unit, filled if path is output else None)
         results.append(Result(array, lineage, path, f"{declared.name}:\n" if len(paths) > 1 else ""))
     deliver(*results)
 

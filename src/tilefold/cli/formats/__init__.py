@@ -59,10 +59,6 @@ class Input(NamedTuple):
     format: Format
     choices: Choices
 
-    @property
-    def is_fits(self) -> bool:
-        return self.format.read is FITS.read
-
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
         """Every error names the file, and is short however much of a header it quotes."""
@@ -79,12 +75,6 @@ class Input(NamedTuple):
     def read(self, spool: Spool) -> list[Stored]:
         with self._opened() as file:
             return self.format.read(self.path, file, self.choices, spool)
-
-    def is_stack_result(self) -> bool:
-        if not self.is_fits:
-            return False
-        with self._opened() as file:
-            return fits_reading.is_stack_result(self.path, file)
 
     def rewrite(self, array: Array, old: Stored, file: IO[bytes]) -> None:
         """Write a copy of this file, in which `array` takes the place of `old`."""

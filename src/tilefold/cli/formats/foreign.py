@@ -14,6 +14,10 @@ class Foreign(NamedTuple):
         return _is_text(start) if self is _TEXT else start.startswith(self.magics)
 
     def refusal(self, path: Path) -> ValueError:
+        if self is _ARCHIVE:
+            if by_suffix(Path(path.stem)) is _TEXT:  # its loaders unpack it themselves
+                return _TEXT._replace(name="compressed text").refusal(path)
+            return ValueError(f"{path} is an archive, which is not read unless it is FITS or .npz; unpack it first")
         return ValueError(
             f"{path} is {self.name}, a format that is not read; in Python, load it with {self.loader},"
             " then pass the array to tilefold's functions, or save it with numpy.save"
@@ -24,6 +28,12 @@ START_BYTES = 512
 _SHORTEST_TEXT = 16  # a few bytes of a dump may be printable by chance
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _TEXT = Foreign("text", ".csv .tsv .txt .tab .asc .ecsv", (), "numpy.loadtxt or pandas.read_csv")
+_ARCHIVE = Foreign(
+    "an archive",
+    ".gz .bz2 .xz .zst .zip .tar .tgz",
+    (b"\x1f\x8b\x08", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\3\4"),
+    loader="",
+)
 _FORMATS = (
     Foreign("TIFF", ".tif .tiff .gtiff .btf", (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "tifffile.imread or rasterio"),
     Foreign("HDF5", ".h5 .hdf5 .he5", (_HDF5,), "h5py.File or xarray.open_dataset"),
@@ -49,12 +59,7 @@ _FORMATS = (
     Foreign("GGUF", ".gguf", (b"GGUF",), "gguf.GGUFReader"),
     Foreign("ONNX", ".onnx", (), "onnx.load"),
     Foreign("JSON", ".json .jsonl", (), "json.load or pandas.read_json"),
-    Foreign(
-        "an archive",
-        ".gz .bz2 .xz .zst .zip .tar .tgz",
-        (b"\x1f\x8b\x08", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\3\4"),
-        "its contents' own reader once it is unpacked",
-    ),
+    _ARCHIVE,
     _TEXT,
 )
 

@@ -85,6 +85,7 @@ class Stored:
     mask: "Mask | None" = None
     key: str | None = None  # its name in a file of named arrays
     neighbours: str | None = None  # what else its file holds, in words
+    remarks: tuple[str, ...] = ()  # warnings about its file, each of which follows the file's name
     is_shaped = True  # false for a raw file with no --shape
 
     _spool: Spool | None = None
@@ -182,9 +183,7 @@ class Mask(NamedTuple):
 
     def _has_bits(self, flags: Array) -> Array:
         assert self.bits is not None
-        pattern = flags.astype(unsigned(flags.itemsize))
-        bits = self.bits & np.iinfo(pattern.dtype).max
-        return np.asarray((pattern & bits) != 0)
+        return np.asarray((flags.astype(unsigned(flags.itemsize)) & self.bits) != 0)
 
 
 def choose_key(path: Path, keys: list[str], wanted: str | None) -> str:

@@ -7,14 +7,15 @@ from typing import Annotated
 import typer
 
 import tilefold
-from tilefold.cli import files, formats
+from tilefold.cli import files
 from tilefold.cli.arguments import Files
 from tilefold.cli.inputs import FileOptions, read_images, with_file_options
 from tilefold.cli.messages import warn
-from tilefold.cli.results import Result, check_outputs, deliver
+from tilefold.cli.results import Result, check_outputs, deliver, is_fits
 from tilefold.cli.stack import chips, writing
 from tilefold.cli.stack.combining import Method
 from tilefold.cli.stack.job import Job
+from tilefold.cli.stack.target import Target
 
 
 @with_file_options
@@ -29,7 +30,8 @@ def stack(
     scale: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="none, or median to divide each frame by its own. Needed if exposures differ."
+            metavar="NAME",
+            help="median divides each frame by its own, as for flats; none does not. Needed if exposures differ.",
         ),
     ] = None,
 ) -> None:
@@ -40,18 +42,19 @@ def stack(
     if scaling not in ("none", "median"):
         raise ValueError(f"--scale takes none or median, not {scale!r}")
     check_outputs(output)
-    inputs = chips.without_last_result(options.inputs(file), output)
+    target = Target(output)
+    images_by_file = read_images(target.left_out_of(options.inputs(file)), wants_every_image=True)
+    target.check_against([image for images in images_by_file for image in images])
     jobs = []
-    for chip in chips.chips_of(read_images(inputs, wants_every_image=True)):
+    for chip in chips.chips_of(images_by_file):
         jobs.append(Job(chip, method, is_scaled=scaling == "median"))
         if scale is None:
             chips.check_exposures(chip)
-    is_fits = output.suffix.lower() in formats.FITS.suffixes
-    if len(jobs) > 1 and not is_fits:
+    if len(jobs) > 1 and not is_fits(output):
         raise ValueError(f"{output} can hold one of the frames' {len(jobs)} images; write FITS, or choose with --hdu")
     if method.cannot_reject_among(count := len(jobs[0].frames)):
         warn(f"among {count} frames no outlier can pass --sigma with --spread std; use --spread mad")
-    if is_fits:
+    if is_fits(output):
         history = f"tilefold {tilefold.__version__} stack: {method}, scale {scaling}"
         files.write({output: partial(writing.write, jobs, history)})
     else:

@@ -1,11 +1,9 @@
-"""Decide which files are frames, and which of their images are combined with which."""
+"""Decide which images of the frames are combined with which."""
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from tilefold.cli import files, formats
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.messages import excerpt, warn
 
@@ -17,19 +15,6 @@ class Chip(NamedTuple):
 
     frames: list[Stored]
     file_axes: range  # the axes of the files' image that a frame has
-
-
-def without_last_result(inputs: Sequence[formats.Input], output: Path) -> list[formats.Input]:
-    """A wildcard also matches what the last run wrote. Any other input is too precious to be the output."""
-    kept = []
-    for file in inputs:
-        if not files.is_same(file.path, output):
-            kept.append(file)
-        elif not file.is_stack_result():
-            raise ValueError(f"cannot write {output}: it is the input {file.path}, which `stack` did not write")
-    if not kept:
-        raise ValueError(f"cannot write {output}: it is the only input")
-    return kept
 
 
 def _by_label(images: Sequence[Stored]) -> dict[str, Stored]:
@@ -89,5 +74,7 @@ def check_exposures(chip: Chip) -> None:
     if longest > _EXPOSURE_TOLERANCE * shortest:
         raise ValueError(
             f"the exposures (EXPTIME) differ: {exposures[shortest]} has {shortest:g} s and {exposures[longest]} has"
-            f" {longest:g} s; give --scale median, or --scale none to combine them as they are"
+            f" {longest:g} s. For flats, or frames that still hold their sky, --scale median divides each by its"
+            " median. For frames that are already per second, --scale none combines them as they are."
+            " Divide any others by their exposures first"
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -10,12 +10,14 @@ import tilefold
 from tilefold.backends import array
 from tilefold.cli.statistics import parsed_options
 from tilefold.core.call import Request, request_for
-from tilefold.dtypes import Array, DType
+from tilefold.dtypes import F32, Array, DType
 from tilefold.stats import robust
 
 _STD_PER_MAD = 1.4826  # for normal noise
 # In clean values, std / MAD varies by about 1 / sqrt(count). A ratio this many such steps too high shows an outlier.
 _OUTLIER_MARGIN = 2.5
+
+Offsets: TypeAlias = Sequence[float] | Array  # for each frame, or for each of its pixels
 
 
 class Pixels(NamedTuple):
@@ -28,9 +30,17 @@ class Pixels(NamedTuple):
 
 class Combined(NamedTuple):
     image: Array
-    valid: Array  # how many values are neither NaN nor masked
+    valid: Array  # how many values are neither NaN nor masked; one number, which is quicker, if all pixels agree
     used: Array  # how many of those went into the image
-    used_std: Array | None = None
+    clipped: robust.Clipped[Array] | None = None
+
+
+def _std_of_used(pixels: Pixels, clipped: robust.Clipped[Array], levelled: Sequence[Array]) -> Array:
+    is_used = np.array([(clipped.lower <= frame) & (frame <= clipped.upper) for frame in pixels.frames])
+    if pixels.where is not None:
+        is_used &= pixels.where
+    std: Array = tilefold.std(levelled, 0, where=is_used, dtype=pixels.dtype, fill_value=0)
+    return std
 
 
 class Method(NamedTuple):
@@ -63,32 +73,39 @@ class Method(NamedTuple):
 
     def combine(self, pixels: Pixels) -> Combined:
         frames, where, dtype = pixels
-        valid = tilefold.count(frames, 0, where=where)
+        counts = tilefold.count(frames, 0, where=where)
+        valid = counts if counts.min() < counts.max() else np.array(counts.flat[0])
         if self.clipping is not None:
             found = robust.Clipped(*array.run(self.clipping._replace(dtype=dtype), frames, where))
-            return Combined(found.mean, valid, found.count, found.std)
+            return Combined(found.mean, valid, found.count, found)
         if self.name == "median":
-            return Combined(tilefold.nanmedian(frames, 0, where=where, dtype=dtype), valid, valid)
+            return Combined(tilefold.nanmedian(frames, 0, where=where, dtype=dtype), valid, counts)
         assert self.name == "mean", self.name
-        return Combined(tilefold.mean(frames, 0, where=where, dtype=dtype, skipna=True), valid, valid)
+        return Combined(tilefold.mean(frames, 0, where=where, dtype=dtype, skipna=True), valid, counts)
 
-    def spread(self, pixels: Pixels, combined: Combined, step: float) -> Array:
-        """Measure each pixel's noise, without the outliers that this method resists.
+    def spread(self, pixels: Pixels, combined: Combined, step: float, offsets: Offsets = ()) -> Array:
+        """Measure each pixel's noise, without the frames' offsets and the outliers that this method resists.
 
         That is the standard deviation, or the MAD where the two show an outlier. Rounding to `step` can hide a step
         from the MAD. It is NaN where unrounded values are all equal, since that says nothing of their noise.
         """
         frames, where, dtype = pixels
+        if len(offsets):
+            frames = [np.subtract(frame, offset, dtype=dtype) for frame, offset in zip(frames, offsets, strict=True)]
         std: Array = tilefold.std(frames, 0, where=where, dtype=dtype, skipna=True)
         if not step:
             std[std == 0] = np.nan
         if self.name == "mean":
             return std
         mad: Array = tilefold.mad(frames, 0, scale=_STD_PER_MAD, where=where, dtype=dtype)
-        limit = (mad + step) * (1 + _OUTLIER_MARGIN / np.sqrt(combined.valid, dtype=np.float32))
+        count = combined.valid
+        limit = (mad + step) * (1 + _OUTLIER_MARGIN / np.sqrt(count, dtype=F32))
+        # An outlier widens the MAD of few values too: of three, it is the whole gap between the other two.
+        mad *= np.divide(np.maximum(count - 2, 1), np.maximum(count - 1, 1), dtype=F32)
         spread = np.where(std <= limit, std, mad)
         if not step:
             spread[np.isnan(std) & (mad == 0)] = np.nan
-        if combined.used_std is not None:  # an outlier that escaped the clipping does spoil the mean
-            np.maximum(spread, combined.used_std, out=spread)
+        if clipped := combined.clipped:  # an outlier that escaped the clipping does spoil the mean
+            used_std = _std_of_used(pixels, clipped, frames) if len(offsets) else clipped.std
+            np.maximum(spread, used_std, out=spread)
         return spread

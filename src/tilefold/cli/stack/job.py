@@ -15,12 +15,14 @@ from tilefold.cli.stack import uncertainty
 from tilefold.cli.stack.chips import Chip
 from tilefold.cli.stack.combining import Method, Pixels
 from tilefold.cli.stack.noise import noise_of
+from tilefold.cli.stack.sampling import known, sample_of
 from tilefold.core.blocks import Block, blocks
 from tilefold.core.call import request_for
 from tilefold.dtypes import F32, F64, Array
 from tilefold.stats import medians
 
 _RESULT_BYTES = 128  # about what each pixel of a block takes in results and in the steps to its uncertainty
+_MOST_NEGATIVE_SHARE = 0.1  # of a frame's pixels; with more, its median is within about the noise of 0
 
 
 class Stacked(NamedTuple):
@@ -33,8 +35,12 @@ class Stacked(NamedTuple):
 
 def _level_of(frame: Stored) -> float:
     level = float(streaming.compute(Source([frame]), request_for(medians.NANMEDIAN, None, dtype=F64))[0])
-    if level == 0 or not math.isfinite(level):
-        raise ValueError(f"--scale median cannot divide {frame.path} by its median, which is {level}")
+    sample = known(sample_of(frame))
+    if not 0 < level < math.inf or np.count_nonzero(sample < 0) > _MOST_NEGATIVE_SHARE * len(sample):
+        raise ValueError(
+            f"--scale median cannot divide {frame.path} by its median, {level:.3g}, which is not clearly above 0."
+            " If the sky was subtracted, bring the frames to one exposure first, and give --scale none"
+        )
     return level
 
 
@@ -53,8 +59,10 @@ class Job:
     def _levels(self) -> list[float]:
         return [_level_of(frame) if self._is_scaled else 1.0 for frame in self.frames]
 
-    def _blocks(self, levels: list[float]) -> Iterator[tuple[Block, Pixels]]:
+    def _blocks(self, levels: list[float], has_offsets: bool = False) -> Iterator[tuple[Block, Pixels]]:
         value_bytes = self._source.dtype.itemsize + 1 + (F64.itemsize if self._is_scaled else 0)
+        if has_offsets:  # the spread is measured on a copy without them
+            value_bytes += self.dtype.itemsize + 1
         pixel_bytes = len(self.frames) * value_bytes + _RESULT_BYTES
         runs = max(steps.BLOCK_BYTES // pixel_bytes // uncertainty.RUN_PIXELS, 1)
         pieces = blocks(self.shape, range(len(self.shape))[::-1], runs * uncertainty.RUN_PIXELS)
@@ -76,8 +84,8 @@ class Job:
     def stacked_blocks(self) -> Iterator[Stacked]:
         """Give the result in C order."""
         levels = self._levels()
-        noise = noise_of(self.frames, levels, self._is_scaled)
-        for _, pixels in self._blocks(levels):
+        noise = noise_of(self.frames, levels)
+        for _, pixels in self._blocks(levels, has_offsets=bool(noise.offsets)):
             combined = self._method.combine(pixels)
             error = uncertainty.standard_error(self._method, noise, pixels, combined)
             yield Stacked(combined.image, combined.used, error)

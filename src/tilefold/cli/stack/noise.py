@@ -6,19 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-import tilefold
 from tilefold.cli.formats.stored import Stored
-from tilefold.core.blocks import Block, blocks
-from tilefold.dtypes import F64, Array
+from tilefold.cli.stack import rounding
+from tilefold.cli.stack.sampling import FEWEST_PIXELS, known, ranked, sample_of
+from tilefold.dtypes import Array
 
-_SAMPLE_PIXELS = 1 << 13
-_MOST_FRAMES = 512  # their samples are all in memory
-_FEWEST_PIXELS = 1000  # fewer cannot tell one frame's noise from another's
 _ALIKE_NOISE = 1.25  # within this ratio, frames count as equally noisy
-_LEAST_VARIANCE = 1e-3  # of the mean variance; a measurement under it is mostly error
+_ALIKE_OFFSETS = 0.1  # of the noise; smaller ones add under 1% to the spread
 _ALIKE_STEPS = 1.01
-_LARGEST_COUNT = 2.0**32  # floats far past any count are whole for lack of digits
-_CHECKED_AT_ONCE = 1 << 18
+_LEAST_VARIANCE = 1e-3  # of the mean variance; a measurement under it is mostly error
+_OUTLIER_MADS = 8  # over five standard deviations
+_NOISE_THAT_HIDES_STEPS = 12
 
 
 class UnevenRounding(NamedTuple):
@@ -32,63 +30,53 @@ class UnevenRounding(NamedTuple):
 class Noise(NamedTuple):
     step: float  # between neighbouring values of the frames, or 0 if they were not rounded to the same values
     least: float  # the standard deviation that rounding alone gives to the finest frame
+    typical: float = 0.0  # the standard deviation of a frame's noise, or 0 if that is not known
     relative: tuple[float, ...] = ()  # each frame's noise, with a root mean square of 1; empty if they are alike
-    offsets: tuple[float, ...] = ()  # each frame's; empty unless the frames were rounded and scaled
+    offsets: tuple[float, ...] = ()  # how far each frame's sky lies above the others'; empty if they are alike
+    shifts: tuple[float, ...] = ()  # the part of each offset that came after the rounding, and so moved the grid
     uneven: UnevenRounding | None = None
 
 
-def _pieces(frame: Stored, pixels: int) -> list[Block]:
-    return blocks(frame.shape, range(len(frame.shape))[::-1], pixels)
+class _Difference(NamedTuple):
+    """One sample less another, without cosmic rays. All is NaN if they share too few pixels."""
+
+    median: float
+    mean: float
+    variance: float
 
 
-def _holds_counts(frames: Sequence[Stored], sample: Block) -> bool:
-    """Say whether floats are whole numbers throughout. The sample rules most frames out at once."""
-    floats = [frame for frame in frames if frame.step is None]
-    for block in (sample, *_pieces(frames[0], _CHECKED_AT_ONCE)):
-        for frame in floats:
-            values = frame[block]
-            if (np.floor(values) < values).any():
-                return False
-            if block is sample and tilefold.nanmedian(np.abs(values), dtype=F64) > _LARGEST_COUNT:
-                return False
-    return True
+def _difference(first: Array, second: Array, step: float) -> _Difference:
+    values = known(first - second)
+    if len(values) < FEWEST_PIXELS:
+        return _Difference(math.nan, math.nan, math.nan)
+    median = ranked(values, 0.5)
+    distances = np.abs(values - median)
+    kept = values[distances <= _OUTLIER_MADS * ranked(distances, 0.5) + 2.5 * step]
+    return _Difference(median, float(kept.mean()), float(kept.var()))
 
 
-def _sample_of(frame: Stored, level: float, sample: Block) -> Array:
-    values: Array = np.divide(frame[sample], level, dtype=F64)
-    if frame.mask:
-        values = np.where(frame.mask.hides(sample), np.nan, values)
-    return values.ravel()
+def _references(from_base: Array) -> list[int]:
+    """Choose three of the quieter frames, far apart in the series, since the rounding of neighbours may be alike."""
+    quiet = np.sort(np.argsort(from_base)[: max(len(from_base) // 2, 3)])
+    return [int(quiet[place]) for place in (0, len(quiet) // 2, -1)]
 
 
-def _clipped(difference: Array) -> tuple[float, float]:
-    """Give the mean and the variance without cosmic rays, or NaN if too few pixels are left."""
-    found = tilefold.sigma_clipped(difference, sigma=5)
-    if found.count < _FEWEST_PIXELS:
-        return math.nan, math.nan
-    return float(found.mean), float(np.square(found.std))
+def _own_variances(samples: Array, scene: Array, step: float) -> Array:
+    """The scene cancels in the difference of two frames, and the differences among three give each one's variance."""
 
+    def between(first: int, second: int) -> float:
+        return _difference(samples[first], samples[second], step).variance
 
-def _own_variances(samples: Sequence[Array]) -> Array | None:
-    """The scene cancels in the difference of two frames, and the differences among three give each one's variance.
-
-    The three are far apart in the series, since the rounding of neighbours may be alike.
-    """
     count = len(samples)
-    if count < 3 or samples[0].size < _FEWEST_PIXELS:
-        return None
-
-    def with_later(gap: int) -> Array:
-        return np.array([_clipped(samples[number] - samples[(number + gap) % count])[1] for number in range(count)])
-
-    gap = count // 3
-    near, far = with_later(gap), with_later(2 * gap)
-    variances = (near + np.roll(near, gap) - np.roll(far, gap)) / 2
-    is_known = np.isfinite(variances)
-    if not is_known.any() or (typical := variances[is_known].mean()) <= 0:
-        return None
-    own: Array = np.where(is_known, np.maximum(variances, _LEAST_VARIANCE * typical), typical)
-    return own
+    if count < 3:
+        return np.full(count, between(0, -1) / 2)
+    references = _references(np.array([_difference(sample, scene, step).variance for sample in samples]))
+    among_references = {(first, second): between(first, second) for first in references for second in references}
+    variances = np.empty(count)
+    for number in range(count):
+        _, first, second = sorted(references, key=lambda reference: abs(reference - number))
+        variances[number] = (between(number, first) + between(number, second) - among_references[first, second]) / 2
+    return variances
 
 
 def _relative_noise(variances: Array) -> tuple[float, ...]:
@@ -96,32 +84,56 @@ def _relative_noise(variances: Array) -> tuple[float, ...]:
     return () if relative.max() < _ALIKE_NOISE * relative.min() else tuple(relative.tolist())
 
 
-def _with_scaling(noise: Noise, samples: Sequence[Array], steps: Array, variances: Array) -> Noise:
-    """The median of integers is itself rounded, so frames that are divided by theirs stay up to a count apart."""
-    scene = tilefold.mean(samples, 0, skipna=True)
-    offsets = np.nan_to_num([_clipped(sample - scene)[0] for sample in samples])
-    noise = noise._replace(offsets=tuple(offsets.tolist()))
-    if noise.step:
+def _mean_of(samples: Array) -> Array:
+    mean: Array = np.nansum(samples, 0) / np.isfinite(samples).sum(0)
+    return mean
+
+
+def _median_of(samples: Array) -> Array:
+    """Give each pixel's lower median. NaN sorts last."""
+    middles = np.maximum(np.isfinite(samples).sum(0) - 1, 0) // 2
+    medians: Array = np.take_along_axis(np.sort(samples, 0), middles[None], 0)[0]
+    return medians
+
+
+def _with_offsets(noise: Noise, offsets: Array, shifts: Array, pixels: int) -> Noise:
+    """Keep the offsets if they are large enough to matter, and larger than the error of measuring them."""
+    if offsets.std() < max(noise.typical, noise.least) * max(_ALIKE_OFFSETS, 2 / math.sqrt(pixels)):
         return noise
-    before_rounding = np.maximum(variances - steps**2 / 12, 0)
-    typical_values = scene[np.isfinite(scene)]
-    return noise._replace(uneven=UnevenRounding(tuple(steps), tuple(before_rounding), tuple(typical_values)))
+    step = noise.step if noise.typical < _NOISE_THAT_HIDES_STEPS * noise.step else 0.0
+    return noise._replace(step=step, offsets=tuple(offsets.tolist()), shifts=tuple(shifts.tolist()))
 
 
-def noise_of(frames: Sequence[Stored], levels: Sequence[float], is_scaled: bool) -> Noise:
-    """Describe the frames as they are once each is divided by its level, from a strip across their middle."""
-    stride = math.ceil(len(frames) / _MOST_FRAMES)
-    frames, levels = frames[::stride], levels[::stride]
-    strips = _pieces(frames[0], _SAMPLE_PIXELS)
-    strip = strips[(len(strips) - 1) // 2]
+def _with_differences(noise: Noise, samples: Array, steps: Array) -> Noise:
+    step = float(steps.max())
+    fullest = samples[np.isfinite(samples).sum(1).argmax()]
+    shifts = np.nan_to_num([_difference(sample, fullest, step).median for sample in samples])
+    scene = _median_of(samples - shifts[:, None])
+    offsets = np.array([_difference(sample, scene, step).mean for sample in samples])
+    variances = _own_variances(samples, scene, step)
+    if not len(known(variances)) or not len(known(offsets)):
+        return noise
+    centre = known(offsets).mean()
+    offsets = np.nan_to_num(offsets - centre)
+    typical = max(float(known(variances).mean()), 0.0)
+    if typical:
+        variances = np.where(np.isfinite(variances), np.maximum(variances, _LEAST_VARIANCE * typical), typical)
+        noise = noise._replace(typical=math.sqrt(typical), relative=_relative_noise(variances))
+    elif not noise.step:
+        return noise
+    if steps.all() and not noise.step:
+        before_rounding = np.maximum(variances - steps**2 / 12, 0)
+        typical_values = known(_mean_of(samples - offsets[:, None]))
+        noise = noise._replace(uneven=UnevenRounding(tuple(steps), tuple(before_rounding), tuple(typical_values)))
+    return _with_offsets(noise, offsets, shifts - centre, len(known(scene)))
+
+
+def noise_of(frames: Sequence[Stored], levels: Sequence[float]) -> Noise:
+    """Describe the frames as they are once each is divided by its level, from a sample of their pixels."""
     with np.errstate(all="ignore"):
-        step_of_floats = 1.0 if _holds_counts(frames, strip) else 0.0
-        steps = np.array([frame.step or step_of_floats for frame in frames]) / np.abs(levels)
-        samples = [_sample_of(frame, level, strip) for frame, level in zip(frames, levels, strict=True)]
-        variances = _own_variances(samples)
+        samples = np.array([sample_of(frame, len(frames)) for frame in frames])
+        steps = rounding.steps_of(frames, samples) / levels
+        samples /= np.array(levels)[:, None]
         is_even = steps.max() <= _ALIKE_STEPS * steps.min()
         noise = Noise(step=float(steps.max()) if is_even else 0.0, least=float(steps.min()) / math.sqrt(12))
-        if variances is None:
-            return noise
-        noise = noise._replace(relative=_relative_noise(variances))
-        return _with_scaling(noise, samples, steps, variances) if is_scaled and steps.all() else noise
+        return _with_differences(noise, samples, steps)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from tilefold.cli import files
-from tilefold.cli.formats.fits import headers
+from tilefold.cli.formats.fits import headers, stamp
 from tilefold.cli.formats.fits.writing import Plane, header_bytes, write_planes
 from tilefold.cli.formats.lineage import ImageHeader
 from tilefold.cli.stack.job import Job
@@ -15,8 +15,9 @@ from tilefold.dtypes import I32, U8
 _REWRITTEN = "NCOMBINE", "EXTNAME", "EXTVER"
 
 
-def _record(job: Job, history: str) -> list[object]:
-    return [("NCOMBINE", len(job.frames), "frames combined"), ("HISTORY", history)]
+def _record(job: Job, history: str, is_primary: bool) -> list[object]:
+    stamps = [stamp.BLANK_CARD] if is_primary else []
+    return [*stamps, ("NCOMBINE", len(job.frames), "frames combined"), ("HISTORY", history)]
 
 
 def _write_chip(
@@ -27,7 +28,7 @@ def _write_chip(
     cards = [card for card in cards if card.keyword not in _REWRITTEN]
     versioned = [] if version is None else [("EXTVER", version)]
     planes = [
-        Plane(job.dtype, [*names, *cards, *_record(job, history)], is_primary),
+        Plane(job.dtype, [*names, *cards, *_record(job, history, is_primary)], is_primary),
         Plane(U8, [("EXTNAME", "MASK"), *versioned]),
         Plane(I32, [("EXTNAME", "COUNT"), *versioned]),
         Plane(job.dtype, [("EXTNAME", "UNCERT"), *versioned, ("UTYPE", "StdDevUncertainty")]),
@@ -43,7 +44,7 @@ def _write_mosaic(file: IO[bytes], jobs: Sequence[Job], chips: Sequence[ImageHea
         shared = [card for card in headers.primary_cards(chips[0]) if card.keyword != "NCOMBINE"]
         if not jobs[0].lineage.keeps_unit:
             shared = [card for card in shared if card.keyword != "BUNIT"]
-        file.write(header_bytes((), U8, [*shared, *_record(jobs[0], history)], is_primary=True))
+        file.write(header_bytes((), U8, [*shared, *_record(jobs[0], history, is_primary=True)], is_primary=True))
     has_own_versions = len({chip.version for chip in chips}) == len(chips)
     tables = []
     for number, (job, chip) in enumerate(zip(jobs, chips, strict=True), 1):
@@ -60,3 +61,4 @@ def write(jobs: Sequence[Job], history: str, file: IO[bytes]) -> None:
         chips = [job.frames[0].header for job in jobs if job.frames[0].header]
         tables = _write_mosaic(file, jobs, chips, history)
     file.writelines(tables)
+    stamp.fill_in(file)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias, cast
 
 from tilefold.cli import scratch
-from tilefold.cli.formats.stored import DEFLATE_RATIO, Damaged, check_axes, chunks_of, element_count
+from tilefold.cli.formats.stored import DEFLATE_RATIO, MOST_AXES, Damaged, check_axes, chunks_of, element_count
 
 Header: TypeAlias = Any  # astropy's, which has no annotations
 
@@ -91,6 +91,15 @@ class Hdu(NamedTuple):
         if self.is_tiled:
             return bool(value_of(self.header, "ZNAXIS"))
         return self._kind == "IMAGE" and bool(value_of(self.header, "NAXIS")) and not value_of(self.header, "GROUPS")
+
+    @property
+    def sizes(self) -> tuple[object, ...]:
+        """Give an image's shape as the header states it, which in a damaged one may be anything."""
+        keyword = "ZNAXIS" if self.is_tiled else "NAXIS"
+        axes = value_of(self.header, keyword)
+        if not isinstance(axes, int) or axes > MOST_AXES:
+            return ()
+        return tuple(value_of(self.header, f"{keyword}{axis}") for axis in range(axes, 0, -1))
 
     @property
     def name(self) -> str:

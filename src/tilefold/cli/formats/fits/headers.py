@@ -7,20 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tilefold.cli.formats.fits import catalog, coordinates, hdus
+from tilefold.cli.formats.fits import catalog, coordinates, hdus, stamp
 from tilefold.cli.formats.fits.coordinates import Card, is_coordinate
 from tilefold.cli.formats.fits.hdus import Hdu, Header, library, value_of
 from tilefold.cli.formats.lineage import ImageHeader, Lineage
 from tilefold.cli.formats.stored import Damaged
-from tilefold.cli.messages import warn
+from tilefold.cli.messages import excerpt, warn
 
 _ABOUT_STORAGE = re.compile(
     r"SIMPLE|XTENSION|BITPIX|NAXIS.*|EXTEND|[PG]COUNT|GROUPS|TFIELDS|INHERIT|END|CONTINUE"
-    r"|BZERO|BSCALE|BLANK|CHECKSUM|DATASUM|DATAMIN|DATAMAX"
+    rf"|BZERO|BSCALE|BLANK|CHECKSUM|DATASUM|{stamp.KEYWORD}|DATAMIN|DATAMAX"
 )
 _NEVER_INHERITED = "COMMENT", "HISTORY", "", "EXTNAME", "EXTVER"
 _EXPOSURE_CARDS = "EXPTIME", "EXPOSURE", "XPOSURE"
-_STACK_HISTORY = re.compile(r"tilefold \S+ stack: ")
 
 
 def _as_valid(card: Card) -> Card | None:
@@ -60,12 +59,6 @@ def _unit_in(headers: Sequence[Header]) -> str | None:
     return next((unit.strip() for unit in units if isinstance(unit, str) and unit.strip()), None)
 
 
-def shows_stack(primary: Header) -> bool:
-    """Say whether `tilefold stack` wrote the file."""
-    history = (str(card.value) for card in primary.cards if card.keyword == "HISTORY")
-    return "NCOMBINE" in primary and any(map(_STACK_HISTORY.match, history))
-
-
 def describe(path: Path, shape: tuple[int, ...], hdu: Hdu, header: Header, primary: Hdu) -> ImageHeader:
     """`header` is the image's, which for a tile-compressed one is not the HDU's.
 
@@ -79,13 +72,14 @@ def describe(path: Path, shape: tuple[int, ...], hdu: Hdu, header: Header, prima
         position=hdu.position,
         name=entry.name,
         version=entry.version,
+        stated_name=entry.role.name or None,
+        stated_version=entry.stated_version,
         shape=shape,
         text="".join(card.image for card in _valid_cards(header)).encode() if hdu.is_tiled else hdu.text,
         primary_text=primary.text if hdu.position else b"",
         inherits=inherit is True,
         unit=_unit_in([header, primary.header] if shares_unit else [header]),
         exposure=_exposure_in([header, primary.header]),
-        is_stack_result=shows_stack(primary.header),
     )
 
 
@@ -124,6 +118,14 @@ def _result_cards(header: ImageHeader) -> list[Card]:
     return own
 
 
+def _with_exposure(cards: list[Card], inputs: Sequence[ImageHeader | None]) -> list[Card]:
+    """The exposure may have been read from a primary header or a later input, and the next stack must see it too."""
+    exposure = next((header.exposure for header in inputs if header and header.exposure is not None), None)
+    if exposure is None or _exposure_in([library().Header(cards)]) is not None:
+        return cards
+    return [*(card for card in cards if card.keyword != "EXPTIME"), library().Card("EXPTIME", exposure)]
+
+
 def _coordinates_of(header: ImageHeader) -> dict[str, object]:
     cards = library().Header.fromstring(header.text).cards
     valid = (_as_valid(card) for card in cards if is_coordinate(card))
@@ -150,6 +152,21 @@ def _warn_of_disagreement(first: ImageHeader, others: Sequence[ImageHeader | Non
             return
 
 
+def warn_of_other_chips(inputs: Sequence[ImageHeader | None]) -> None:
+    """Images of different files that state different names or versions are probably different chips."""
+    known = [header for header in inputs if header]
+    names = {header.stated_name: header.path for header in known if header.stated_name}
+    versions = {str(header.stated_version): header.path for header in known if header.stated_version is not None}
+    for keyword, paths in {"EXTNAME": names, "EXTVER": versions}.items():
+        if len(set(paths.values())) > 1:
+            first, second, *_ = paths
+            warn(
+                f"{paths[first]} has {keyword} {excerpt(first)} and {paths[second]} has {excerpt(second)};"
+                " they are combined, though they may be different chips"
+            )
+            return
+
+
 def for_result(lineage: Lineage) -> tuple[list[Card], list[bytes]]:
     """The cards, and the extensions that they refer to."""
     first, *others = lineage.headers
@@ -159,6 +176,7 @@ def for_result(lineage: Lineage) -> tuple[list[Card], list[bytes]]:
     with warnings.catch_warnings(action="ignore"):
         _warn_of_disagreement(first, others)
         cards = [card for card in _result_cards(first) if lineage.keeps_unit or card.keyword != "BUNIT"]
+        cards = _with_exposure(cards, lineage.headers)
         tables = _tables(first.path, coordinates.table_names(cards)).values()
         cards, problems = coordinates.carry_over(cards, [table for _, table in tables], first.shape[::-1], origins)
     for problem in problems:

@@ -1,32 +1,30 @@
 """Open the chosen images of a FITS file, each with its header and its mask."""
 
-from collections.abc import Collection
+import itertools
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from tilefold.cli.formats.fits import catalog, hdus, headers, masks, pixels, tiles
+from tilefold.cli.formats.fits import catalog, hdus, headers, masks, pairing, pixels, stamp, tiles
 from tilefold.cli.formats.fits.catalog import Entry
-from tilefold.cli.formats.fits.hdus import BadSizes, Hdu, Header, Reader
-from tilefold.cli.formats.stored import Choices, Damaged, Mask, Stored, chunks_of, read_tail
+from tilefold.cli.formats.fits.hdus import BadSizes, Hdu, Reader
+from tilefold.cli.formats.stored import Choices, Damaged, Mask, Masking, Stored, chunks_of, read_tail
 from tilefold.cli.messages import excerpt, warn
 from tilefold.cli.scratch import Spool
 
 
-class _Opened(NamedTuple):
-    image: Stored
-    header: Header
-
-
 class _Survey(NamedTuple):
     entries: list[Entry]
-    opened: dict[int, _Opened]  # by position
+    primary: Hdu
+    opened: dict[int, Stored]  # by position
+    planes: dict[int, dict[str, int]]  # the bit planes that each HDU names
     damage: Damaged | None = None  # what ended the walk early
     may_hide_mask: bool = False
 
 
-def _open_image(path: Path, reader: Reader, hdu: Hdu, primary: Hdu, spool: Spool) -> _Opened:
+def _open_image(path: Path, reader: Reader, hdu: Hdu, primary: Hdu, spool: Spool) -> Stored:
     header = hdu.header
     if hdu.is_tiled:
         image, header = tiles.unpack(path, reader, hdu, spool)
@@ -41,16 +39,20 @@ def _open_image(path: Path, reader: Reader, hdu: Hdu, primary: Hdu, spool: Spool
         if image.step:
             image.step = abs(hdus.number(header, "BSCALE", 1, whole=False))
     image.header = headers.describe(path, image.shape, hdu, header, primary)
-    return _Opened(image, header)
+    return image
 
 
 def _survey(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> _Survey:
     """List the HDUs. Likely images are opened on the way, so that a compressed file is mostly unpacked once."""
     entries: list[Entry] = []
-    opened: dict[int, _Opened] = {}
+    opened: dict[int, Stored] = {}
+    planes: dict[int, dict[str, int]] = {}
+    first_science = None
     mask_name = choices.masking.name
     with hdus.reading(file) as reader:
         walk = reader.hdus(path)
+        primary = next(walk)
+        walk = itertools.chain([primary], walk)
         while True:
             try:
                 hdu = next(walk, None)
@@ -58,20 +60,22 @@ def _survey(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> _Sur
                 if not opened:
                     raise
                 is_other = isinstance(damage, BadSizes) and not Entry.of(damage.hdu).is_called(mask_name or "")
-                return _Survey(entries, opened, damage, not is_other or reader.has_more_extensions())
+                return _Survey(entries, primary, opened, planes, damage, not is_other or reader.has_more_extensions())
             if hdu is None:
                 break
-            if not hdu.position:
-                primary = hdu
-            entries.append(Entry.of(hdu))
-            if entries[-1].is_candidate(choices.hdu, mask_name) and (choices.wants_every_image or not opened):
+            entry = Entry.of(hdu).following(first_science)
+            entries.append(entry)
+            planes[hdu.position] = masks.named_planes(hdu.header, primary.header)
+            if first_science is None and entry.is_candidate(None, mask_name):
+                first_science = entry
+            if entry.is_candidate(choices.hdu, mask_name) and (choices.wants_every_image or not opened):
                 opened[hdu.position] = _open_image(path, reader, hdu, primary, spool)
         if reader.is_packed:
             read_tail(reader.stream)
-    return _Survey(entries, opened)
+    return _Survey(entries, primary, opened, planes)
 
 
-def _open_more(path: Path, file: IO[bytes], positions: Collection[int], spool: Spool) -> dict[int, _Opened]:
+def _open_more(path: Path, file: IO[bytes], positions: Collection[int], spool: Spool) -> dict[int, Stored]:
     opened = {}
     if positions:
         file.seek(0)
@@ -95,24 +99,34 @@ def _check_damage(path: Path, survey: _Survey, choices: Choices) -> None:
         raise Damaged(f"{survey.damage}; to use an image before the damage, give --hdu")
     if mask_name and survey.may_hide_mask:
         chosen = [entry for entry in survey.entries if entry.position in survey.opened]
-        if not all(catalog.find_mask(path, survey.entries, entry, mask_name, False) for entry in chosen):
+        if not all(pairing.find_mask(path, survey.entries, entry, mask_name, False) for entry in chosen):
             raise Damaged(f"{survey.damage}; a mask may be lost, so give --mask-hdu none to use the image alone")
     warn(f"{path} is damaged after HDU {len(survey.entries) - 1}, where it is not read: {excerpt(survey.damage)}")
 
 
-def _attach_mask(image: Stored, entry: Entry, mask: Entry, opened: dict[int, _Opened], choices: Choices) -> None:
-    path, masking = image.path, choices.masking
-    if mask.constant is not None:
-        bits = masks.bad_bits(path, {}, masking.bits)
-        image.mask = Mask(np.broadcast_to(np.float64(mask.constant), image.shape), bits)
-        return
-    flags, header = opened[mask.position]
+def _attach_mask(
+    entry: Entry, mask: Entry, planes: dict[str, int], opened: dict[int, Stored], masking: Masking
+) -> None:
+    image = opened[entry.position]
+    path = image.path
+    flags = opened[mask.position] if mask.constant is None else np.broadcast_to(np.float64(mask.constant), image.shape)
     if flags.shape == image.shape[-len(flags.shape) :]:  # one plane of flags serves all those of a cube
-        image.mask = Mask(flags, masks.bad_bits(path, header, masking.bits))
+        width = 64 if flags.dtype.kind == "f" else 8 * flags.dtype.itemsize
+        image.mask = Mask(flags, masks.bad_bits(path, planes, width, masking.bits))
     elif entry.is_science or masking.is_required:
         raise ValueError(
             f"{path}'s mask {mask.name} has shape {flags.shape}, not {image.shape}; --mask-hdu none ignores it"
         )
+
+
+def _remarks(entries: list[Entry], chosen: list[Entry], used: Collection[Entry], choices: Choices) -> Iterator[str]:
+    """Name what the defaults leave out, where the user may have meant it to count."""
+    is_default_mask = choices.masking.name and not choices.masking.is_required
+    if is_default_mask and (unused := pairing.unused_masks(entries, chosen, used)):
+        yield f"has a mask that is not applied: {excerpt(catalog.listed(unused))}; --mask-hdu chooses one, or none"
+    doubtful = [entry for entry in entries if entry.is_doubtful and entry not in used]
+    if doubtful and choices.wants_every_image and choices.hdu is None:
+        yield f"has an image that is not taken for a chip: {excerpt(catalog.listed(doubtful))}; --hdu chooses any"
 
 
 def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
@@ -123,22 +137,20 @@ def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[St
     mask_of = {
         entry: mask
         for entry in chosen
-        if masking.name and (mask := catalog.find_mask(path, survey.entries, entry, masking.name, masking.is_required))
+        if masking.name and (mask := pairing.find_mask(path, survey.entries, entry, masking.name, masking.is_required))
     }
     needed = {entry.position for entry in (*chosen, *mask_of.values()) if entry.is_image}
     opened = survey.opened | _open_more(path, file, needed - survey.opened.keys(), spool)
     for entry, mask in mask_of.items():
-        _attach_mask(opened[entry.position].image, entry, mask, opened, choices)
-    images = [opened[entry.position].image for entry in chosen]
+        _attach_mask(entry, mask, survey.planes[mask.position], opened, masking)
+    images = [opened[entry.position] for entry in chosen]
+    images[0].remarks = tuple(_remarks(survey.entries, chosen, mask_of.values(), choices))
+    is_stack_result = stamp.has_stack_layout(survey.primary, [entry.name for entry in survey.entries])
     for image in images:
         assert image.header
+        image.header = image.header._replace(is_stack_result=is_stack_result)
         if survey.damage or len(survey.entries) > (2 if image.header.position else 1):
             image.neighbours = "other HDUs"
         elif image.header.position and (survey.entries[0].is_image or headers.would_lose_primary(image.header)):
             image.neighbours = "primary HDU"
     return images
-
-
-def is_stack_result(path: Path, file: IO[bytes]) -> bool:
-    with hdus.reading(file) as reader:
-        return headers.shows_stack(next(reader.hdus(path)).header)

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple, cast
 
 import numpy as np
 
+from tilefold import __version__
 from tilefold.cli.formats.fits import hdus, headers, pixels
 from tilefold.cli.formats.fits.hdus import RECORD_BYTES, library
 from tilefold.cli.formats.lineage import Lineage
@@ -46,6 +47,9 @@ def _write_image(file: IO[bytes], array: Array, cards: Iterable[object], is_prim
 def write(file: IO[bytes], array: Array, lineage: Lineage) -> None:
     cards, tables = headers.for_result(lineage)
     _write_image(file, np.atleast_1d(array), cards, is_primary=True)
+    if lineage.filled is not None and lineage.filled.any():
+        mask = np.broadcast_to(lineage.filled, np.atleast_1d(array).shape)
+        _write_image(file, mask, [("EXTNAME", "MASK")], is_primary=False)
     file.writelines(tables)
 
 
@@ -64,7 +68,8 @@ def rewrite(file: IO[bytes], array: Array, old: Stored) -> None:
     """Copy the file of `old` byte for byte, but for that image. It is compressed as it was."""
     assert old.header
     position = old.header.position
-    cards = headers.own_cards(old.header)
+    # The new card also shows `stack` that a result with no stamp is no longer as it was written.
+    cards = [*headers.own_cards(old.header), ("HISTORY", f"tilefold {__version__} filter")]
     with old.reopened() as source, hdus.reading(source) as reader, ExitStack() as packing:
         hdu = next(hdu for hdu in reader.hdus(old.path) if hdu.position == position)
         if isinstance(reader.stream, gzip.GzipFile):
