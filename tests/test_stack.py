@@ -171,6 +171,14 @@ def test_uncertainty_of_flat_fielded_counts_whose_skies_differ():
     assert_allclose(share_of_scatter(np.float32(counts / flat), truth / flat, ""), 1, 0.1)
 
 
+@pytest.mark.parametrize("saturation", [900, 65_535])
+def test_many_saturated_hits_are_not_a_step(saturation):
+    rng = np.random.default_rng(0)
+    cube = rng.normal(100, 5, (9, 64, 128)).astype("f4")
+    cube[rng.random(cube.shape) < 0.04] = saturation
+    assert_allclose(share_of_scatter(cube, 100, ""), 1, 0.1)
+
+
 def test_blank_borders_and_a_difference_in_the_sky_are_not_a_step():
     cube = np.random.default_rng(0).normal([[[1000]], [[1100]], [[1200]]], 1, (3, 80, 128)).astype("f4")
     cube[:, :16] = 0

@@ -17,6 +17,7 @@ from tilefold.dtypes import I64, Array
 _MOST_PAIRS = 8
 _LEAST_SHARE = 0.02  # of the pixels, at each of three neighbouring points of a grid
 _MOST_BLUR = 0.2  # in steps: the typical distance from the grid, which a flat field makes more than 0
+_FLOAT_ERROR = 2e-5  # of a value, with room for several operations in float32 on larger ones
 _LARGEST_COUNT = 2.0**32  # floats far past any count are whole for lack of digits
 _CHECKED_AT_ONCE = 1 << 18
 
@@ -53,10 +54,18 @@ def _step_between(first: Array, second: Array) -> float | None:
     difference = known(second - first)
     if len(difference) < FEWEST_PIXELS:
         return None
+    if step := _grid_of(difference, 0):
+        return step
     # If a number was subtracted from each frame, such as its overscan, the grid has moved, and ties are not exact.
-    moved = difference - ranked(difference, 0.5)
+    offset = ranked(difference, 0.5)
+    moved = difference - offset
     width = ranked(np.abs(moved), 0.95)
-    return _grid_of(difference, 0) or _grid_of(moved, width / 200) or _blurred_grid_of(moved, width / 4)
+    float_error = _FLOAT_ERROR * ranked(np.abs(known(first)), 0.5)
+    if step := _grid_of(moved, min(float_error, width / 200)):
+        return step
+    # Only an offset of a step or more blurs the ties. Without one, the blur is noise, and the steps are saturated hits.
+    step = _blurred_grid_of(moved, width / 4)
+    return step if step and abs(offset) > step / 2 else None
 
 
 def _measured_step(samples: Array) -> float:
