@@ -2,7 +2,7 @@
 
 python benchmarks/verdicts.py [--trials N] [--seed N] [--times]
 
-The devices here share no code with the judge, and draw their sizes at random.
+Each trial draws its data, shape, mode and device at random, and plants a few of the faults in devices.py.
 """
 
 import argparse
@@ -10,17 +10,25 @@ import contextlib
 import io
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 
+from devices import Device, faulty_dumps, pairs, random_order
 from tilefold.cli import main as tilefold
 
+EQUAL, DIFFERENT, UNUSABLE, INCONCLUSIVE = range(4)
 TYPES = {"fp32": np.float32, "fp16": np.float16, "bf16": ml_dtypes.bfloat16}
-SHAPES = (2000, 100), (300, 1000), (48, 5000), (8, 30_000), (2, 150_000)
-MODES = "sum", "sum", "sum", "mean", "asum", "sumsquare", "l2norm", "prod"
+# Each class has its choices of the data's type and the accumulator's.
+CLASSES = {
+    "float32": [("fp32", "fp32")],
+    "16-bit data, float32 accumulator": [("fp16", "fp32"), ("bf16", "fp32")],
+    "16-bit accumulator": [("fp16", "fp16"), ("bf16", "bf16")],
+}
+FAULTS_IN_A_TRIAL = 3
+MODES = "sum", "sum", "sum", "mean", "mean", "asum", "sumsquare", "l2norm", "prod"
 DATA = {
     "uniform": lambda rng, shape: rng.random(shape),
     "normal": lambda rng, shape: rng.standard_normal(shape),
@@ -33,94 +41,67 @@ DATA = {
 }
 
 
-def running(x, combine):
-    return combine.accumulate(x, axis=-1, dtype=x.dtype)[..., -1]
-
-
-def backward(x, combine):
-    return running(x[..., ::-1], combine)
-
-
-def pairs(x, combine):
-    while (length := x.shape[-1]) > 1:
-        x = np.concatenate([combine(x[..., : length - 1 : 2], x[..., 1::2]), x[..., length - length % 2 :]], axis=-1)
-    return x[..., 0]
-
-
-def random_device(rng, length, depth=2):
-    """A name and a function: lanes, blocks or cores, whose parts are devices again."""
-    kind = rng.choice(["lanes", "blocks", "cores", "plain"]) if depth and length >= 8 else "plain"
-    if kind == "plain":
-        device = (running, running, backward, pairs)[rng.integers(4)]
-        return device.__name__, device
-    size = int(2 ** rng.uniform(1, np.log2(min(length / 2, {"lanes": 256, "blocks": 8192, "cores": 48}[kind]))))
-    if kind == "blocks" and rng.random() < 0.15:
-        size = int(rng.integers(length // 2, length))
-    width = -(-length // size) if kind == "cores" else size
-    inner_name, inner = random_device(rng, length // size if kind == "lanes" else width, depth - 1)
-    outer = (running, pairs)[rng.integers(2)]
-
-    def device(x, combine):
-        padding = np.full((*x.shape[:-1], -x.shape[-1] % width), combine.identity, x.dtype)
-        parts = np.concatenate([x, padding], axis=-1).reshape(*x.shape[:-1], -1, width)
-        return outer(inner(parts.swapaxes(-1, -2) if kind == "lanes" else parts, combine), combine)
-
-    return f"{outer.__name__} of {kind}({size}) of {inner_name}", device
-
-
-def dump_of(device, x, mode, length):
-    terms = x * x if mode in ("sumsquare", "l2norm") else abs(x) if mode == "asum" else x
-    total = device(terms, np.multiply if mode == "prod" else np.add)
-    return (np.sqrt(total) if mode == "l2norm" else total.astype("f8") / length if mode == "mean" else total).astype(
-        x.dtype
-    )
-
-
-def faulty_dumps(rng, device, x, mode):
-    (rows, length), neutral = x.shape, int(mode == "prod")
-    no_core, no_tile, tile = x.copy(), x.copy(), min(128, length // 8)
-    no_core[:, : length // 4] = neutral
-    start = tile * rng.integers(length // tile)
-    no_tile[rng.integers(rows), start : start + tile] = neutral
-    yield "zeros", np.zeros(rows, x.dtype)
-    yield "one core of four dropped", dump_of(device, no_core, mode, length)
-    yield "one tile dropped in one row", dump_of(device, no_tile, mode, length)
-
-
 def status(folder, x, dump, mode, accumulator):
     x.tofile(folder / "x.bin")
     dump.tofile(folder / "y.bin")
-    words = ["compare", str(folder / "y.bin"), "--input", str(folder / "x.bin"), "--input-shape", str(x.shape)]
+    files = [str(folder / "y.bin"), "--input", str(folder / "x.bin"), "--input-shape", str(x.shape)]
+    problem = ["--op", mode, "--axis", "1", "--raw-dtype", str(x.dtype), "--accumulate", accumulator]
     with contextlib.redirect_stdout(io.StringIO()):
-        found = tilefold([*words, "--op", mode, "--axis", "1", "--raw-dtype", accumulator, "--accumulate", accumulator])
-    assert found != 2
+        found = tilefold(["compare", *files, *problem])
+    assert found != UNUSABLE
     return found
 
 
-def trial(folder, rng, accumulator, plants_faults):
-    """Each dump's kind and status."""
-    data, mode, shape = rng.choice(list(DATA)), str(rng.choice(MODES)), SHAPES[rng.integers(len(SHAPES))]
-    x = DATA[data](rng, shape)
-    x = (1 + x / abs(x).max() / shape[1] ** 0.5 if mode == "prod" else x).astype(TYPES[accumulator])
-    name, device = random_device(rng, shape[1])
-    sound = dump_of(device, x, mode, shape[1])
-    for kind, dump in [("correct", sound), *(faulty_dumps(rng, device, x, mode) if plants_faults else ())]:
-        if kind == "correct" or dump.tobytes() != sound.tobytes():  # a fault that changes no bit cannot be seen
-            found = status(folder, x, dump, mode, accumulator)
-            if found == (1 if kind == "correct" else 0):
-                print(f"wrong: {kind}; {accumulator} {mode} of {data} {shape}; {name}", flush=True)
-            yield kind, found
+def random_shape(rng):
+    """Returns 4 to 256 rows of 64 to 32,768 elements. Half of the lengths are powers of two."""
+    power = rng.uniform(6, 15)
+    length = 2 ** round(power) if rng.random() < 0.5 else int(2**power)
+    return min(int(2 ** rng.uniform(2, 8)), 2**18 // length), length
+
+
+def trial(folder, rng, data_type, accumulator):
+    """Yields each dump's kind and status, and prints those that are judged wrongly."""
+    data, mode, shape = rng.choice(list(DATA)), str(rng.choice(MODES)), random_shape(rng)
+    values = DATA[data](rng, (2 * shape[0], shape[1]))
+    if mode == "prod":
+        values = 1 + values / abs(values).max() / shape[1] ** 0.5
+    x, earlier_input = np.split(values.astype(TYPES[data_type]), 2)
+    round_sizes = rng.random() < 0.5
+    name, order = random_order(rng, shape[1], round_sizes)
+    device = Device(order, mode, TYPES[accumulator])
+    sound = device.dump(x)
+    dumps = {"sound, sizes that are powers of two" if round_sizes else "sound, any sizes": sound}
+    if data_type != accumulator:
+        dumps["sound, cores store their partial results"] = device._replace(storing_cores=rng.integers(2, 49)).dump(x)
+    faults = faulty_dumps(rng, device, x, earlier_input)
+    for kind in rng.choice(list(faults), FAULTS_IN_A_TRIAL, replace=False):
+        dump = faults[kind]()
+        if not np.array_equal(dump.astype("f8"), sound.astype("f8"), equal_nan=True):  # or nothing could show it
+            dumps[str(kind)] = dump
+    for kind, dump in dumps.items():
+        found = status(folder, x, dump, mode, accumulator)
+        if found == (DIFFERENT if kind.startswith("sound") else EQUAL):
+            print(f"wrong: {kind}; {mode} of {data} {data_type} {shape} in {accumulator}; {name}", flush=True)
+        yield kind, found
 
 
 def rates(folder, trials, seed):
-    counts = {}
+    counts = defaultdict(Counter)
     for number in range(trials):
-        accumulator = list(TYPES)[number % 3]
-        for kind, found in trial(folder, np.random.default_rng([seed, number]), accumulator, number % 2 == 0):
-            counts.setdefault((kind, accumulator), Counter())[found] += 1
-    print("| Dump | Accumulator | Equal | Inconclusive | Different |\n|---|---|---|---|---|")
-    for (kind, accumulator), found in sorted(counts.items()):
-        print(f"| {kind} | {accumulator} | {found[0]} | {found[3]} | {found[1]} |")
+        rng = np.random.default_rng([seed, number])
+        group = list(CLASSES)[number % len(CLASSES)]
+        data_type, accumulator = rng.choice(CLASSES[group]).tolist()
+        for kind, found in trial(folder, rng, data_type, accumulator):
+            counts[kind, group][found] += 1
+            if not kind.startswith("sound"):
+                counts["all faults", group][found] += 1
+    print("Each cell has the dumps called equal / inconclusive / different.\n")
+    print(f"| Dump | {' | '.join(CLASSES)} |\n|---|---|---|---|")
+    kinds = {kind for kind, _ in counts}
+    for kind in sorted(kinds, key=lambda kind: (not kind.startswith("sound"), kind != "all faults", kind)):
+        tallies = (counts[kind, group] for group in CLASSES)
+        cells = (f"{n[EQUAL]} / {n[INCONCLUSIVE]} / {n[DIFFERENT]}" if n else "" for n in tallies)
+        print(f"| {kind} | {' | '.join(cells)} |")
 
 
 def times(folder):
@@ -135,7 +116,7 @@ def times(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=600)
+    parser.add_argument("--trials", type=int, default=450)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--times", action="store_true", help="measure the time in place of the rates")
     options = parser.parse_args()

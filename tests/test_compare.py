@@ -159,6 +159,57 @@ def test_median_values_and_indices():
 
 
 @pytest.mark.parametrize(
+    ("words", "reference"),
+    [
+        ("var --ddof 1", lambda x: x.var(1, ddof=1)),
+        ("std", lambda x: x.std(1)),
+        ("quantile -q 0.1,90%", lambda x: np.quantile(x, [0.1, 0.9], 1)),
+        ("nanquantile --q 0.3 --method higher", lambda x: np.quantile(x, 0.3, 1, method="higher")),
+        ("average --weights w.npy", lambda x: np.average(x, 1, np.arange(10))),
+        ("trimmed_mean --proportion 0.2", lambda x: np.sort(x)[:, 2:-2].mean(1)),
+        ("mad --scale 2", lambda x: 2 * np.median(abs(x - np.median(x, 1, keepdims=True)), 1)),
+        ("max --initial 1", lambda x: x.max(1, initial=1)),
+        ("absmax", lambda x: abs(x).max(1)),
+        ("kthvalue -k 3", lambda x: np.sort(x)[:, 2]),
+        ("kthvalue -k 3", lambda x: np.argsort(x)[:, 2]),
+        ("argmin", lambda x: x.argmin(1)),
+        ("count", lambda x: np.full(len(x), 10)),
+        ("4", lambda x: x.sum(1)),
+    ],
+)
+def test_a_statistic_with_its_own_options(words, reference):
+    x = np.random.default_rng(0).standard_normal((6, 10)).astype("f4")
+    np.save("w.npy", np.arange(10))
+    right = reference(x.astype("f8"))
+    right = right.astype("f4") if right.dtype.kind == "f" else right
+    assert [judge(dump, x, "--op", *words.split()) for dump in (right, right + 1)] == [0, 1]
+
+
+@pytest.mark.parametrize("op", ["max", "min", "absmax", "median-dim", "kthvalue -k 2", "quantile -q .5 --method lower"])
+def test_a_picked_element_gets_no_tolerance(op):
+    x, words = np.full((2, 3), 200, BF16), ("--op", *op.split())
+    near = np.full(2, 201, BF16)
+    assert judge(x[:, 0], x, *words) == judge(near, x, *words, "--ulps", "1") == 0
+    assert judge(near, x, *words) == judge(near, x, *words, "--accumulate", "fp32") == 1
+    assert judge(np.full(2, 0.1, "f2"), np.full((2, 3), 0.1, "f4"), *words) == 0  # rounded to the dump's type
+
+
+def test_partadd_gets_no_tolerance():
+    np.save("x.npy", np.float16([[1024, 3]]))
+    for total, status in ((2048, 0), (2050, 1)):
+        np.save("y.npy", np.float16([[total, 6]]))
+        assert main(["compare", "y.npy", "--op", "partadd", "--input", "x.npy", "--input", "x.npy"]) == status
+
+
+def test_the_largest_elements_index_may_be_any_that_ties():
+    x = np.array([[[1, 7], [7, 0]], [[np.nan] * 2] * 2], "f4")
+    np.save("x.npy", x)
+    for indices, status in (([1, -1], 0), ([2, -1], 0), ([3, -1], 1), ([1, 0], 1)):
+        np.save("y.npy", indices)
+        assert main(["compare", "y.npy", "--op", "argmax", "--skipna", "--input", "x.npy", "--axis", "1,2"]) == status
+
+
+@pytest.mark.parametrize(
     ("words", "message"),
     [
         ("a.npy", "either EXPECTED"),
@@ -168,6 +219,13 @@ def test_median_values_and_indices():
         ("a.npy a.npy --tile 2x2x2", "last axes"),
         ("a.npy a.npy --plot map.jpg", ".png"),
         ("a.npy a.npy --accumulate fp32", "need --op"),
+        ("a.npy a.npy --ddof 1", "need --op"),
+        ("a.npy --op sum --input b.npy --ddof 1", "--ddof is for --op var, std, not sum"),
+        ("a.npy --op quantile --input b.npy", "needs --q"),
+        ("a.npy --op average --input b.npy", "needs --weights"),
+        ("a.npy --op topk --input b.npy", "several results"),
+        ("a.npy --op sum --input b.npy --indices", "--indices needs"),
+        ("a.npy --op var --input a.npy --input a.npy --accumulate fp32", "for var, give --ulps"),
         ("a.npy --op sort --input b.npy", "unknown --op"),
         ("a.npy --op sum --input b.npy --axis 0", "the true sum has shape (2,)"),
     ],

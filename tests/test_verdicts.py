@@ -104,6 +104,74 @@ def test_the_worst_element_decides(rng):
     assert verdict(dump, x, "fp16") == DIFFERENT
 
 
+def doubts(capsys, *arguments, **options):
+    capsys.readouterr()
+    assert verdict(*arguments, "--json", **options) == INCONCLUSIVE
+    return set(json.loads(capsys.readouterr().out)["doubts"])
+
+
+def test_the_orders_set_the_whole_tolerance():
+    x = np.ones((3, 180), BF16)
+    assert [verdict(np.full(3, y, BF16), x, "fp32") for y in (179, 180, 181)] == [DIFFERENT, EQUAL, DIFFERENT]
+    assert verdict(np.full(3, 181, BF16), x, "fp32", "--ulps", "1") == EQUAL
+
+
+def test_a_constant_dump_is_not_equal_to_results_that_differ(rng, capsys):
+    x = (rng.standard_normal((40, 3000)) + 3000).astype("f4")  # float32's noise is near the results' differences
+    x -= (0.97 * (x.mean(1, keepdims=True, dtype="f8") - 3000)).astype("f4")
+    constant = np.full(40, x.sum(1, "f8").mean(), "f4")
+    x[:, 0] += np.linspace(-8, 8, 40, dtype="f4")
+    assert doubts(capsys, constant, x, "fp32") == {"blurred"}
+    assert verdict(constant, x, "fp32", "--rtol", "1e-4") == EQUAL
+
+
+def test_rows_that_differ_only_by_rounding_are_not_blurred(rng):
+    x = rng.random((200, 500), "f4")
+    x /= x.sum(1, keepdims=True)
+    assert verdict(running(x), x, "fp32") == EQUAL
+
+
+@pytest.mark.parametrize("op", ["sum", "mean", "l2norm"])
+def test_cores_may_store_their_partial_results(rng, capsys, op):
+    x = rng.standard_normal((100, 300)).astype(BF16)
+    step = {"sum": np.sum, "mean": np.mean, "l2norm": np.linalg.norm}[op]
+    partials = step(x.astype("f4").reshape(100, 3, 100), axis=2).astype(BF16)
+    dump = step(partials.astype("f4"), axis=1).astype(BF16)
+    assert doubts(capsys, dump, x, "fp32", op=op) == {"stored_partials"}
+    assert verdict(dump * BF16.type(1.03), x, "fp32", op=op) == DIFFERENT
+
+
+def test_an_integer_partial_result_may_saturate(capsys):
+    x = np.int8([[100, 100, -50, -50]])
+    assert doubts(capsys, np.int8([27]), x, "int32") == {"stored_partials"}
+    assert verdict(np.int8([28]), x, "int32") == DIFFERENT
+
+
+def test_truncation_is_not_taken_for_stored_partial_results(rng):
+    x = rng.standard_normal((100, 300)).astype(BF16)
+    truncated = (x.astype("f4").sum(1).view("u4") >> 16).astype("u2").view(BF16)
+    assert verdict(truncated, x, "fp32") == DIFFERENT
+
+
+def test_a_16_bit_accumulator_hides_no_dropped_element(rng, capsys):
+    x = rng.standard_normal((32, 1024)).astype(BF16)
+    halves = x
+    while halves.shape[1] > 1:
+        halves = np.add(*np.split(halves, 2, axis=1))
+    in_float32 = cut(x, 128).astype("f4").sum(2).astype(BF16)
+    for sound in (lanes(x, 16), halves[:, 0], running(in_float32)):
+        assert verdict(sound, x, "bf16") == EQUAL
+    assert verdict(lanes(x[:, :-1], 16), x, "bf16") != EQUAL
+    x = abs(x).astype("f2")
+    assert doubts(capsys, lanes(x[:, :-1], 16), x, "fp16") == {"hidden_element"}
+
+
+def test_a_16_bit_accumulator_hides_no_wrong_count(rng, capsys):
+    x = (rng.standard_normal((100, 400)) / 8).astype("f2")
+    assert verdict(lanes(x, 8) / np.float16(400), x, "fp16", op="mean") == EQUAL
+    assert doubts(capsys, lanes(x, 8) / np.float16(399), x, "fp16", op="mean") == {"leaning"}
+
+
 def test_overflow_in_the_accumulator():
     x, infinity = np.full((2, 64), 2000, "f2"), np.full(2, np.inf, "f2")
     assert verdict(infinity, x, "fp16") == EQUAL
@@ -133,7 +201,8 @@ def test_rounding_after_each_axis(rng, op):
 
 @pytest.mark.parametrize("accumulator", ["fp32", "int32"])
 def test_an_integer_output_may_be_truncated_after_each_axis(rng, accumulator):
-    dump = x = (rng.standard_normal((22, 6, 4, 16)) * 5).astype("i2")
+    spreads = np.arange(3, 9).reshape(6, 1, 1)  # so that the results differ by more than truncation loses
+    dump = x = (rng.standard_normal((22, 6, 4, 16)) * spreads).astype("i2")
     for axis in (0, 3, 2):
         dump = np.linalg.norm(dump, axis=axis, keepdims=True).astype("i2")
     assert verdict(dump, x, accumulator, op="l2norm", axis="0,2,3") == EQUAL

@@ -1,7 +1,9 @@
 """`tilefold compare`: judge a result by an expected one, or by the true result of an operator."""
 
+import inspect
 import json
 import math
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,14 +18,19 @@ from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import FileOptions, check_bits_were_used, with_file_options
 from tilefold.cli.scratch import Spool
 from tilefold.cli.source import Source
-from tilefold.dtypes import Array, is_float, supported
+from tilefold.core.statistic import Numbers, Option
+from tilefold.dtypes import Array, supported
 from tilefold.testing import comparison, report
+from tilefold.testing.blur import blurred
+from tilefold.testing.comparison import Doubt
 from tilefold.testing.plot import ErrorMap
-from tilefold.testing.truth import with_ties_resolved
 
 _one_file = partial(typer.Argument, callback=wildcards.expand_to_one)
-_tolerance = partial(typer.Option, rich_help_panel="Tolerance (default: 1 ulp; integers exact)", show_default=False)
+_tolerance = partial(
+    typer.Option, rich_help_panel="Tolerance (default: 1 ulp, or none for exact results)", show_default=False
+)
 _truth = partial(typer.Option, rich_help_panel="The true result", show_default=False)
+_of_operator = partial(typer.Option, rich_help_panel="The operator's own options", show_default=False)
 _own = partial(typer.Option, rich_help_panel="One raw file's own type and shape")
 
 
@@ -58,6 +65,13 @@ def _hidden_in_any(results: list[Stored], shape: tuple[int, ...]) -> Array | Non
     return np.logical_or.reduce(masks) if masks else None
 
 
+def _made_right_where_hidden(actual: Stored, true: Array) -> Array:
+    """A dump is also judged as a whole, and what lies under its mask must not sway that."""
+    values, hidden = actual[()].reshape(true.shape), _hidden_in_any([actual], true.shape)
+    with np.errstate(all="ignore"):
+        return values if hidden is None else np.where(hidden, true.astype(values.dtype), values)
+
+
 def _common_shape(actual: Stored, shape: tuple[int, ...], is_shaped: bool, origin: str) -> tuple[int, ...]:
     """Axes of length 1 do not count, and a raw file with no shape takes the other's."""
     ours, theirs = ([size for size in sizes if size != 1] for sizes in (actual.shape, shape))
@@ -67,7 +81,34 @@ def _common_shape(actual: Stored, shape: tuple[int, ...], is_shaped: bool, origi
     return actual.shape if actual.is_shaped else shape
 
 
+def _parameter_for(option: Option) -> inspect.Parameter:
+    """Its default says that it was not typed, so that the operator's own default applies."""
+    flags = [f"--{option.name.replace('_', '-')}"]
+    if len(option.name) == 1:
+        flags.insert(0, f"-{option.name}")
+    takers = oracle.takers_of(option.name)
+    summary = f"{option.summary} For {', '.join(takers)}." if len(takers) < 5 else option.summary
+    annotation: object
+    if option.kind is bool:
+        annotation = Annotated[bool | None, _of_operator(*flags, help=summary)]
+    elif option.kind is Numbers:
+        annotation = Annotated[list[str] | None, _of_operator(*flags, metavar="NUMBERS", help=summary)]
+    else:
+        metavar = "NAME" if option.kind is str else "NUMBER"
+        annotation = Annotated[str | None, _of_operator(*flags, metavar=metavar, help=summary)]
+    return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=None)
+
+
+def _with_operators_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Typer sees each option in the table of statistics, in place of the command's `**` parameter."""
+    *own, _ = inspect.signature(command).parameters.values()
+    every = [*own, *map(_parameter_for, oracle.OPTIONS.values())]
+    command.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+    return command
+
+
 @with_file_options
+@_with_operators_options
 def compare(
     options: FileOptions,
     actual: Annotated[Path, _one_file(help="The result to judge.")],
@@ -81,14 +122,16 @@ def compare(
         list[Path] | None, _truth("--input", metavar="FILE", callback=wildcards.expand, help="The operator's input.")
     ] = None,
     axis: Annotated[list[str] | None, _truth("--axis", "--dim", metavar="AXES", help="Its axes.")] = None,
-    skipna: Annotated[bool, _truth("--skipna", help="The reduction ignores NaN.")] = False,
+    weights: Annotated[
+        Path | None, _of_operator(metavar="FILE", callback=wildcards.expand_to_one, help="The weights of an average.")
+    ] = None,
     accumulate: Annotated[
         str | None, _truth(metavar="TYPE", help="Judge by what orders of addition give in this accumulator.")
     ] = None,
     chain: Annotated[
         int | None, _truth(min=0, metavar="N", help="Leave out orders with more additions in a row.")
     ] = None,
-    indices: Annotated[bool, _truth("--indices", help="ACTUAL has a median's indices; ties pass.")] = False,
+    indices: Annotated[bool, _truth("--indices", help="ACTUAL has the indices, not the values; ties pass.")] = False,
     tile: Annotated[str | None, typer.Option(metavar="SHAPE", help="Name the first bad tile of this shape.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     plot: Annotated[Path | None, typer.Option(help="Save a .png map of the errors.")] = None,
@@ -98,20 +141,27 @@ def compare(
     expected_shape: Annotated[str | None, _own(metavar="SHAPE")] = None,
     input_dtype: Annotated[str | None, _own(metavar="TYPE")] = None,
     input_shape: Annotated[str | None, _own(metavar="SHAPE")] = None,
+    weights_dtype: Annotated[str | None, _own(metavar="TYPE")] = None,
+    weights_shape: Annotated[str | None, _own(metavar="SHAPE")] = None,
+    **operators_options: Any,
 ) -> int:
     """Say whether and where a result is wrong. Exit status: 0 equal, 1 different, 2 unusable, 3 inconclusive."""
     if (expected is None) == (op is None) or ((op or indices) and not inputs):
         raise ValueError("give either EXPECTED, or --op with --input; for indices, EXPECTED also takes --input")
-    if (op is None and (accumulate or skipna or (axis and not inputs))) or (chain is not None and not accumulate):
-        raise ValueError("--accumulate and --skipna need --op, --axis needs --input, and --chain needs --accumulate")
+    given = {name: value for name, value in operators_options.items() if value is not None}
+    if op is None and (accumulate or weights or given):
+        raise ValueError("--accumulate and an operator's own options, such as --skipna, need --op")
+    if (axis and not inputs) or (chain is not None and not accumulate):
+        raise ValueError("--axis needs --input, and --chain needs --accumulate")
     files.check_targets([plot], [".png"])
-    files.check_not_inputs(plot, filter(None, [actual, expected, *(inputs or [])]))
+    files.check_not_inputs(plot, filter(None, [actual, expected, weights, *(inputs or [])]))
     axes = parsing.parse_axes(axis) or ((0,) if inputs and len(inputs) > 1 else None)
     stored = _read(
         options,
         {
             "actual": ([actual], actual_dtype, actual_shape),
             "expected": ([expected] if expected else [], expected_dtype, expected_shape),
+            "weights": ([weights] if weights else [], weights_dtype, weights_shape),
             "input": (inputs or [], input_dtype, input_shape),
         },
     )
@@ -120,37 +170,42 @@ def compare(
     tiling = None if tile is None else parsing.parse_shape(tile, "--tile")
     if axes and not all(source.is_shaped for source in sources) and len(sources) == 1:
         raise ValueError(f"--axis needs the shape of {sources[0].path}; give --input-shape")
+    axes_of_indices: tuple[int, ...] | None
     if op is None:
         (theirs,) = stored["expected"]
         units.check_same([ours.header, theirs.header])
-        true, indices = theirs[()], bool(inputs)
+        true = theirs[()]
         shape = _common_shape(ours, theirs.shape, theirs.is_shaped, str(expected))
+        axes_of_indices = (one_axis(axes),) if inputs else None
     else:
-        accumulator = None if accumulate is None else parsing.parse_type(accumulate, "--accumulate")
-        operation = oracle.Operation(op.lower().replace("_", "-"), axes, skipna, accumulator, chain)
-        if indices and not operation.has_indices:
-            raise ValueError(f"--indices needs --op nanmedian-dim or median-dim, not {op}")
-        indices |= operation.has_indices and not is_float(supported(ours.dtype)) and is_float(Source(sources).dtype)
-        true = operation.true_results(sources, supported(ours.dtype))[indices]
+        operation = oracle.operation_for(op, sources, next(iter(stored["weights"]), None), axes, given)
+        dtype = supported(ours.dtype)
+        axes_of_indices = operation.reduced_axes if operation.holds_indices(dtype, indices) else None
+        true = operation.true_values(dtype) if axes_of_indices is None else operation.true_indices()
         shape = _common_shape(ours, true.shape, True, f"the true {op}")
-        judgement = operation.judgement(sources, ours[()].reshape(shape), true, tolerance)
+        if accumulate is not None:
+            accumulator = parsing.parse_type(accumulate, "--accumulate")
+            judged = _made_right_where_hidden(ours, true.reshape(shape))
+            judgement = operation.judgement(accumulator, chain, judged, true, tolerance)
+        if accumulate is not None or operation.has_one_right_answer:
+            tolerance = tolerance.or_exact()
     result: Any = ours[()].reshape(shape)
     true = true.reshape(shape)
-    if indices and true.size:
-        source = Source(sources)
-        whole = tuple(slice(0, size) for size in source.shape)
-        visible = source.where(whole)
-        true = with_ties_resolved(result, true, source[whole], one_axis(axes), None if visible is None else ~visible)
-        notes = ["indices: any that holds the median's value passes"]
+    if axes_of_indices is not None and true.size:
+        true = oracle.with_ties(result, true, Source(sources), axes_of_indices)
+        notes = ["indices: any that holds the same value passes"]
+    doubts = judgement.doubts if judgement else {}
     if (hidden := _hidden_in_any([ours, *stored["expected"]], shape)) is not None:
         result, true = (np.where(hidden, values.dtype.type(0), values) for values in (result, true))
         notes.append(f"masks: {np.count_nonzero(hidden)} hidden elements are not compared")
+        doubts = {doubt: touched & ~hidden for doubt, touched in doubts.items()}
         if judgement:
-            judgement = judgement._replace(
-                explained=judgement.explained | hidden, inconclusive=judgement.inconclusive & ~hidden
-            )
+            judgement = judgement._replace(explained=judgement.explained | hidden)
     picture = ErrorMap(shape) if plot else None
     found = comparison.compare(result, true, tolerance, tiling, judgement, picture and picture.add)
+    if op is not None and not found.different and (is_off := blurred(result, true, tolerance, hidden)) is not None:
+        doubts = doubts | {Doubt.BLURRED: is_off}
+    found.doubts = {doubt: touched for doubt, touched in doubts.items() if touched.any()}
     found.notes = notes
     if plot and picture:
         files.write({plot: partial(picture.save, found)})

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +24,19 @@ class Tolerance(NamedTuple):
     atol: float | None = None
     equal_nan: bool = True
 
+    @property
+    def is_given(self) -> bool:
+        return self[:3] != (None, None, None)
+
+    def or_exact(self) -> "Tolerance":
+        """Returns the tolerance that was given, or else none at all in place of the default ulp."""
+        return self if self.is_given else self._replace(ulps=0)
+
     def settled(self, unit: DType) -> "Tolerance":
         for name, value in zip(self._fields, self[:3], strict=False):
             if value is not None and not 0 <= value < math.inf:
                 raise ValueError(f"{name} is {value}; it must be a finite number, 0 or more")
-        return self._replace(ulps=int(is_float(unit))) if self[:3] == (None, None, None) else self
+        return self if self.is_given else self._replace(ulps=int(is_float(unit)))
 
 
 class Verdict(IntEnum):
@@ -39,6 +47,16 @@ class Verdict(IntEnum):
     INCONCLUSIVE = 3
 
 
+class Doubt(Enum):
+    """A reason why a result that is not surely wrong is not surely right either."""
+
+    LARGE_LOSS = "large_loss"
+    STORED_PARTIALS = "stored_partials"
+    HIDDEN_ELEMENT = "hidden_element"
+    LEANING = "leaning"
+    BLURRED = "blurred"
+
+
 class Judgement(NamedTuple):
     """What an accumulator's rounding accounts for. The arrays have the result's shape."""
 
@@ -46,7 +64,8 @@ class Judgement(NamedTuple):
     orders: dict[str, int]  # how many elements each was seen to explain
     was_cut_short: bool  # whether the search for orders stopped once the verdict was certain
     explained: Array
-    inconclusive: Array  # explained, but only by a large loss
+    doubts: dict[Doubt, Array]  # the explained results that each one touches
+    reproduced_by: str | None  # an order that gives every bit, if one was looked for and found
     noise: Array  # the absolute error that the usual orders reach
 
 
@@ -74,10 +93,16 @@ class Comparison:
     bad_tiles: Array | None = None
     notes: list[str] = field(default_factory=list)
     judgement: Judgement | None = None
+    doubts: dict[Doubt, Array] = field(default_factory=dict)
+
+    @property
+    def doubted(self) -> Array:
+        """Marks the results that any doubt touches. With no doubt, it is a lone False."""
+        return np.asarray(np.logical_or.reduce(list(self.doubts.values())))
 
     @property
     def inconclusive(self) -> int:
-        return int(np.count_nonzero(self.judgement.inconclusive)) if self.judgement else 0
+        return int(np.count_nonzero(self.doubted))
 
     @property
     def verdict(self) -> Verdict:

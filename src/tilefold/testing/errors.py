@@ -23,6 +23,15 @@ def unit_type(actual: DType, expected: DType) -> DType:
     return actual
 
 
+def ulp_at(values: Array, dtype: DType) -> Array:
+    """Returns the distance between a type's neighbouring values, at each of these float64 values."""
+    if not is_float(dtype):
+        return np.ones(values.shape)
+    info = float_info(dtype)
+    sizes = np.clip(np.where(np.isfinite(values), abs(values), 0), float(info.tiny), float(info.max))
+    return np.asarray(np.ldexp(float(info.eps), np.frexp(sizes)[1] - 1))
+
+
 def _integer_distance(a: Array, b: Array) -> Array:
     """By halves, since no one type holds every int64, uint64 and their differences."""
     a, b = (x.astype(U64 if x.dtype.kind == "u" else I64) for x in (a, b))

@@ -8,7 +8,7 @@ from tilefold.dtypes import BOOL, F64, I64, Array, DType, integer_range, is_floa
 from tilefold.modes import ReduceMode
 from tilefold.testing.orders import axis_sequences
 from tilefold.testing.simulation import stored_as
-from tilefold.testing.windows import SQUARING, Reduction, Slices
+from tilefold.testing.windows import Reduction, Slices, finished, terms_of
 
 _TO_WHOLE = np.rint, np.trunc, np.floor
 
@@ -18,21 +18,12 @@ def _totals(terms: Array, mode: ReduceMode, dtype: DType) -> Array:
     return np.asarray(combine.reduce(terms, axis=0, dtype=dtype))
 
 
-def _terms(elements: Array, mode: ReduceMode) -> Array:
-    return elements * elements if mode in SQUARING else abs(elements) if mode == ReduceMode.ASUM else elements
-
-
-def _finished(totals: Array, mode: ReduceMode, count: Array | int) -> Array:
-    totals = totals.astype(F64)
-    return np.sqrt(totals) if mode == ReduceMode.L2NORM else totals / count if mode == ReduceMode.MEAN else totals
-
-
 def _matches(totals: Array, reduction: Reduction, slices: Slices) -> Array:
     mode, output = reduction.mode, reduction.output
     if totals.dtype.kind in "iu" and output.kind in "iu" and mode not in (ReduceMode.MEAN, ReduceMode.L2NORM):
         (low, high), (least, most) = integer_range(output), integer_range(totals.dtype)  # float64 would blur 64 bits
         return np.asarray(np.clip(totals, max(low, least), min(high, most)).astype(output) == slices.actual)
-    results = _finished(totals, mode, slices.present)
+    results = finished(totals, mode, slices.present)
     return _is_among([stored_as(results, output, to_whole) for to_whole in _TO_WHOLE], slices)
 
 
@@ -46,7 +37,7 @@ def _axis_by_axis(terms: Array, reduction: Reduction, axes: tuple[int, ...], to_
     mode, parts = reduction.mode, terms.reshape(*reduction.sizes, -1).transpose(*axes, len(axes))
     for step in range(len(axes)):
         parts = parts * parts if step and mode == ReduceMode.L2NORM else parts
-        parts = stored_as(_finished(_totals(parts, mode, F64), mode, len(parts)), reduction.output, to_whole)
+        parts = stored_as(finished(_totals(parts, mode, F64), mode, len(parts)), reduction.output, to_whole)
     return parts
 
 
@@ -55,8 +46,8 @@ def explanations(reduction: Reduction, slices: Slices) -> Iterator[tuple[str, Ar
     mode, accumulator = reduction.mode, reduction.accumulator
     if is_float(slices.elements.dtype) or accumulator == BOOL:  # such an accumulator cannot hold the elements
         return
-    terms = _terms(slices.elements.astype(F64), mode)
-    wrapped = _totals(_terms(slices.elements.astype(I64), mode), mode, I64).astype(accumulator)
+    terms = terms_of(slices.elements.astype(F64), mode)
+    wrapped = _totals(terms_of(slices.elements.astype(I64), mode), mode, I64).astype(accumulator)
     yield "any order, wrapping on overflow", _matches(wrapped, reduction, slices)
     saturated = stored_as(_totals(terms, mode, F64), accumulator)
     yield "any order, with a saturated total", _matches(saturated, reduction, slices)

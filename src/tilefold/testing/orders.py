@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 PAIRS = 2
 RUNNING = 1 << 62  # a fan-in that takes everything in one chain
+WIDE = RUNNING + 1  # likewise, but in float32, and then rounded once
 
 
 class Order(NamedTuple):
@@ -25,6 +26,7 @@ class Order(NamedTuple):
     stores_each_axis: bool = False  # in the output's type
     truncates: bool = False  # when it stores an integer
     scales_first: bool = False  # a mean that divides the elements, not the total
+    folds_halves: bool = False  # its pairs are half a row apart, not neighbours
 
     def chains(self, sizes: tuple[int, ...]) -> list[int]:
         """The additions in each chain that an element passes through."""
@@ -123,8 +125,32 @@ def _unusual(sizes: tuple[int, ...], numbers: tuple[int, ...]) -> Iterator[Order
             yield order._replace(name=f"{order.name}, backward", is_backward=True)
 
 
+def _vector_forms(length: int) -> Iterator[Order]:
+    """Yields the usual ways of vector units, whose noise is like that of other orders but whose bits are their own."""
+    yield Order("halves", inner_fan_in=PAIRS, folds_halves=True)
+    widths = [2**power for power in range(2, 9)]
+    blocks = [in_blocks(2**power) for power in range(3, 14) if 2**power < length]
+    blocks += [_cores(count, length) for count in (2, 4, 8, 16, 32) if count < length]
+    for outer in (Order("one block"), *blocks):
+        for lanes in (1, *(width for width in widths if width < min(outer.block, length))):
+            name = outer.name if lanes == 1 else f"{outer.name} in {lanes} lanes"
+            order = outer._replace(name=name, lanes=lanes)
+            paired = order._replace(name=f"{name}, folded in pairs", inner_fan_in=PAIRS)
+            halved = paired._replace(name=f"{name}, folded in halves", folds_halves=True)
+            wide = order._replace(name=f"{name}, folded in float32", inner_fan_in=WIDE)
+            yield from (order, paired, halved, wide)
+            if outer.block < length:
+                yield from (tree._replace(name=f"{tree.name} twice", outer_fan_in=PAIRS) for tree in (paired, halved))
+                yield wide._replace(name=f"{wide.name} twice", outer_fan_in=WIDE)
+
+
 def plausible(
-    sizes: tuple[int, ...], numbers: tuple[int, ...], chain: int | None, is_mean: bool, has_integer_output: bool
+    sizes: tuple[int, ...],
+    numbers: tuple[int, ...],
+    chain: int | None,
+    is_mean: bool,
+    has_integer_output: bool,
+    for_their_bits: bool = False,
 ) -> tuple[list[Order], list[Order]]:
     """The usual orders for reduced axes of these sizes and numbers, and the others. No `chain` rules out pairs."""
     length, seen = math.prod(sizes), set()
@@ -140,7 +166,11 @@ def plausible(
     def scaled(order: Order) -> Order:
         return order._replace(name=f"{order.name}, of divided elements", scales_first=True)
 
-    usual, others = list(kept(_usual(sizes, numbers, chain))), list(kept(_unusual(sizes, numbers)))
+    usual = list(kept(_usual(sizes, numbers, chain)))
+    others = list(kept(_unusual(sizes, numbers)))
+    if for_their_bits:
+        in_turns = itertools.zip_longest(others, kept(_vector_forms(length)))
+        others = [order for pair in in_turns for order in pair if order]
     if has_integer_output:
         storing = [order for order in (*usual, *others) if order.stores_each_axis]
         others[:0] = [order._replace(name=f"{order.name} toward zero", truncates=True) for order in storing]

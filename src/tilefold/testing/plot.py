@@ -60,8 +60,8 @@ class ErrorMap:
 
     def _levels(self, result: Comparison) -> Array:
         levels = np.searchsorted([0, 1, 1, 10, 1000, np.finfo(float).max], self._cells)  # leaves a level free
-        if result.judgement:
-            cells = self._cells_of(np.flatnonzero(result.judgement.inconclusive))
+        if result.doubts:
+            cells = self._cells_of(np.flatnonzero(result.doubted))
             levels[cells] = np.maximum(levels[cells], _LEVELS.index("inconclusive"))
         return levels
 

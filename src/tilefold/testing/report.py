@@ -5,10 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from tilefold.dtypes import is_float
-from tilefold.testing.comparison import Comparison, Verdict
+from tilefold.dtypes import Array, is_float
+from tilefold.testing.comparison import Comparison, Doubt, Verdict
 
 _ORDERS_SHOWN = 8
+_DOUBTS = {
+    Doubt.LARGE_LOSS: (
+        "explained only by losing over a sixteenth of a typical result",
+        "a fault could hide there, so try a wider accumulator or shorter slices",
+    ),
+    Doubt.STORED_PARTIALS: (
+        "explained only if each core stores its partial result in the output's type",
+        "if the device does not do that, the dump is wrong",
+    ),
+    Doubt.HIDDEN_ELEMENT: (
+        "within rounding noise, but off by as much as a dropped element, and no known order gives these bits",
+        "try shorter slices, or small whole numbers, whose sums are exact",
+    ),
+    Doubt.LEANING: (
+        "within rounding noise, but the errors lean one way, and no known order gives these bits",
+        "look for truncation or a wrong count",
+    ),
+    Doubt.BLURRED: (
+        "with errors as large as the differences among the true results",
+        "a dump that ignored its input would do as well, so try slices that differ more",
+    ),
+}
 
 
 def _tile_bounds(result: Comparison) -> list[tuple[int, int]]:
@@ -18,7 +40,10 @@ def _tile_bounds(result: Comparison) -> list[tuple[int, int]]:
 
 def _tolerance(result: Comparison) -> str:
     ulps, rtol, atol, _ = result.tolerance
-    in_ulps = "exact" if not is_float(result.unit) and (ulps or 0) < 1 else f"{ulps or 0:g} ulp of {result.unit}"
+    if result.judgement and not (ulps or rtol or atol):
+        return "what the orders explain"
+    is_exact = not ulps or (ulps < 1 and not is_float(result.unit))
+    in_ulps = "exact" if is_exact else f"{ulps:g} ulp of {result.unit}"
     rules = [in_ulps] * (ulps is not None) + [f"atol {atol or 0:g} + rtol {rtol or 0:g}"] * (
         (rtol, atol) != (None, None)
     )
@@ -30,10 +55,20 @@ def _explaining_orders(result: Comparison) -> list[str]:
     return [name for name, count in counts.items() if count == math.prod(result.shape)]
 
 
+def _first_of(marked: Array) -> list[int]:
+    return list(map(int, np.unravel_index(marked.argmax(), marked.shape)))
+
+
 def _first_inconclusive(result: Comparison) -> list[int] | None:
-    if result.judgement is None or not result.inconclusive:
-        return None
-    return list(map(int, np.unravel_index(result.judgement.inconclusive.argmax(), result.shape)))
+    return _first_of(result.doubted) if result.inconclusive else None
+
+
+def _doubt_lines(result: Comparison) -> list[str]:
+    lines = []
+    for doubt, touched in result.doubts.items():
+        reason, advice = _DOUBTS[doubt]
+        lines.append(f"{reason}: {np.count_nonzero(touched)}, first at {_first_of(touched)}; {advice}")
+    return lines
 
 
 def _judgement_lines(result: Comparison) -> list[str]:
@@ -48,11 +83,8 @@ def _judgement_lines(result: Comparison) -> list[str]:
         lines.append("no plausible order explains any element")
     if judgement.was_cut_short:
         lines.append("rare orders were not tried on every element, so the count may be too high; the verdict stands")
-    if result.inconclusive:
-        lines.append(
-            f"explained only by losing over a sixteenth of a typical result: {result.inconclusive}, first at "
-            f"{_first_inconclusive(result)}; a fault could hide there, so try a wider accumulator or shorter slices"
-        )
+    if judgement.reproduced_by:
+        lines.append(f"an order that gives every bit: {judgement.reproduced_by}")
     return lines
 
 
@@ -64,6 +96,7 @@ def headline(result: Comparison) -> str:
 
 def as_text(result: Comparison) -> str:
     lines = [headline(result), f"tolerance: {_tolerance(result)}", *result.notes, *_judgement_lines(result)]
+    lines += _doubt_lines(result)
     lines.append("largest finite error: {:.3g} ulp, absolute {:.3g}, relative {:.3g}".format(*result.largest))
     if result.unmatched:
         lines.append(f"unmatched NaN or infinity: {result.unmatched}")
@@ -96,6 +129,8 @@ def as_data(result: Comparison) -> dict[str, Any]:
         "different": result.different,
         "inconclusive": result.inconclusive,
         "first_inconclusive": _first_inconclusive(result),
+        "doubts": {doubt.value: int(np.count_nonzero(touched)) for doubt, touched in result.doubts.items()},
+        "reproduced_by": result.judgement.reproduced_by if result.judgement else None,
         "orders": _explaining_orders(result),
         "elements_explained": result.judgement.orders if result.judgement else {},
         "search_was_cut_short": bool(result.judgement and result.judgement.was_cut_short),

@@ -6,7 +6,7 @@ import numpy as np
 
 from tilefold.dtypes import BOOL, F32, F64, Array, DType, float_info, integer_range, is_float
 from tilefold.modes import ReduceMode
-from tilefold.testing.orders import Order
+from tilefold.testing.orders import PAIRS, WIDE, Order
 
 _VECTOR_WIDTH = 128  # from here on, a loop over a chain's steps beats NumPy's accumulate
 _MEASURED_AT_ONCE = 1 << 16
@@ -27,8 +27,9 @@ class Simulation:
     stalled sum does not scatter. For a product, both are of relative errors.
     """
 
-    def __init__(self, mode: ReduceMode, output: DType, unit: Array) -> None:
+    def __init__(self, mode: ReduceMode, output: DType, unit: Array, measures: bool = True) -> None:
         """Errors are counted in each slice's `unit`, so that their squares stay in range."""
+        self._measures = measures
         self._mode, self._output, self._unit = mode, output, unit
         self._is_product = mode == ReduceMode.PROD
         self.variance, self.moving_variance = np.zeros(len(unit)), np.zeros(len(unit))
@@ -40,8 +41,8 @@ class Simulation:
         parts = self._grouped((terms[::-1] if order.is_backward else terms)[None], order.block)[0]
         if order.lanes > 1:
             parts = self._chain(self._grouped(parts, order.lanes))
-        totals = self._fold(parts, order.inner_fan_in)
-        return np.asarray(self._fold(totals[None], order.outer_fan_in)[0], F64)
+        totals = self._fold(parts, order.inner_fan_in, order.folds_halves)
+        return np.asarray(self._fold(totals[None], order.outer_fan_in, order.folds_halves)[0], F64)
 
     def _axis_by_axis(self, terms: Array, order: Order) -> Array:
         parts, summed = terms.transpose(*order.axes, terms.ndim - 1), 1
@@ -74,9 +75,16 @@ class Simulation:
             values = np.concatenate([values, padding], axis=1)
         return values.reshape(outer, -1, size, *inner)
 
-    def _fold(self, values: Array, fan_in: int) -> Array:
+    def _fold(self, values: Array, fan_in: int, in_halves: bool = False) -> Array:
+        if fan_in == WIDE:  # only its bits are ever asked for, so nothing is measured
+            combine = np.multiply if self._is_product else np.add
+            return np.asarray(combine.reduce(values.astype(F64), axis=1).astype(F32).astype(values.dtype))
         while values.shape[1] > 1:
-            groups = self._grouped(values, fan_in)
+            if in_halves and fan_in == PAIRS:
+                half = 1 << (values.shape[1] - 1).bit_length() - 1
+                groups = self._grouped(values, half).swapaxes(1, 2)
+            else:
+                groups = self._grouped(values, fan_in)
             values = self._chain(groups.reshape(-1, *groups.shape[2:])).reshape(*groups.shape[:2], *groups.shape[3:])
         return values[:, 0]
 
@@ -95,7 +103,8 @@ class Simulation:
             else:
                 for step, term in enumerate(terms):
                     combine(partials[step], term, out=partials[step + 1])
-            self._measure(partials, terms)
+            if self._measures:
+                self._measure(partials, terms)
             total = partials[-1]
         return np.asarray(total)
 

@@ -8,6 +8,7 @@ import numpy as np
 from tilefold.dtypes import F64, Array, DType, float_info, is_float
 from tilefold.forking import cached_property
 from tilefold.modes import ReduceMode
+from tilefold.testing.errors import ulp_at
 from tilefold.testing.orders import Order
 from tilefold.testing.simulation import Simulation, stored_as
 
@@ -18,6 +19,17 @@ _BIAS_MARGIN = 1.25  # for sizes between those that are run
 _STALL_MARGIN = 1 / 32  # likewise
 _ROUNDINGS_OF_A_TERM = 3  # narrowed, then squared or divided
 _FALSE_ALARM_CHANCE = 1e-4  # for a whole dump, if the noise is normal
+
+
+def terms_of(elements: Array, mode: ReduceMode) -> Array:
+    """Returns what a mode adds or multiplies."""
+    return elements * elements if mode in SQUARING else abs(elements) if mode == ReduceMode.ASUM else elements
+
+
+def finished(totals: Array, mode: ReduceMode, count: Array | int) -> Array:
+    """Returns the float64 results that a mode makes of its totals."""
+    totals = totals.astype(F64)
+    return np.sqrt(totals) if mode == ReduceMode.L2NORM else totals / count if mode == ReduceMode.MEAN else totals
 
 
 class Reduction(NamedTuple):
@@ -42,6 +54,13 @@ class Slices(NamedTuple):
     true: Array
     tolerated: Array
 
+    @property
+    def loss(self) -> Array:
+        """Each error, less the tolerance and what storing the result may cost: half an ulp, or 1 for an integer."""
+        output = self.actual.dtype
+        storing = ulp_at(self.true, output) / 2 if is_float(output) else 1
+        return np.asarray(abs(self.actual.astype(F64) - self.true) - self.tolerated - storing)
+
     def taken(self, chosen: Array) -> "Slices":
         return Slices(*(np.take(x, chosen, axis=-1) for x in self))
 
@@ -57,8 +76,7 @@ class FloatJudge:
     def __init__(self, reduction: Reduction, slices: Slices) -> None:
         self._reduction, self._slices, mode = reduction, slices, reduction.mode
         self._is_product, self._actual = mode == ReduceMode.PROD, slices.actual.astype(F64)
-        exact = slices.elements.astype(F64)
-        self._exact = exact * exact if mode in SQUARING else abs(exact) if mode == ReduceMode.ASUM else exact
+        self._exact = terms_of(slices.elements.astype(F64), mode)
         self._divisor = np.maximum(slices.present, 1) if mode == ReduceMode.MEAN else np.ones(len(slices.true))
         self._true_total = slices.true**2 if mode == ReduceMode.L2NORM else slices.true * self._divisor
         self._magnitude = abs(slices.true) if self._is_product else abs(self._exact).sum(axis=0)
@@ -85,6 +103,12 @@ class FloatJudge:
     @cached_property
     def _divided_terms(self) -> Terms:
         return self._rounded(1 / self._divisor)
+
+    @cached_property
+    def _scaled_terms(self) -> Terms:
+        """The terms as a device has them that narrows each element, and multiplies it by the count's reciprocal."""
+        plain = self._plain_terms
+        return plain._replace(values=plain.values * (1 / self._divisor).astype(self._reduction.accumulator))
 
     def may_explain(self, order: Order) -> bool:
         """False if even the order's worst case reaches no result, which is known without running it."""
@@ -120,6 +144,24 @@ class FloatJudge:
         if not np.isfinite(self._actual).all():
             explained |= self._overflows(order, terms, total)
         return explained, np.where(is_stalled | ~np.isfinite(high - low), 0, (high - low) / 2)
+
+    def is_reproduced_by(self, order: Order) -> bool:
+        """Says whether the order gives every result bit for bit, in one of the usual ways to take a mean or a root."""
+        forms = (self._divided_terms, self._scaled_terms) if order.scales_first else (self._plain_terms,)
+        return any(self._gives_every_bit(order, terms) for terms in forms)
+
+    def _gives_every_bit(self, order: Order, terms: Terms) -> bool:
+        mode, accumulator, output = self._reduction.mode, self._reduction.accumulator, self._reduction.output
+        total = Simulation(mode, output, self._unit, measures=False).total(terms.values, order, self._reduction.sizes)
+        endings = [finished(total, mode, 1 if order.scales_first else self._divisor)]
+        if mode == ReduceMode.MEAN and not order.scales_first:
+            endings.append(total / stored_as(self._divisor, accumulator))
+            endings.append(total * stored_as(1 / self._divisor, accumulator))
+        endings += [stored_as(ending, accumulator) for ending in endings]
+        roundings = (np.rint,) if is_float(output) else (np.rint, np.trunc)
+        dumps = (stored_as(ending, output, to_whole) for ending in endings for to_whole in roundings)
+        counts = ~np.isnan(self._slices.true)  # a NaN, or the mean of nothing, is the same in every order
+        return any(np.array_equal(dump[counts], self._actual[counts], equal_nan=True) for dump in dumps)
 
     def is_reproduced_by_cuts(self, cuts: Array) -> Array:
         """For a single slice: whether two running sums that meet at each cut give exactly its result."""
