@@ -7,7 +7,7 @@ import pytest
 
 import samples
 import tilefold.language as pl
-from tile_tools import launch, tile
+from tile_tools import ignore_suspicions, launch, tile
 
 SIDE, CORES, BAND = 16, 3, 40
 MASK = 4  # the number of the one DT_UINT8 tile
@@ -133,6 +133,7 @@ def kernel_of(programs):
 
 @pytest.mark.parametrize("seed", range(120))
 def test_random_kernel(seed, monkeypatch):
+    ignore_suspicions()
     rng = random.Random(seed)
     auto_mutex, aliased = rng.random() < 0.8, rng.random() < 0.3
     monkeypatch.setattr("tilefold.language.lowering._TASK_BYTES", 1)  # cut into tasks wherever that is allowed

@@ -10,6 +10,7 @@ import pytest
 
 import tilefold.language as pl
 from tile_tools import launch, tile
+from tilefold.cli import main
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 OFFSET = 0
@@ -68,6 +69,7 @@ def test_a_program_takes_the_same_nan_but_not_the_other_zero():
         scaled.compile(x, z, 0.0)(x, z, -0.0)
 
 
+@pytest.mark.filterwarnings("ignore::tilefold.language.CoverageWarning")
 def test_debug_mode_shows_values_and_gaps(capsys):
     def body(x, z):
         t = tile([2, 3], 0, valid=[2, 2])
@@ -216,3 +218,48 @@ def test_report(run_with, tmp_path):
     bad = Page(tmp_path / "bad.html")
     assert all(words in bad.text for words in ("UndefinedDataError", "FAULT store", markup))
     assert not bad.tags & {"script", "img", "link"}
+
+
+CATCHING_SCRIPT = """\
+import sys
+import numpy as np
+import tilefold.language as pl
+
+@pl.jit
+def kernel(x: pl.Tensor[[2, 8], pl.DT_FP32]):
+    t = pl.make_tile_group(pl.TileType([2, 8], pl.DT_FP32), 0).current()
+    with pl.section_vector():
+        pl.load(t, x, [0, 0])
+        pl.store(x, t, [0, 0])
+
+for _ in range(3):
+    try:
+        kernel(np.zeros(({rows}, 8), "f4"))
+    except Exception as error:
+        {handler}
+hasattr(pl, "matmul")
+{ending}
+"""
+
+
+@pytest.mark.parametrize(
+    ("rows", "handler", "ending", "strict", "status", "reports"),
+    [
+        (2, "pass", "", "0", 1, ["k.py:10: this store"]),
+        (2, "pass", "sys.exit(0)", "0", 1, ["k.py:10: this store"]),
+        (2, "pass", 'kernel(np.zeros((2, 8), "f4"))', "0", 1, ["k.py:10: this store"]),
+        (2, "error.dismiss()", "", "1", 0, []),
+        (2, "_ and error.dismiss()", "", "0", 1, ["k.py:10: this store"]),
+        (3, "pass", "", "0", 0, ["k.py:6: kernel: x has shape"]),
+        (3, "pass", "", "1", 1, ["k.py:6: kernel: x has shape"]),
+    ],
+)
+def test_a_caught_error_still_counts(rows, handler, ending, strict, status, reports, tmp_path, monkeypatch, capsys):
+    (tmp_path / "k.py").write_text(CATCHING_SCRIPT.format(rows=rows, handler=handler, ending=ending))
+    monkeypatch.setenv("TILEFOLD_STRICT", strict)
+    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr("tilefold.cli.script.install_alias", lambda: None)  # it would outlast the test
+    assert main(["run", str(tmp_path / "k.py")]) == status
+    printed = capsys.readouterr().err
+    assert [printed.count(report) for report in reports] == [1] * len(reports) and bool(printed) == bool(reports)

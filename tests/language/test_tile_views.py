@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tilefold.language as pl
-from tile_tools import launch, marked_lines, tile
+from tile_tools import ignore_suspicions, launch, marked_lines, tile
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -99,6 +99,7 @@ NESTED = [([8, 16], 0, "i4"), ([6, 30], 64, "i2"), ([5, 6], 96, "u8"), ([7, 21],
 
 @pytest.mark.parametrize("seed", range(40))
 def test_random_kernel_of_nested_views(seed, monkeypatch):
+    ignore_suspicions()
     monkeypatch.setattr("tilefold.language.lowering._TASK_BYTES", 1)
     rng, memory, defined = random.Random(seed), np.zeros(512, "u1"), np.zeros(512, bool)
     arrays = [np.random.default_rng(seed).integers(0, 200, (400, 30)).astype(dtype) for _, _, dtype in NESTED]

@@ -1,11 +1,18 @@
 """Small pieces for writing kernels in tests."""
 
 import inspect
+import warnings
 
 import numpy as np
 
 import tilefold.language as pl
 from tilefold.language.declarations import DATA_TYPES
+
+
+def ignore_suspicions():
+    """A kernel of random steps earns these warnings. pytest restores the filters after each test."""
+    for kind in (pl.CoverageWarning, pl.UnusedDataWarning, pl.StaleDataWarning, pl.BroadcastWarning):
+        warnings.simplefilter("ignore", kind)
 
 
 def tile(shape, address, mutex=0, dtype="f4", valid=None):

@@ -7,6 +7,8 @@ from functools import lru_cache
 from types import FrameType
 from typing import NamedTuple
 
+from tilefold.language.ledger import LEDGER, Entry
+
 
 class Location(NamedTuple):
     filename: str
@@ -40,6 +42,11 @@ def user_location() -> Location:
     return location_of(user_frame())
 
 
+def described(problem: str, fix: str, locations: tuple[Location, ...]) -> str:
+    sources = [f"  {location}: {location.text}".rstrip() for location in dict.fromkeys(locations)]
+    return "\n".join([f"{locations[0]}: {problem}", *sources, f"  fix: {fix}"])
+
+
 class KernelError(Exception):
     """A mistake in a tile kernel. `locations` has its line, then that of the other party to a conflict."""
 
@@ -48,10 +55,21 @@ class KernelError(Exception):
         self.locations = locations or (user_location(),)
         self.operations: tuple[int, ...] = ()  # the numbers of the recorded operations involved
         super().__init__(problem, fix, *self.locations)
+        self._is_dismissed = False
+        LEDGER.add(self)
 
     def __str__(self) -> str:
-        sources = [f"  {location}: {location.text}".rstrip() for location in dict.fromkeys(self.locations)]
-        return "\n".join([f"{self.locations[0]}: {self.problem}", *sources, f"  fix: {self.fix}"])
+        return described(self.problem, self.fix, self.locations)
+
+    @property
+    def entry(self) -> Entry:
+        return type(self), self.locations[0]
+
+    def dismiss(self) -> None:
+        """Say that the script provoked this error on purpose, so that `tilefold run` does not fail for it."""
+        if not self._is_dismissed:
+            self._is_dismissed = True
+            LEDGER.remove(self)
 
 
 class ArgumentError(KernelError):
@@ -110,8 +128,28 @@ class NotImplementedNameError(KernelError, AttributeError):
     """A name that the vendor's language may have, but tilefold does not."""
 
 
-class OverlapWarning(UserWarning):
+class KernelWarning(UserWarning):
+    """Something in a tile kernel that is often a slip, and sometimes meant."""
+
+
+class OverlapWarning(KernelWarning):
     """A tile that was never written is read, and holds the data of a tile with which it shares no mutex id."""
+
+
+class CoverageWarning(KernelWarning):
+    """A launch leaves out a part of its tensors, such as a ragged tail."""
+
+
+class UnusedDataWarning(KernelWarning):
+    """Data is loaded or computed, and is lost before it can reach a store."""
+
+
+class StaleDataWarning(KernelWarning):
+    """A valid shape takes in what an earlier, larger write left in the tile, and that reaches a store."""
+
+
+class BroadcastWarning(KernelWarning):
+    """A source broadcasts only because a ragged tail left it one row or one column."""
 
 
 class PortabilityWarning(UserWarning):

@@ -18,16 +18,16 @@ from tilefold.dtypes import Array
 from tilefold.language.checks.tensors import check_tensors
 from tilefold.language.debugging import Stepper
 from tilefold.language.declarations import DATA_TYPES, refuse_options
-from tilefold.language.errors import ArgumentError, KernelError, Location, PlatformError, user_frame
+from tilefold.language.errors import ArgumentError, KernelError, PlatformError, user_frame
 from tilefold.language.lowering import lower
 from tilefold.language.machine import MAX_CORES, series_of
 from tilefold.language.portability import note_addition
 from tilefold.language.recorder import CURRENT, Core, Launch
 from tilefold.language.signature import Arguments, Signature
-from tilefold.language.suspicions import voice_suspicions
+from tilefold.language.suspicions import gather_suspicions, voice_suspicions
 from tilefold.language.tensors import aliased_groups
 from tilefold.language.tiles import KernelTensor, Tile
-from tilefold.language.trace import Trace
+from tilefold.language.trace import SuspicionKey, Trace
 
 MAX_OPERATIONS = 1_000_000
 
@@ -76,7 +76,7 @@ class Kernel:
             raise ArgumentError(f"{function!r} cannot be a kernel", "decorate a plain function; pass options by name")
         functools.update_wrapper(self, function)
         self._function, self._options, self._cores = function, options, 1
-        self._warned: set[Location] = set()
+        self._warned: set[SuspicionKey] = set()
         self._signature = Signature(function, dict(user_frame().f_locals))
         if options.vendor_import:
             if self._signature.has_run_time_sizes:
@@ -113,6 +113,7 @@ class Kernel:
             arguments = self._signature.bind(positional, keywords)
             self._record(trace, arguments)
             compiled = CompiledKernel(self._signature, trace, arguments)
+            gather_suspicions(trace, arguments)
             voice_suspicions(trace, self._warned)  # last, so that strictness hides no certain fault
             return compiled, arguments
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from tilefold.language.errors import KernelError
+from tilefold.language.errors import KernelError, described
 from tilefold.language.machine import BUFFER_BYTES, Pipe
-from tilefold.language.trace import Buffer, Operation, Trace, conflict
+from tilefold.language.trace import Buffer, Operation, Trace
 
 # A page stays readable however long the run: past these, only what surrounds a fault is shown.
 MOST_LAUNCHES, MOST_CORES, MOST_OPERATIONS, MOST_BUFFERS, AROUND_A_FAULT = 12, 2, 60, 64, 8
@@ -41,8 +41,11 @@ def _fault(error: BaseException) -> str:
 
 
 def _warnings(trace: Trace) -> str:
-    texts = (str(conflict(KernelError, problem, fix, *parties)) for problem, fix, parties in trace.suspicions.values())
-    return "".join(f'<pre class="warning"><b>OverlapWarning</b>\n{escape(text)}</pre>' for text in texts)
+    blocks = []
+    for suspicion in trace.suspicions.values():
+        text = described(suspicion.problem, suspicion.fix, suspicion.locations)
+        blocks.append(f'<pre class="warning"><b>{suspicion.kind.__name__}</b>\n{escape(text)}</pre>')
+    return "".join(blocks)
 
 
 def _address_map(trace: Trace, blamed: set[Buffer]) -> str:
@@ -127,7 +130,7 @@ def _launch(number: int, trace: Trace, error: KernelError | None) -> str:
     # A fault found while recording comes after the last operation.
     notable = suspects + (parties or trace.operations[-1:] if error else [])
     shown = sorted({*list(by_core)[:MOST_CORES], *(operation.core for operation in notable)})
-    verdict = " It ran, with warnings." if suspects else " Every check passed."
+    verdict = " It ran, with warnings." if trace.suspicions else " Every check passed."
     parts = [
         f"<h2>Launch {number}: {escape(trace.kernel)}</h2>",
         f"<p>Cores: {trace.cores}. Operations: {len(trace.operations):,}.",

@@ -151,7 +151,7 @@ def make_tile_group(type: TileType, addrs: int, mutex_ids: Sequence[int] | None 
     tiles: list[Tile] = []
     address = int(addrs)
     for mutex in mutexes:
-        buffer = Buffer(type, address, mutex, user_location())
+        buffer = Buffer(type, address, mutex, user_location(), group=int(addrs))
         core.launch.trace.buffers.append(buffer)
         _check_address(buffer, len(tiles))
         tiles.append(Tile(core, buffer, type.valid_shape))

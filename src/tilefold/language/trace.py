@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from tilefold.dtypes import Array
 from tilefold.language import regions
 from tilefold.language.declarations import TileType
-from tilefold.language.errors import KernelError, Location
+from tilefold.language.errors import KernelError, KernelWarning, Location
 from tilefold.language.machine import Pipe
 from tilefold.language.regions import Region
 
@@ -20,7 +22,8 @@ REDUCTIONS = ("reduce", "median", "extreme")  # the forms whose detail starts wi
 class Buffer:
     """One tile's place in the Unified Buffer."""
 
-    def __init__(self, kind: TileType, address: int, mutex: int | None, declared: Location) -> None:
+    def __init__(self, kind: TileType, address: int, mutex: int | None, declared: Location, group: int) -> None:
+        self.group = group  # the address of its group's first buffer
         self.shape, self.kind, self.dtype = kind.shape, kind.dtype, kind.dtype.numpy
         self.address, self.mutex, self.declared = address, mutex, declared
         self.pitch = kind.shape[1] * self.dtype.itemsize
@@ -77,6 +80,12 @@ class Window(NamedTuple):
     origin: tuple[int, ...]
     shape: tuple[int, int]
 
+    @property
+    def extents(self) -> tuple[int, ...]:
+        """How far it reaches along each of the tensor's axes."""
+        rank = len(self.origin)
+        return self.shape if rank == 2 else ((1,) * rank + self.shape)[-rank:]
+
     def __str__(self) -> str:
         moved = [f"{start}:{start + size}" for start, size in zip(self.origin[::-1], self.shape[::-1], strict=False)]
         return f"{self.name}[{', '.join([*map(str, self.origin[:-2]), *moved[::-1]])}]"
@@ -105,18 +114,35 @@ class Operation:
     # Filled in by the checks.
     clock: tuple[int, ...] = ()  # the last operation of each pipe that surely comes before it, or is it
     producers: list[Operation | None] = field(default_factory=list)  # of each source, if one wrote all of it
+    pieces: dict[int, list[Operation]] | None = None  # the writers of each other source, by its position
+    overwritten_by: Operation | None = None  # the write that took the last bytes of a result
     oldest_input: int = 0  # the first operation whose data it reads
     readers: int = 0
     read_piecemeal: bool = False  # together with other data, or through another tile
     depends_on_tensors: bool = False
 
+    def suppliers_of(self, position: int) -> list[Operation]:
+        """Returns the operations that wrote any part of one source."""
+        producer = self.producers[position]
+        return [producer] if producer else (self.pieces or {}).get(position, [])
+
+    def suppliers(self) -> Iterator[Operation]:
+        """Returns the operations that wrote any part of any source."""
+        sole = filter(None, self.producers)
+        return chain(sole, *self.pieces.values()) if self.pieces else sole
+
 
 class Suspicion(NamedTuple):
     """A likely mistake, which does not stop the launch."""
 
+    kind: type[KernelWarning]
     problem: str
     fix: str
+    locations: tuple[Location, ...]
     parties: tuple[Operation, ...]
+
+
+SuspicionKey = tuple[type[KernelWarning], Location]
 
 
 @dataclass
@@ -126,7 +152,13 @@ class Trace:
     auto_mutex: bool
     operations: list[Operation] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
-    suspicions: dict[Location, Suspicion] = field(default_factory=dict)  # the first at each place
+    tried_a_transfer: bool = False  # even one with an empty valid shape, which is not recorded
+    suspicions: dict[SuspicionKey, Suspicion] = field(default_factory=dict)
+
+    def suspect(self, kind: type[KernelWarning], problem: str, fix: str, *parties: Operation) -> None:
+        """Keeps the first suspicion of each kind at each place, which is that of the first party."""
+        locations = tuple(party.where for party in parties)
+        self.suspicions.setdefault((kind, locations[0]), Suspicion(kind, problem, fix, locations, parties))
 
 
 def conflict(kind: type[KernelError], problem: str, fix: str, *parties: Operation) -> KernelError:

@@ -23,6 +23,7 @@ def _transfer(name: str, tile: object, tensor: object, offsets: Sequence[int]) -
             f"{name} joins a {tile.dtype} tile and {tensor._name}, which is {tensor.dtype}",
             "use a tile of the tensor's type, and convert with pl.cast",
         )
+    core.launch.trace.tried_a_transfer = True
     access = tile._access()
     if access is None:
         return
@@ -44,8 +45,7 @@ def _out_of_bounds(name: str, window: Window, shape: tuple[int, ...]) -> KernelE
         return BoundsError(
             f"{name} moves {window.shape[0]} rows, but {window.name} is 1-d", "use a valid shape of one row"
         )
-    moved = ((1,) * len(shape) + window.shape)[-len(shape) :]
-    for at, count, size in zip(window.origin, moved, shape, strict=True):
+    for at, count, size in zip(window.origin, window.extents, shape, strict=True):
         if not 0 <= at <= size - count:
             return BoundsError(
                 f"{name} reaches {window}, outside the tensor's shape {list(shape)}",

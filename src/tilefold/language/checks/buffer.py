@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tilefold.dtypes import Array
+from tilefold.language.checks.leftovers import Leftovers
 from tilefold.language.checks.ordering import is_ordered, unordered
 from tilefold.language.checks.undefined import KnownValues, chosen_only, spread
-from tilefold.language.errors import OverlapError, UndefinedDataError
+from tilefold.language.errors import OverlapError, OverlapWarning, UndefinedDataError
 from tilefold.language.machine import Pipe
 from tilefold.language.regions import Region, common, first_byte, union, without
-from tilefold.language.trace import Access, Buffer, Operation, Suspicion, Trace, conflict
+from tilefold.language.trace import Access, Buffer, Operation, Trace, conflict
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +46,7 @@ class BufferCheck:
         self._trace, self._known = trace, KnownValues()
         self._writes: list[_Mark] = []
         self._reads: list[list[_Mark]] = [[] for _ in Pipe]
+        self._leftovers = Leftovers(trace, self._known_values)
 
     def apply(self, operation: Operation) -> None:
         operation.oldest_input = operation.number
@@ -52,6 +54,8 @@ class BufferCheck:
         undefined = [self._read(operation, source) for source in operation.sources]
         self._check_own_overlap(operation)
         results, culprit = self._undefined_results(operation, undefined) if any(undefined) else (None, None)
+        if self._leftovers.regions:
+            self._leftovers.follow(operation)
         for out in operation.outs:
             self._write(operation, out, None if results is None else out.region_of(results), culprit)
         self._known.note(operation)
@@ -108,12 +112,14 @@ class BufferCheck:
 
     def _suspect_foreign_data(self, met: list[tuple[_Mark, Region]], operation: Operation, unwritten: Buffer) -> None:
         foreign = next((mark for mark, _ in met if not mark.buffer.shares_mutex_with(unwritten)), None)
-        if foreign and operation.where not in self._trace.suspicions:
-            self._trace.suspicions[operation.where] = Suspicion(
+        if foreign:
+            self._trace.suspect(
+                OverlapWarning,
                 f"this {operation.name} reads {unwritten}, which was never written, and gets what the "
                 f"{foreign.operation.name} on line {foreign.operation.where.line} put in {foreign.buffer}",
                 "load or fill the tile, or correct its address; if it is meant as a view, give both one mutex id",
-                (operation, foreign.operation),
+                operation,
+                foreign.operation,
             )
 
     def _read(self, operation: Operation, access: Access) -> tuple[Region, Operation] | None:
@@ -128,6 +134,9 @@ class BufferCheck:
         reads.append(_Mark(access.region, operation, buffer))
 
         sole = len(met) == 1 and met[0][0].buffer is buffer and not without(access.region, met[0][1])
+        if not sole:
+            operation.pieces = operation.pieces or {}
+            operation.pieces[len(operation.producers)] = [mark.operation for mark, _ in met]
         operation.producers.append(met[0][0].operation if sole else None)
         for mark, _ in met:
             mark.used |= mark.buffer is buffer
@@ -144,12 +153,22 @@ class BufferCheck:
         for marks in (self._writes, *self._reads):
             if marks and (met := _meeting(marks, access.region)):
                 self._require_order(met, operation, access)
+                if marks is self._writes:
+                    self._note_replaced(met, operation, access)
                 _erase(marks, met)
         if defined := without(access.region, undefined) if undefined else access.region:
             self._writes.append(_Mark(defined, operation, access.buffer))
         if undefined:
             self._writes.append(_Mark(undefined, operation, access.buffer, culprit))
         access.buffer.written = union(access.buffer.written, access.region)
+
+    def _note_replaced(self, met: list[tuple[_Mark, Region]], operation: Operation, access: Access) -> None:
+        for mark, shared in met:
+            rest = without(mark.region, shared)
+            if rest is None:
+                mark.operation.overwritten_by = operation
+            elif mark.buffer.shares_data_with(access.buffer):
+                self._leftovers.note_rest(operation, access, mark.operation, rest)
 
     @staticmethod
     def _check_own_overlap(operation: Operation) -> None:
