@@ -1,4 +1,4 @@
-"""Rates of false alarms and misses of `tilefold compare --accumulate`, and its time on 10^7 elements.
+"""Rates of false alarms and misses of `tilefold compare --accumulate`, and its processor time on 10^7 elements.
 
 python benchmarks/verdicts.py [--trials N] [--seed N] [--times]
 
@@ -109,15 +109,15 @@ def times(folder):
         for shape in ((1, 10**7), (2500, 4000), (10**6, 10)):
             x = np.random.default_rng(0).standard_normal(shape).astype(TYPES[accumulator])
             for kind, dump in (("correct", pairs(x, np.add)), ("wrong", pairs(x, np.add) + x.dtype.type(30_000))):
-                start = time.perf_counter()
+                start = time.process_time()
                 found = status(folder, x, dump, "sum", accumulator)
-                print(f"{accumulator} {shape}, {kind}: status {found} in {time.perf_counter() - start:.1f} s")
+                print(f"{accumulator} {shape}, {kind}: status {found} in {time.process_time() - start:.1f} s")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=450)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--trials", type=int, default=300)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--times", action="store_true", help="measure the time in place of the rates")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):

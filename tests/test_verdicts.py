@@ -153,6 +153,14 @@ def test_truncation_is_not_taken_for_stored_partial_results(rng):
     assert verdict(truncated, x, "fp32") == DIFFERENT
 
 
+def test_truncation_does_not_hide_in_the_noise_of_cancelling_sums(rng):
+    x = (rng.standard_normal((100, 1024)) + 30 * (-1) ** np.arange(1024)).astype("f2")
+    means = running(x.astype("f4")) / 1024
+    truncated = (means.view("u4") >> 13 << 13).view("f4").astype("f2")
+    assert verdict(means.astype("f2"), x, "fp32", op="mean") == EQUAL
+    assert verdict(truncated, x, "fp32", op="mean") != EQUAL
+
+
 def test_a_16_bit_accumulator_hides_no_dropped_element(rng, capsys):
     x = rng.standard_normal((32, 1024)).astype(BF16)
     halves = x

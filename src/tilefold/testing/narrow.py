@@ -1,4 +1,4 @@
-"""Look harder at a dump from a 16-bit accumulator, whose rounding noise is wide enough to hide real faults.
+"""Look harder at a dump from a 16-bit accumulator or in a 16-bit type, where rounding can hide real faults.
 
 Nearness proves little there. A dump is trusted if its errors are too small and too even to be a fault's, or if one
 order gives it bit for bit.
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from tilefold.dtypes import F64, Array, is_float
+from tilefold.dtypes import F64, Array, DType, is_float
 from tilefold.modes import ReduceMode
 from tilefold.testing import orders
 from tilefold.testing.comparison import Doubt
@@ -23,6 +23,10 @@ _FEWEST_RARE_ORDERS = 12
 _MOST_WITNESSES = 16
 _WITNESS_ELEMENTS = 1 << 13
 _MOST_ELEMENTS_TRIED = 100_000_000  # over all orders
+
+
+def _has_16_bits(dtype: DType) -> bool:
+    return is_float(dtype) and dtype.itemsize == 2
 
 
 def _effect_of_an_element(slices: Slices, mode: ReduceMode) -> Array:
@@ -40,11 +44,12 @@ def _effect_of_an_element(slices: Slices, mode: ReduceMode) -> Array:
 
 
 class Scrutiny:
-    """Gathers the errors that only an order's noise explains. For a wider accumulator, it has no doubts."""
+    """Gathers the errors that only an order's noise explains. Where both types are wider, it has no doubts."""
 
     def __init__(self, reduction: Reduction) -> None:
         self._reduction = reduction
-        self._applies = is_float(reduction.accumulator) and reduction.accumulator.itemsize < 4
+        self._adds_in_16_bits = _has_16_bits(reduction.accumulator)
+        self._applies = self._adds_in_16_bits or (is_float(reduction.accumulator) and _has_16_bits(reduction.output))
         count = reduction.results if self._applies else 0
         self._ulps = np.zeros(count)  # each error, with its sign
         self._signs = np.zeros(count)  # of the true results
@@ -58,6 +63,8 @@ class Scrutiny:
         ulps = (slices.actual.astype(F64) - slices.true) / ulp
         self._ulps[part] = np.where(needs_an_order & (slices.loss > 0) & np.isfinite(ulps), ulps, 0)
         self._signs[part] = np.sign(np.nan_to_num(slices.true))
+        if not self._adds_in_16_bits:
+            return
         # A fault that is smaller than an ulp shows as a whole ulp or not at all, so storing excuses no part of it.
         errors = abs(slices.actual.astype(F64) - slices.true) - slices.tolerated
         effect = _effect_of_an_element(slices, self._reduction.mode)
@@ -66,11 +73,12 @@ class Scrutiny:
     def doubts(self) -> dict[Doubt, Array]:
         if self._may_hide_an_element.any():
             return {Doubt.HIDDEN_ELEMENT: self._may_hide_an_element}
-        upward = np.sign(self._ulps)
-        outward = upward * self._signs
+        _, distinct = np.unique(self._ulps, return_index=True)  # equal rows err alike, and count once
+        upward = np.sign(self._ulps[distinct])
+        outward = upward * self._signs[distinct]
         by_chance = _LEANING_DEVIATIONS * math.sqrt(np.count_nonzero(upward))
         if max(abs(upward.sum()), abs(outward.sum())) > by_chance:
-            return {Doubt.LEANING: upward != 0}
+            return {Doubt.LEANING: self._ulps != 0}
         return {}
 
     def reproducing_order(
