@@ -16,6 +16,9 @@ if not os.path.exists("/dev/nvidiactl"):  # Triton reads this when it is first i
 
 # These start processes, compile C, interpret GPU kernels, load large libraries or try thousands of files.
 SLOW_FILES = {
+    "test_acl_declarations.py",
+    "test_acl_faults.py",
+    "test_acl_operators.py",
     "test_acl_programs.py",
     "test_bounds.py",
     "test_damaged_files.py",

@@ -1,6 +1,6 @@
 """Run random sound calls, directly or replayed, on the libraries in argv[1], beside a plain record of written bytes.
 
-Prints how many reads warned, and how many did not.
+Prints how many reads were faults, and how many were not.
 """
 
 import ctypes
@@ -14,8 +14,8 @@ from tilefold.acl.runtime import tasks
 library, rng = ctypes.CDLL(f"{sys.argv[1]}/lib64/libopapi.so"), random.Random(0)
 library.aclCreateTensor.restype = c_void_p
 SIZE, INT16, ND, DEFAULT = 48, 6, 2, 4
-host, warned = ctypes.create_string_buffer(SIZE), []
-tasks.warn = lambda *details: warned.append(details)
+host, reported = ctypes.create_string_buffer(SIZE), []
+tasks.report_fault = lambda *details: reported.append(details)
 
 
 def call(name, *arguments):
@@ -72,13 +72,13 @@ indices = library.aclCreateTensor((c_int64 * 2)(2, 1), 2, 9, None, c_int64(0), N
 for _ in range(150):
     blocks, written = [allocate(), allocate()], set()
     for _ in range(10):
-        warned.clear()
+        reported.clear()
         if is_captured := rng.random() < 0.3:
             call("aclmdlRICaptureBegin", 0, 0)
         expected = queue_a_call(*rng.sample(blocks, 2), written)
         if is_captured:
-            assert not warned
+            assert not reported
             call("aclmdlRIExecuteAsync", made("aclmdlRICaptureEnd", 0), 0)
-        assert len(warned) == bool(expected)
+        assert len(reported) == bool(expected)
         outcomes[expected] += 1
 print(outcomes[True], outcomes[False])

@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 import signal
@@ -12,6 +11,7 @@ import pytest
 
 import samples
 import tilefold
+from acl_tools import build, shared_sdk, start
 from reference import BF16, assert_same_bits
 from tilefold.cli import main
 from tilefold.sdk.acl.libraries import build_libraries
@@ -23,27 +23,9 @@ FRAMEWORKS = PROGRAMS / "acl_frameworks.cpp"
 TYPES = {0: "f4", 1: "f2", 2: "i1", 3: "i4", 4: "u1", 6: "i2", 9: "i8", 27: BF16, 7: "u2", 11: "f8", 12: "?"}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def sdk(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("acl") / "an sdk é"
-    assert main(["sdk", str(folder)]) == 0
-    return folder
-
-
-def build(sdk, source, *libraries):
-    program = sdk.parent / source.stem
-    if not program.exists():
-        libraries = libraries or ("-lascendcl", "-lnnopbase", "-lopapi", "-pthread", "-ldl", "-gdwarf-4")
-        flags = *STRICT, f"-I{sdk}/include", f"-L{sdk}/lib64", f"-Wl,-rpath,{sdk}/lib64", *libraries
-        subprocess.run(["cc" if source.suffix == ".c" else "c++", source, *flags, "-o", program], check=True)
-    return program
-
-
-def start(*command, **variables):
-    """With no virtual environment, and with variables that would mislead an ordinary Python."""
-    kept = {name: value for name, value in os.environ.items() if name in ("HOME", "TILEFOLD_CACHE_DIR")}
-    environment = kept | {"PATH": "/nowhere", "PYTHONHOME": "/nowhere"} | variables
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600, cwd="/")
+    return shared_sdk(tmp_path_factory)
 
 
 @pytest.mark.parametrize(
@@ -73,27 +55,27 @@ def test_every_operator_type_and_product(platform, name, supported, sdk, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("case", "reported"),
+    ("case", "status", "reported"),
     [
-        ("phase_one", "self is a null pointer"),
-        ("phase_two", "consumed"),
-        ("repeatable", "not repeatable"),
-        ("memory", "double free"),
-        ("synchronisation", "aclrtFree: devPtr is still in use"),
-        ("order", ""),
-        ("contexts", "no context"),
-        ("large", "warning: aclnnNanMedianDim: self has 150000002 elements"),
+        ("phase_one", 1, "self is a null pointer"),
+        ("phase_two", 1, "too small"),
+        ("repeatable", 1, "not repeatable"),
+        ("memory", 1, "double free"),
+        ("synchronisation", 1, "aclrtFree: devPtr is still in use"),
+        ("order", 0, ""),
+        ("contexts", 1, "no context"),
+        ("large", 0, "warning: aclnnNanMedianDim: self has 150000002 elements"),
     ],
 )
-def test_runtime(case, reported, sdk):
+def test_runtime(case, status, reported, sdk):
     done = start(build(sdk, PROGRAMS / "acl_cases.cpp"), case)
-    assert (done.returncode, done.stdout) == (0, "passed\n"), done.stderr
+    assert (done.returncode, done.stdout) == (status, "passed\n"), done.stderr
     assert reported in done.stderr and bool(reported) == bool(done.stderr)
 
 
-def test_host_code_cannot_touch_device_memory(sdk):
-    done = start(build(sdk, PROGRAMS / "acl_cases.cpp"), "touch")
-    assert done.returncode == -signal.SIGSEGV and "host code read or wrote device memory" in done.stderr
+def test_a_crash_of_the_programs_own_is_left_alone(sdk):
+    done = start(build(sdk, PROGRAMS / "acl_cases.cpp"), "crash")
+    assert (done.returncode, done.stderr) == (-signal.SIGSEGV, "")
 
 
 def test_ctrl_c_still_ends_the_program(sdk):
@@ -106,8 +88,8 @@ def test_ctrl_c_still_ends_the_program(sdk):
 
 @pytest.mark.parametrize("language", [("cc", "-xc", "-std=c99"), ("c++", "-xc++", "-std=c++11")])
 def test_each_header_is_clean_on_its_own(language, sdk):
-    headers = sorted(sdk.glob("include/**/*.h"))
-    assert len(headers) == 7
+    headers = sorted(sdk.glob("include/acl*/*.h"))
+    assert len(headers) == 14
     subprocess.run([*language, *STRICT, "-pedantic", "-fsyntax-only", *headers], check=True)
 
 
@@ -127,10 +109,13 @@ def test_cmake_package(sdk, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(example CXX)\nfind_package(tilefold REQUIRED)\n"
         f'add_executable(example "{EXAMPLES}/acl_median.cpp")\ntarget_link_libraries(example tilefold::acl)\n'
+        f'add_executable(planted "{PROGRAMS}/acl_planted.cpp")\ntarget_link_libraries(planted tilefold::acl)\n'
     )
     for step in (["-B", "build", f"-DCMAKE_PREFIX_PATH={sdk}"], ["--build", "build"]):
         subprocess.run(["cmake", *step], cwd=tmp_path, check=True)
     assert "the medians match" in start(tmp_path / "build/example").stdout
+    assert start(tmp_path / "build/planted", "sound", "pinned_refilled_by_memcpy").stderr == ""
+    assert "it writes pinned memory" in start(tmp_path / "build/planted", "bug", "pinned_refilled_by_memcpy").stderr
 
 
 def test_run_builds_and_runs_the_example(capfd):
@@ -150,7 +135,7 @@ def test_a_python_that_has_gone_gives_an_error_status(tmp_path, monkeypatch):
     monkeypatch.setattr(tilefold, "__file__", "/nowhere/tilefold/__init__.py")
     assert main(["sdk", str(tmp_path / "sdk")]) == 0
     done = start(build(tmp_path / "sdk", PROGRAMS / "acl_every_function.c"))
-    assert done.returncode == 1 and "gave 500000" in done.stdout and "run `tilefold sdk` again" in done.stderr
+    assert done.returncode == 2 and "gave 500000" in done.stdout and "run `tilefold sdk` again" in done.stderr
 
 
 def test_sdk_replaces_only_its_own_files(tmp_path, capsys):
@@ -171,38 +156,51 @@ def test_a_missing_libpython_says_what_to_install(tmp_path, monkeypatch, capsys)
 
 def test_random_arguments_get_a_status_and_never_an_internal_error(sdk):
     done = subprocess.run([sys.executable, PROGRAMS.with_name("fuzz_acl.py"), sdk], capture_output=True, text=True)
-    assert done.returncode == 0 and "internal error" not in done.stderr, done.stderr[-2000:]
+    assert done.returncode == 1 and not re.search("internal error|Traceback", done.stderr), done.stderr[-2000:]
     successes = json.loads(done.stdout)
     assert sum(successes.values()) > 3000
     assert all(count for name, count in successes.items() if re.match("aclmdl|aclCreate|aclrtQuery|aclrtMalloc", name))
 
 
-def test_random_programs_warn_exactly_when_they_read_unwritten_bytes(sdk):
+def test_random_programs_are_reported_exactly_when_they_read_unwritten_bytes(sdk):
     script = PROGRAMS.with_name("fuzz_acl_written.py")
     done = subprocess.run([sys.executable, script, sdk], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert min(map(int, done.stdout.split())) > 100
 
 
-@pytest.mark.parametrize("case", ["replays", "forks", "capture_misuse", "replay_hazards", "additions", "written"])
-def test_framework_calls_give_no_warning(case, sdk):
+@pytest.mark.parametrize(
+    ("case", "status"),
+    [("replays", 1), ("forks", 1), ("capture_misuse", 1), ("replay_hazards", 1), ("additions", 1), ("written", 0)],
+)
+def test_framework_calls_give_no_warning(case, status, sdk):
     done = start(build(sdk, FRAMEWORKS), case, TILEFOLD_STRICT="1")
-    assert (done.returncode, done.stdout) == (0, "passed\n"), done.stderr
+    assert (done.returncode, done.stdout) == (status, "passed\n"), done.stderr
+    assert all("(status " in line for line in done.stderr.splitlines())  # each is a failure that the case expects
 
 
-@pytest.mark.parametrize("case", ["unwritten", "no_init", "list_members"])
+def lines_marked(case):
+    return [str(n) for n, line in enumerate(FRAMEWORKS.read_text().splitlines(), 1) if line.endswith(f"// {case}")]
+
+
+@pytest.mark.parametrize("case", ["no_init", "list_members"])
 def test_warnings_name_each_line_once_and_end_a_strict_program(case, sdk):
-    lines = [str(n) for n, line in enumerate(FRAMEWORKS.read_text().splitlines(), 1) if line.endswith(f"// {case}")]
-    done = start(build(sdk, FRAMEWORKS), case, PATH=os.environ["PATH"])
+    done = start(build(sdk, FRAMEWORKS), case)
     assert (done.returncode, done.stdout) == (0, "passed\n"), done.stderr
-    assert re.findall(r"warning: .*, at acl_frameworks.cpp:(\d+)", done.stderr) == lines
-    assert done.stderr.count("warning") == len(lines) > 0
+    assert re.findall(r"warning: .*, at acl_frameworks.cpp:(\d+)", done.stderr) == lines_marked(case)
+    assert done.stderr.count("warning") == len(lines_marked(case)) > 0
     strict = start(build(sdk, FRAMEWORKS), case, TILEFOLD_STRICT="1")
     assert (strict.returncode, strict.stdout) == (1, "") and "error: " in strict.stderr
 
 
-def test_a_warning_counts_the_unwritten_memory_and_names_the_binary_without_addr2line(sdk):
-    errors = start(build(sdk, FRAMEWORKS), "unwritten").stderr
+def test_faults_name_each_line_once_and_let_the_program_go_on(sdk):
+    done = start(build(sdk, FRAMEWORKS), "unwritten")
+    assert (done.returncode, done.stdout) == (1, "passed\n"), done.stderr
+    assert re.findall(r"error: .*, at acl_frameworks.cpp:(\d+)", done.stderr) == lines_marked("unwritten")
+
+
+def test_a_fault_counts_the_unwritten_memory_and_names_the_binary_without_addr2line(sdk):
+    errors = start(build(sdk, FRAMEWORKS), "unwritten", PATH="/nowhere").stderr
     assert "(1 of 6 elements, the first at byte 23 of the allocation), at acl_frameworks+0x" in errors
 
 
@@ -220,6 +218,7 @@ def test_another_python_in_the_process_is_named(sdk, tmp_path):
     )
     done = start(build(sdk, tmp_path / "host.c", "-lascendcl", "-lruntime", "-lascend_hal", "-rdynamic"))
     assert done.returncode == 0 and "this process has Python 3.9, but" in done.stderr and sys.executable in done.stderr
+    assert start(build(sdk, tmp_path / "host.c"), TILEFOLD_STRICT="1").returncode == 1
 
 
 def test_the_libraries_import_the_tilefold_and_the_packages_that_built_them(tmp_path, monkeypatch):
@@ -232,7 +231,7 @@ def test_the_libraries_import_the_tilefold_and_the_packages_that_built_them(tmp_
     monkeypatch.setattr(sys, "path", ["", str(tmp_path / "installed"), *sys.path, str(tmp_path / "ours")])
     monkeypatch.setattr(tilefold, "__file__", str(tmp_path / "ours/tilefold/__init__.py"))
     (tmp_path / "sdk").mkdir()
-    build_libraries(tmp_path / "sdk/lib64")
+    build_libraries(tmp_path / "sdk")
     (tmp_path / "p.c").write_text("int aclInit(const char *);\nint main(void) { return aclInit(0); }")
     assert start(build(tmp_path / "sdk", tmp_path / "p.c", "-lascendcl")).stdout == "ours from the recorded path\n"
 

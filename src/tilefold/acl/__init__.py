@@ -1,10 +1,21 @@
-"""Ascend's two-phase median operators, on NumPy arrays."""
+"""Ascend's two-phase operators on NumPy arrays, and the record that declares one."""
 
 from tilefold.acl import status as _status
+from tilefold.acl.calls import AclWarning, Stream, aclGetRecentErrMsg, get_workspace_size, launch
+from tilefold.acl.declaration import Kind, Operator, TensorSpec
 from tilefold.acl.functions import (
-    AclWarning,
-    Stream,
-    aclGetRecentErrMsg,
+    aclnnAdd,
+    aclnnAddGetWorkspaceSize,
+    aclnnArgMax,
+    aclnnArgMaxGetWorkspaceSize,
+    aclnnCast,
+    aclnnCastGetWorkspaceSize,
+    aclnnInplaceAdd,
+    aclnnInplaceAddGetWorkspaceSize,
+    aclnnInplaceCopy,
+    aclnnInplaceCopyGetWorkspaceSize,
+    aclnnMean,
+    aclnnMeanGetWorkspaceSize,
     aclnnMedian,
     aclnnMedianDim,
     aclnnMedianDimGetWorkspaceSize,
@@ -13,6 +24,8 @@ from tilefold.acl.functions import (
     aclnnNanMedianDim,
     aclnnNanMedianDimGetWorkspaceSize,
     aclnnNanMedianGetWorkspaceSize,
+    aclnnReduceSum,
+    aclnnReduceSumGetWorkspaceSize,
 )
 
 ACLNN_SUCCESS = _status.SUCCESS
@@ -28,8 +41,23 @@ __all__ = [
     "ACLNN_ERR_RUNTIME_ERROR",
     "ACLNN_SUCCESS",
     "AclWarning",
+    "Kind",
+    "Operator",
     "Stream",
+    "TensorSpec",
     "aclGetRecentErrMsg",
+    "aclnnAdd",
+    "aclnnAddGetWorkspaceSize",
+    "aclnnArgMax",
+    "aclnnArgMaxGetWorkspaceSize",
+    "aclnnCast",
+    "aclnnCastGetWorkspaceSize",
+    "aclnnInplaceAdd",
+    "aclnnInplaceAddGetWorkspaceSize",
+    "aclnnInplaceCopy",
+    "aclnnInplaceCopyGetWorkspaceSize",
+    "aclnnMean",
+    "aclnnMeanGetWorkspaceSize",
     "aclnnMedian",
     "aclnnMedianDim",
     "aclnnMedianDimGetWorkspaceSize",
@@ -38,6 +66,10 @@ __all__ = [
     "aclnnNanMedianDim",
     "aclnnNanMedianDimGetWorkspaceSize",
     "aclnnNanMedianGetWorkspaceSize",
+    "aclnnReduceSum",
+    "aclnnReduceSumGetWorkspaceSize",
+    "get_workspace_size",
+    "launch",
 ]
 
 for _name in __all__:

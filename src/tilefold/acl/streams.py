@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from tilefold.acl.status import Cause, Refusal
+from tilefold.acl.status import Cause, Fault, Refusal, describe
 from tilefold.core.memory import address_of, overlaps
 from tilefold.dtypes import Array
 
@@ -28,6 +28,7 @@ class Use(NamedTuple):
     name: str
     array: Array
     written: bool
+    is_workspace: bool = False  # the bytes that it writes are undefined afterwards
 
     def clashes_with(self, other: "Use") -> bool:
         return (self.written or other.written) and overlaps(self.array, other.array)
@@ -47,6 +48,7 @@ class Mark(NamedTuple):
 
 
 lock = threading.RLock()
+after_each_wait: list[Callable[[], None]] = []  # called under the lock, once the host has waited for some work
 _numbers = count(1)
 _queues: weakref.WeakValueDictionary[int, "Queue"] = weakref.WeakValueDictionary()
 
@@ -90,7 +92,7 @@ class Queue:
     def check_clash(self, use: Use, before: int) -> None:
         for queued, function, ticket in self._pending.get(owner_id(use.array), {}).values():
             if ticket > before and use.clashes_with(queued):
-                raise Refusal(
+                raise Fault(
                     f"{use.name} is still in use: a queued {function} {'writes' if queued.written else 'reads'} it"
                     f" as {queued.name}, and nothing has waited for that; synchronize its stream or an event first",
                     Cause.UNSYNCHRONISED,
@@ -101,7 +103,7 @@ class Queue:
             try:
                 work()
             except BaseException as error:
-                self._failure = Refusal(f"a queued {function} failed: {type(error).__name__}: {error}", Cause.INTERNAL)
+                self._failure = Fault(f"a queued {function} failed: {describe(error)}", Cause.INTERNAL)
 
     def _check_process(self) -> None:
         if os.getpid() != self._process:
@@ -155,5 +157,7 @@ def wait_for(mark: Mark) -> None:
     mark.reached.result()
     with lock:
         failures = [queue.settle(ticket) for number, ticket in mark.clock.items() if (queue := _queues.get(number))]
+        for callback in after_each_wait:
+            callback()
     for failure in filter(None, failures):
         raise failure

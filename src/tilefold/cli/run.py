@@ -3,16 +3,18 @@
 import os
 import re
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tilefold import platforms, strictness
+from tilefold import fault_flag, platforms, processes, strictness
 from tilefold.cli.help import Command
 from tilefold.sdk import toolchain
 
-_OURS_WITH_VALUES = "--platform", "--cores", "--report", "-I", "-D"
+_OURS_WITH_VALUES = "--platform", "--cores", "--report", "--operators", "-I", "-D"
+_OURS_JOINED = "--platform=", "--cores=", "--report=", "--operators=", "-I", "-D"
 _OUR_FLAGS = "--debug", "--help", "-h"
 
 
@@ -31,7 +33,7 @@ class RunCommand(Command):
                 theirs.append(word)
             elif word in _OURS_WITH_VALUES or (word == "--gdb" and not files):
                 ours += [word, next(words, "")]
-            elif word in _OUR_FLAGS or word.startswith(("-I", "-D", "--platform=", "--cores=", "--report=")):
+            elif word in _OUR_FLAGS or word.startswith(_OURS_JOINED):
                 ours.append(word)
             elif not files:  # so after the file's name, --strict, --gdb and --no-race-check are the program's
                 (ours if word.startswith("-") else files).append(word)
@@ -74,6 +76,20 @@ def _refuse(options: dict[str, object], kind: str) -> None:
             raise ValueError(f"{name} is for {kind}; to pass it to yours, put it after --")
 
 
+def _run_script(file: Path, arguments: list[str], debug: bool, report: Path | None) -> int:
+    """A fault in a call to `tilefold.acl` gives status 1, even if the script ignores it."""
+    from tilefold.cli.script import run_script
+
+    with fault_flag.watching() as flag:
+        try:
+            status = run_script(file, arguments, debug, report)
+        except SystemExit as ending:
+            if isinstance(ending.code, str) or not flag.exists():  # Python prints a text, and exits with 1
+                raise
+            return 1
+        return 1 if flag.exists() else status
+
+
 def run(
     file: Annotated[
         Path, typer.Argument(help="A Python script, the first C or C++ source or object, or a built program.")
@@ -89,6 +105,9 @@ def run(
     ] = None,
     includes: Annotated[list[str] | None, typer.Option("-I", metavar="DIR", help="A folder of headers.")] = None,
     defines: Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro.")] = None,
+    operators: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A Python file that declares more aclnn operators.")
+    ] = None,
     debug: Annotated[bool, typer.Option("--debug", help="Give tiles real values, for print and breakpoint.")] = False,
     report: Annotated[Path | None, typer.Option(help="Write an .html page on tile launches and any fault.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Make every warning an error. Put it before FILE.")] = False,
@@ -104,18 +123,17 @@ def run(
     strictness.is_strict()  # a bad value shows now, not at the first warning
     # Imported late, so that no command loads what it does not use.
     if _is_script(file, sources or []):
-        from tilefold.cli.script import run_script
-
-        _refuse({"--cores": cores, "-I": includes, "-D": defines}, "C and C++ programs")
+        _refuse({"--cores": cores, "-I": includes, "-D": defines, "--operators": operators}, "C and C++ programs")
         _refuse({"--gdb": gdb is not None, "--no-race-check": no_race_check}, "DSP programs")
         if platform is not None:
             os.environ[platforms.VARIABLE] = platforms.choose(platform).name
-        return run_script(file, arguments or [], debug, report)
+        return _run_script(file, arguments or [], debug, report)
 
     if sys.platform != "linux":
         raise OSError(f"cannot run {file}: C and C++ programs need Linux; use tilefold.dsp or tilefold.acl from Python")
 
     from tilefold.sdk import program
+    from tilefold.sdk.acl import running as on_ascend
 
     _refuse({"--debug": debug, "--report": report}, "Python scripts")
     if "" in (*(includes or ()), *(defines or ())):
@@ -130,4 +148,8 @@ def run(
     wanted = program.Program([file, *(sources or ())], flags, arguments or [], gdb, not no_race_check)
     if wanted.is_built and flags:
         raise ValueError(f"{file} is already built, so -I and -D cannot apply")
-    return program.run(wanted, chosen, mask)
+    if isinstance(chosen, platforms.Dsp):
+        _refuse({"--operators": operators}, "aclnn programs")
+        return program.run(wanted, chosen, mask)
+    with processes.clean_up_when_terminated(), tempfile.TemporaryDirectory(prefix="tilefold-") as folder:
+        return on_ascend.run(wanted, Path(folder), chosen, operators or ())

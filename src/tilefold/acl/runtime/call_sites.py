@@ -1,17 +1,18 @@
 """Where in the program the current acl call was made."""
 
 import ctypes
-import inspect
 import os
 from functools import cache
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from tilefold.acl.calls import script_line
 from tilefold.source_lines import source_line
 
 _libc = ctypes.CDLL(None)
 _OUR_LIBRARIES = "libascendcl.so", "libnnopbase.so", "libopapi.so"
+_SYSTEM_LIBRARIES = "libc.so", "libstdc++.so", "libc++.so"
 _MAX_FRAMES = 128
 _RTLD_DL_LINKMAP = 2
 
@@ -26,11 +27,16 @@ class _Frame(NamedTuple):
 
 
 @cache
+def program() -> str:
+    return os.path.realpath("/proc/self/exe")
+
+
+@cache
 def _frame(return_address: int) -> _Frame:
     symbol, loaded = (ctypes.c_void_p * 4)(), ctypes.POINTER(_LinkMap)()
     if not _libc.dladdr1(ctypes.c_void_p(return_address), symbol, ctypes.byref(loaded), _RTLD_DL_LINKMAP):
         return _Frame("", return_address)
-    binary = os.path.abspath(os.fsdecode(loaded[0].path)) if loaded[0].path else os.path.realpath("/proc/self/exe")
+    binary = os.path.abspath(os.fsdecode(loaded[0].path)) if loaded[0].path else program()
     return _Frame(binary, return_address - 1 - loaded[0].bias)
 
 
@@ -56,16 +62,28 @@ def _is_ours(frame: _Frame) -> bool:
     return os.path.basename(frame.binary) in _OUR_LIBRARIES
 
 
-def _script_line() -> str:
-    frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").startswith("tilefold."):
-        frame = frame.f_back
-    return f" at {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
+def _is_systems(frame: _Frame) -> bool:
+    return os.path.basename(frame.binary).startswith(_SYSTEM_LIBRARIES)
+
+
+def _stack_above_our_libraries() -> list[int]:
+    addresses = (ctypes.c_size_t * _MAX_FRAMES)()
+    depth = _libc.backtrace(addresses, _MAX_FRAMES)
+    from_our_libraries = dropwhile(lambda address: not _is_ours(_frame(address)), addresses[:depth])
+    return list(dropwhile(lambda address: _is_ours(_frame(address)), from_our_libraries))
+
+
+def _site_of(return_addresses: list[int]) -> CallSite:
+    callers = list(dropwhile(lambda frame: _is_ours(frame) or _is_systems(frame), map(_frame, return_addresses)))
+    return CallSite(tuple(takewhile(lambda frame: frame.binary == callers[0].binary, callers)), script_line())
 
 
 def current() -> CallSite:
-    addresses = (ctypes.c_size_t * _MAX_FRAMES)()
-    depth = _libc.backtrace(addresses, _MAX_FRAMES)
-    from_our_libraries = dropwhile(lambda frame: not _is_ours(frame), map(_frame, addresses[:depth]))
-    callers = list(dropwhile(_is_ours, from_our_libraries))
-    return CallSite(tuple(takewhile(lambda frame: frame.binary == callers[0].binary, callers)), _script_line())
+    return _site_of(_stack_above_our_libraries())
+
+
+def interrupted() -> CallSite:
+    """Return the place where the signal that is being handled arose."""
+    # The first frame returns from the handler. The second is at the instruction itself, not after a call.
+    stack = _stack_above_our_libraries()[1:]
+    return _site_of([stack[0] + 1, *stack[1:]] if stack else [])

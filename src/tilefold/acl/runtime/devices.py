@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cache
 
-from tilefold.acl.medians import current_product
-from tilefold.acl.runtime import pointers, warnings
+from tilefold.acl.products import current_product
+from tilefold.acl.runtime import findings, pointers
 from tilefold.acl.runtime.allocations import DEVICE
 from tilefold.acl.runtime.captures import Stream
 from tilefold.acl.runtime.handles import Handles
@@ -87,17 +87,15 @@ def _destroy(*handles: int) -> None:
 
 
 def check_config_path(path: int) -> None:
-    if path:
-        pointers.check_host("configPath", path, 1)
-        name = os.fsdecode(ctypes.string_at(path))
-        if name and not os.path.isfile(name):
-            raise Refusal(f"configPath {name!r} is not a file; pass NULL for none")
+    name = pointers.string_at("configPath", path) if path else ""
+    if name and not os.path.isfile(name):
+        raise Refusal(f"configPath {name!r} is not a file; pass NULL for none")
 
 
 def _initialise() -> None:
     # Report a bad environment variable now, not at its first use.
     current_product()
-    warnings.is_strict()
+    findings.is_strict()
     _state.initialised = True
 
 
@@ -135,7 +133,7 @@ def aclrtSetDevice(caller: Caller, device: int) -> None:
         _check_device(device)
         if not _state.initialised:
             _initialise()
-            warnings.warn("aclrtSetDevice", "the runtime is not initialised; call aclInit first")
+            findings.warn("aclrtSetDevice", "the runtime is not initialised; call aclInit first")
         if not _state.times_set:
             _state.primary = _contexts.add(_Context())
         _state.times_set += 1
@@ -156,6 +154,17 @@ def aclrtGetDevice(caller: Caller, device: int) -> None:
     out = pointers.at("deviceId", device, ctypes.c_int32)
     context_of(caller)
     out.value = 0
+
+
+def aclrtDeviceCanAccessPeer(caller: Caller, can_access: int, device: int, peer: int) -> None:
+    out = pointers.at("canAccessPeer", can_access, ctypes.c_int32)
+    _check_device(device)
+    out.value = 0
+
+
+def aclrtDeviceEnablePeerAccess(caller: Caller, peer: int, flags: int) -> None:
+    context_of(caller)
+    raise Refusal(f"device {pointers.signed(peer)} is not a peer; the only device is 0", Cause.BAD_DEVICE)
 
 
 def aclrtSynchronizeDevice(caller: Caller) -> None:

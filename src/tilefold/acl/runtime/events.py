@@ -8,7 +8,7 @@ from tilefold.acl.runtime.captures import Event, Record
 from tilefold.acl.runtime.devices import check_initialised, context_of, stream_of
 from tilefold.acl.runtime.handles import Handles
 from tilefold.acl.runtime.pointers import Caller
-from tilefold.acl.status import Cause, Refusal
+from tilefold.acl.status import Cause, Fault, Refusal
 
 _events: Handles[Event] = Handles("aclrtEvent")
 
@@ -55,9 +55,9 @@ def _timestamp(name: str, event: int) -> float:
     if record is None:
         raise Refusal(f"{name} has not been recorded")
     if record.queue.awaited < record.mark.clock[record.queue.number]:
-        raise Refusal(f"nothing has waited for {name}; synchronize it or its stream first", Cause.UNSYNCHRONISED)
+        raise Fault(f"nothing has waited for {name}; synchronize it or its stream first", Cause.UNSYNCHRONISED)
     if not record.timestamps:
-        raise Refusal(f"the work before {name} failed", Cause.INTERNAL)
+        raise Fault(f"the work before {name} failed", Cause.INTERNAL)
     return record.timestamps[0]
 
 

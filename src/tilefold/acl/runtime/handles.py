@@ -3,9 +3,9 @@
 from itertools import count
 from typing import Generic, TypeVar
 
+from tilefold.acl.runtime.findings import warn
 from tilefold.acl.runtime.pointers import check_not_null
-from tilefold.acl.runtime.warnings import warn
-from tilefold.acl.status import Refusal
+from tilefold.acl.status import Fault
 
 T = TypeVar("T")
 
@@ -29,9 +29,9 @@ class Handles(Generic[T]):
     def _found(self, name: str, handle: int, value: T | None) -> T:
         check_not_null(name, handle)
         if value is None and handle >> 52 == self._tag:
-            raise Refusal(f"{name} was already {self._removal}")
+            raise Fault(f"{name} was already {self._removal}")
         if value is None:
-            raise Refusal(f"{name} is {handle:#x}, which is not an {self._kind}")
+            raise Fault(f"{name} is {handle:#x}, which is not an {self._kind}")
         return value
 
     def get(self, name: str, handle: int) -> T:

@@ -13,7 +13,7 @@ from tilefold.acl.runtime.devices import check_initialised, stream_of
 from tilefold.acl.runtime.handles import Handles
 from tilefold.acl.runtime.pointers import Caller
 from tilefold.acl.runtime.tasks import Task
-from tilefold.acl.status import Cause, Refusal
+from tilefold.acl.status import Cause, Fault, Refusal
 
 _GLOBAL, _THREAD_LOCAL, _RELAXED = range(3)
 
@@ -23,7 +23,7 @@ def _naming_call_site(task: Task) -> Iterator[None]:
     try:
         yield
     except Refusal as error:
-        raise Refusal(f"in the {task.function} captured{task.captured}, {error}", error.cause) from None
+        raise type(error)(f"in the {task.function} captured{task.captured}, {error}", error.cause) from None
 
 
 def _unordered_pairs(steps: list[Step]) -> Iterator[tuple[Task, Task]]:
@@ -56,7 +56,7 @@ class _Model:
 
     def _check(self, clock: streams.Clock) -> None:
         if self._race:
-            raise Refusal(self._race, Cause.UNSYNCHRONISED)
+            raise Fault(self._race, Cause.UNSYNCHRONISED)
         for step in self._steps:
             if isinstance(step, TaskStep):
                 with _naming_call_site(step.task):

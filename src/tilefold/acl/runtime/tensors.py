@@ -6,38 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tilefold.acl.medians import Described
-from tilefold.acl.runtime import pointers
+from tilefold.acl.declaration import TensorSpec
+from tilefold.acl.runtime import call_sites, pointers
 from tilefold.acl.runtime.allocations import DEVICE
+from tilefold.acl.runtime.data_types import TYPES, dtype_of
 from tilefold.acl.runtime.handles import Handles
 from tilefold.acl.runtime.pointers import Caller
-from tilefold.acl.status import Cause, Refusal
-from tilefold.dtypes import BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Array, bfloat16
+from tilefold.acl.status import Cause, Fault, Refusal
+from tilefold.dtypes import Array
 
-_TYPES = {
-    0: F32,
-    1: F16,
-    2: I8,
-    3: I32,
-    4: U8,
-    6: I16,
-    7: U16,
-    8: U32,
-    9: I64,
-    10: U64,
-    11: F64,
-    12: BOOL,
-    27: bfloat16(),
-}
-# Types that descriptors accept and the operators refuse, with the least size of one value in bytes.
-_OTHER_TYPES = {
-    13: ("ACL_STRING", 1),
-    16: ("ACL_COMPLEX64", 8),
-    17: ("ACL_COMPLEX128", 16),
-    29: ("ACL_INT4", 1),
-    30: ("ACL_UINT1", 1),
-    33: ("ACL_COMPLEX32", 4),
-}
 # Formats that are treated as ND: the strides alone give the layout.
 _PLAIN_FORMATS = {2: "ND", 35: "NC", 47: "NCL", 0: "NCHW", 1: "NHWC", 16: "HWCN", 30: "NCDHW", 27: "NDHWC"}
 _MAX_DESCRIPTOR_RANK = 64
@@ -51,45 +28,57 @@ class Tensor(NamedTuple):
     data_type: int
     format: int
     data: int
+    overrun: str | None = None  # says how the view reaches past its declared storage, which is a fault once it is used
 
-    def described(self, name: str) -> Described:
-        if self.data_type not in _TYPES:
-            label = _OTHER_TYPES[self.data_type][0] if self.data_type in _OTHER_TYPES else self.data_type
-            raise Refusal(f"{name} has data type {label}, which no median supports")
+    def spec(self, name: str) -> TensorSpec:
+        dtype = dtype_of(name, self.data_type)
         if self.format not in _PLAIN_FORMATS:
             raise Refusal(f"{name} has format {self.format}; it must be one of {', '.join(_PLAIN_FORMATS.values())}")
-        return Described(self.shape, _TYPES[self.data_type])
+        return TensorSpec(self.shape, dtype)
+
+    @property
+    def layout(self) -> str:
+        return f"shape {self.shape}, strides {self.strides}, offset {self.offset}"
+
+    def span(self) -> tuple[int, int]:
+        """Return the lowest element that the view reaches from its data pointer, and one past the highest."""
+        reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        low = self.offset + sum(reach for reach in reaches if reach < 0)
+        high = self.offset + sum(reach for reach in reaches if reach > 0) + 1
+        return low, high
 
     def array(self, name: str) -> Array:
         """A view of the device's memory."""
-        dtype = _TYPES[self.data_type]
+        dtype = TYPES[self.data_type]
         if 0 in self.shape:
             return np.empty(self.shape, dtype)
         start, block = DEVICE.find(f"{name}'s data", self.data)
         if self.data % dtype.itemsize:
-            raise Refusal(f"{name}'s data is {self.data:#x}, which is not aligned to its type's {dtype.itemsize} bytes")
+            raise Fault(f"{name}'s data is {self.data:#x}, which is not aligned to its type's {dtype.itemsize} bytes")
+        low, high = (self.data - start + element * dtype.itemsize for element in self.span())
+        if low < 0 or high > block.size:
+            raise Fault(
+                f"{name} ({self.layout}) runs past its allocation: it spans bytes {low} to {high} of {block.size}"
+            )
         first = self.data - start + self.offset * dtype.itemsize
         strides = [stride * dtype.itemsize * (size > 1) for size, stride in zip(self.shape, self.strides, strict=True)]
-        reaches = [(size - 1) * stride for size, stride in zip(self.shape, strides, strict=True)]
-        low = first + sum(reach for reach in reaches if reach < 0)
-        high = first + sum(reach for reach in reaches if reach > 0) + dtype.itemsize
-        if low < 0 or high > block.size:
-            raise Refusal(
-                f"{name} (shape {self.shape}, strides {self.strides}, offset {self.offset}) runs past its allocation:"
-                f" it spans bytes {low} to {high} of {block.size}"
-            )
         return np.ndarray(self.shape, dtype, block, first, strides)
 
 
 TENSORS: Handles[Tensor] = Handles("aclTensor")
 
 
-def element_size(data_type: int) -> int:
-    if data_type in _TYPES:
-        return _TYPES[data_type].itemsize
-    if data_type in _OTHER_TYPES:
-        return _OTHER_TYPES[data_type][1]
-    raise Refusal(f"dataType is {ctypes.c_int(data_type).value}, which is not a defined aclDataType")
+def _overrun_of(tensor: Tensor, storage: tuple[int, ...]) -> str | None:
+    """A storage shape that is null, or has no dimensions, declares nothing."""
+    if not storage or 0 in tensor.shape:
+        return None
+    low, high = tensor.span()
+    if low >= 0 and high <= math.prod(storage):
+        return None
+    return (
+        f"({tensor.layout}, created{call_sites.current()}) reaches past its storage shape {storage}:"
+        f" it spans elements {low} to {high} of {math.prod(storage)}; strides and offsets count elements, not bytes"
+    )
 
 
 def _read_int64s(name: str, address: int, count: int) -> tuple[int, ...]:
@@ -112,13 +101,12 @@ def aclCreateTensor(
     data: int,
 ) -> None:
     shape = _read_int64s("viewDims", dims, rank)
-    if storage_dims:
-        _read_int64s("storageDims", storage_dims, storage_rank)
+    storage = _read_int64s("storageDims", storage_dims, storage_rank) if storage_dims else ()
     if min(shape, default=0) < 0 or math.prod(filter(None, shape)) >> 59:
         raise Refusal(f"viewDims is {shape}; no size may be negative, and their product must fit a size_t")
     steps = _read_int64s("strides", strides, rank) if strides else tuple(math.prod(shape[i + 1 :]) for i in range(rank))
     described = Tensor(shape, steps, pointers.signed(offset), data_type, layout, data)
-    pointers.at("tensor", tensor).value = TENSORS.add(described)
+    pointers.at("tensor", tensor).value = TENSORS.add(described._replace(overrun=_overrun_of(described, storage)))
 
 
 def aclGetViewShape(caller: Caller, tensor: int, dims: int, rank: int, allocate: int) -> None:

@@ -4,16 +4,17 @@ from functools import partial
 
 import numpy as np
 
-from tilefold.acl.runtime import pointers
-from tilefold.acl.runtime.allocations import DEVICE, HOST
+from tilefold.acl.runtime import address_space, pinned, pointers
+from tilefold.acl.runtime.allocations import CAPACITY, DEVICE, HOST
 from tilefold.acl.runtime.devices import check_initialised, context_of, stream_of
 from tilefold.acl.runtime.pointers import Caller
 from tilefold.acl.runtime.tasks import Task
-from tilefold.acl.status import Refusal
+from tilefold.acl.status import Fault, Refusal
 from tilefold.acl.streams import Use
 from tilefold.dtypes import Array
 
 _POLICIES = 3
+_DDR_MEM, _HBM_MEM = 0, 1
 _TO_DEVICE, _FROM_DEVICE, _MEMCPY_DEFAULT = 1, 2, 4  # the first two are bits of the other kinds
 
 
@@ -31,7 +32,9 @@ aclrtMallocAlign32 = aclrtMalloc
 def aclrtMallocHost(caller: Caller, pointer: int, size: int) -> None:
     context_of(caller)
     out = pointers.at("hostPtr", pointer)
-    out.value = HOST.allocate(size)
+    address = HOST.allocate(size)
+    pinned.guard_end(address, size)
+    out.value = address
 
 
 def aclrtFree(caller: Caller, pointer: int) -> None:
@@ -44,6 +47,16 @@ def aclrtFreeHost(caller: Caller, pointer: int) -> None:
     HOST.free(pointer)
 
 
+def aclrtGetMemInfo(caller: Caller, attribute: int, free: int, total: int) -> None:
+    free_out = pointers.at("free", free)
+    total_out = pointers.at("total", total)
+    context_of(caller)
+    if attribute not in (_DDR_MEM, _HBM_MEM):
+        raise Refusal(f"attr is {attribute}; use ACL_HBM_MEM or ACL_DDR_MEM")
+    free_out.value = max(CAPACITY - DEVICE.bytes_in_use(), 0)
+    total_out.value = CAPACITY
+
+
 def _check_capacity(capacity: int, count: int) -> None:
     if count > capacity:
         raise Refusal(f"count is {count} bytes, past the destination's capacity of {capacity}")
@@ -51,12 +64,12 @@ def _check_capacity(capacity: int, count: int) -> None:
 
 def _is_pageable(address: int) -> bool:
     """Whether this is ordinary host memory, which the program may reuse as soon as a call returns."""
-    return address not in pointers.device_addresses and not HOST.block_containing(address)
+    return address not in address_space.device and address not in address_space.pinned
 
 
 def _copy_operands(target: int, capacity: int, origin: int, count: int, kind: int) -> tuple[Array, Array]:
     if kind == _MEMCPY_DEFAULT:
-        kind = _TO_DEVICE * (target in pointers.device_addresses) | _FROM_DEVICE * (origin in pointers.device_addresses)
+        kind = _TO_DEVICE * (target in address_space.device) | _FROM_DEVICE * (origin in address_space.device)
     elif kind > _MEMCPY_DEFAULT:
         raise Refusal(f"kind is {kind}; it must be an aclrtMemcpyKind, from 0 to 4")
     _check_capacity(capacity, count)
@@ -65,7 +78,7 @@ def _copy_operands(target: int, capacity: int, origin: int, count: int, kind: in
     destination = (DEVICE if kind & _TO_DEVICE else HOST).bytes_at("dst", target, count)
     source = (DEVICE if kind & _FROM_DEVICE else HOST).bytes_at("src", origin, count)
     if 0 < abs(target - origin) < count:
-        raise Refusal("src and dst overlap")
+        raise Fault("src and dst overlap")
     return destination, source
 
 
@@ -98,7 +111,7 @@ def _fill(function: str, pointer: int, capacity: int, value: int, count: int) ->
     _check_capacity(capacity, count)
     if count == 0:
         return Task(function, lambda: None, [])
-    destination = (DEVICE if pointer in pointers.device_addresses else HOST).bytes_at("ptr", pointer, count)
+    destination = (DEVICE if pointer in address_space.device else HOST).bytes_at("ptr", pointer, count)
     work, uses = partial(destination.fill, value & 0xFF), [Use("ptr", destination, True)]
     return Task(function, work, [], pageable=uses) if _is_pageable(pointer) else Task(function, work, uses)
 

@@ -4,12 +4,14 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "acl/acl.h"
 #include "forward.h"
 #include "installation.h"
+#include "internal.h"
 
 /* Python forgets a foreign thread between calls, so its state lives here. Mirrored in acl/runtime/pointers.py. */
 typedef struct {
@@ -26,28 +28,29 @@ static __thread Caller caller;
 static void (*entry)(const char *function, const int64_t *words, Caller *caller);
 static char start_failure[900];
 
-/* Device pointers lie in a range that is reserved but inaccessible. Their data is kept elsewhere. */
-static char *device_start;
-static size_t device_size = (size_t)1 << 42;
+static const int *failed_process; /* in acl/runtime/findings.py */
+
+/* Device and pinned pointers lie in a reserved range, which acl/runtime/address_space.py divides. */
+static char *reserved_start;
+static size_t reserved_size = (size_t)1 << 43;
 static struct sigaction previous_handler;
 
-static void explain_fault(int signal_number, siginfo_t *info, void *context) {
-    static const char text[] = "tilefold: host code read or wrote device memory; use aclrtMemcpy\n";
+static void explain_crash(int signal_number, siginfo_t *info, void *context) {
     (void)context;
-    if ((size_t)((char *)info->si_addr - device_start) < device_size) {
-        ssize_t ignored = write(STDERR_FILENO, text, sizeof text - 1);
-        (void)ignored;
-    }
-    sigaction(signal_number, &previous_handler, NULL); /* a fault repeats on return, and goes there */
-    if (info->si_code <= 0) raise(signal_number);
+    int is_access = info->si_code > 0; /* and not a signal that was sent */
+    /* The program's own instruction raised this signal, so Python is in a state to be called. It does not return. */
+    if (is_access && entry && (size_t)((char *)info->si_addr - reserved_start) < reserved_size)
+        tilefold_forward("crash", 0, (const int64_t[]){W(info->si_addr)});
+    sigaction(signal_number, &previous_handler, NULL); /* a bad access repeats on return, and goes there */
+    if (!is_access) raise(signal_number);
 }
 
-static void reserve_device_addresses(void) {
-    for (; device_size; device_size /= 16) {
-        device_start = mmap(NULL, device_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (device_start != MAP_FAILED) break;
+static void reserve_addresses(void) {
+    for (; reserved_size; reserved_size /= 16) {
+        reserved_start = mmap(NULL, reserved_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (reserved_start != MAP_FAILED) break;
     }
-    struct sigaction action = {.sa_sigaction = explain_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = explain_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigaction(SIGSEGV, &action, &previous_handler);
 }
 
@@ -97,15 +100,21 @@ static int start_interpreter(void) {
     return 1;
 }
 
+static void *address_named(PyObject *names, const char *name) {
+    return PyLong_AsVoidPtr(PyDict_GetItemString(names, name));
+}
+
 static void connect_to_tilefold(int is_embedded) {
     PyGILState_STATE lock = PyGILState_Ensure();
-    PyObject *names = Py_BuildValue("{sisKsK}", "is_embedded", is_embedded, "start", (unsigned long long)device_start,
-                                    "size", (unsigned long long)device_size);
+    PyObject *names = Py_BuildValue("{sisKsK}", "is_embedded", is_embedded, "start", (unsigned long long)reserved_start,
+                                    "size", (unsigned long long)reserved_size);
     PyObject *done = names ? PyRun_String(BOOTSTRAP, Py_file_input, names, names) : NULL;
     if (done) {
-        *(void **)&entry = PyLong_AsVoidPtr(PyDict_GetItemString(names, "entry"));
+        failed_process = address_named(names, "failed_process");
+        tilefold_watch_pinned(address_named(names, "pinned"), address_named(names, "shadow"));
+        *(void **)&entry = address_named(names, "entry");
     } else {
-        fail_to_start("importing tilefold failed");
+        fail_to_start("importing tilefold or its operators failed");
         PyErr_PrintEx(0);
     }
     Py_XDECREF(done);
@@ -122,11 +131,17 @@ static void finish(void) {
 
 static void start(void) {
     if (!has_our_python()) return;
-    reserve_device_addresses();
+    reserve_addresses();
     int is_embedded = !Py_IsInitialized();
     if (!is_embedded || start_interpreter()) connect_to_tilefold(is_embedded);
     starter = getpid();
     if (entry) atexit(finish);
+}
+
+/* Python normally reads this variable, in strictness.py. This is for when it could not start. */
+static int is_strict(void) {
+    const char *text = getenv("TILEFOLD_STRICT");
+    return text && (!strcmp(text, "1") || !strcasecmp(text, "true") || !strcasecmp(text, "yes") || !strcasecmp(text, "on"));
 }
 
 int tilefold_forward(const char *function, int failure, const int64_t *words) {
@@ -139,9 +154,11 @@ int tilefold_forward(const char *function, int failure, const int64_t *words) {
     caller.status = failure;
     if (entry) {
         entry(function, words, &caller);
+        if (*failed_process) tilefold_fail_at_end(*failed_process);
     } else {
         snprintf(caller.message, sizeof caller.message, "%s: %s", function, start_failure);
         fprintf(stderr, "tilefold: %s\n", caller.message);
+        if (is_strict()) tilefold_fail_at_end(getpid());
     }
     if (__lsan_enable) __lsan_enable();
     fesetenv(&programs);

@@ -11,11 +11,22 @@ const char *aclrtGetSocName(void) {
     return name;
 }
 
+size_t aclDataTypeSize(aclDataType dataType) {
+    uint64_t size = 0;
+    ACL(W(&size), dataType);
+    return size;
+}
+
 aclError aclrtSetDevice(int32_t deviceId) { return ACL(deviceId); }
 aclError aclrtResetDevice(int32_t deviceId) { return ACL(deviceId); }
 aclError aclrtGetDevice(int32_t *deviceId) { return ACL(W(deviceId)); }
 aclError aclrtGetDeviceCount(uint32_t *count) { return ACL(W(count)); }
 aclError aclrtSynchronizeDevice(void) { return ACL(0); }
+
+aclError aclrtDeviceCanAccessPeer(int32_t *canAccessPeer, int32_t deviceId, int32_t peerDeviceId) {
+    return ACL(W(canAccessPeer), deviceId, peerDeviceId);
+}
+aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags) { return ACL(peerDeviceId, flags); }
 
 aclError aclrtCreateContext(aclrtContext *context, int32_t deviceId) { return ACL(W(context), deviceId); }
 aclError aclrtSetCurrentContext(aclrtContext context) { return ACL(W(context)); }
@@ -49,6 +60,7 @@ aclError aclrtMallocAlign32(void **devPtr, size_t size, aclrtMemMallocPolicy pol
 aclError aclrtMallocHost(void **hostPtr, size_t size) { return ACL(W(hostPtr), size); }
 aclError aclrtFree(void *devPtr) { return ACL(W(devPtr)); }
 aclError aclrtFreeHost(void *hostPtr) { return ACL(W(hostPtr)); }
+aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t *free, size_t *total) { return ACL(attr, W(free), W(total)); }
 
 aclError aclrtMemcpy(void *dst, size_t capacity, const void *src, size_t count, aclrtMemcpyKind kind) {
     return ACL(W(dst), capacity, W(src), count, kind);

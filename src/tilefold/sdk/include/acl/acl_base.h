@@ -67,6 +67,9 @@ typedef enum aclFormat {
     ACL_FORMAT_NCL = 47
 } aclFormat;
 
+/* The bytes of one element, rounded up. It is 0 for ACL_STRING and for a value that names no type. */
+size_t aclDataTypeSize(aclDataType dataType);
+
 /* The product's name, or NULL if TILEFOLD_PLATFORM names none. */
 const char *aclrtGetSocName(void);
 

@@ -26,7 +26,8 @@ typedef struct aclOpExecutor aclOpExecutor;
 #define ACLNN_ERR_RUNTIME_ERROR 361001
 #define ACLNN_ERR_INNER 561000
 
-/* Copies its arrays. Strides and offset count elements; NULL strides mean contiguous. Returns NULL on failure. */
+/* Copies its arrays. Strides and offset count elements; NULL strides mean contiguous. Returns NULL on failure.
+ * The view must lie within the storage shape, unless that is NULL or has no dimensions. */
 aclTensor *aclCreateTensor(const int64_t *viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t *strides,
                            int64_t offset, aclFormat format, const int64_t *storageDims, uint64_t storageDimsNum,
                            void *data);
@@ -51,7 +52,7 @@ aclnnStatus aclDestroyTensorList(const aclTensorList *list);
 /* Free *viewDims with delete[] in C++, or with free in C. */
 aclnnStatus aclGetViewShape(const aclTensor *tensor, int64_t **viewDims, uint64_t *viewDimsNum);
 
-/* A launch consumes its executor unless this was called. The index counts inputs first, then outputs. */
+/* A launch consumes its executor unless this was called. The index counts the tensors in the order of the arguments. */
 aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor);
 aclnnStatus aclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *address);
 aclnnStatus AclSetTensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *address);
