@@ -1,6 +1,6 @@
 """The table of planted bugs in programs/dsp_twins.c. Run it to count misses and false alarms.
 
-    python tests/vendors/dsp_twins.py RUNS COMPILER...
+python tests/vendors/dsp_twins.py RUNS COMPILER...
 """
 
 import re
@@ -76,7 +76,9 @@ def measure(runs, compilers):
                             print(compiler, options, case, judge.__name__, problem)
         version = subprocess.check_output([compiler, "-dumpversion"], text=True).strip()
         total = len(cases_for(compiler)) * len(OPTIONS) * runs
-        print(f"{compiler} {version}: {counts[false_alarm]} false alarms and {counts[miss]} misses, each in {total} runs")
+        print(
+            f"{compiler} {version}: {counts[false_alarm]} false alarms and {counts[miss]} misses, each in {total} runs"
+        )
 
 
 if __name__ == "__main__":

@@ -34,8 +34,12 @@ static void begin(int written) {
     aclrtSynchronizeDevice(), aclrtCreateEvent(e), aclrtCreateEvent(e + 1), aclrtMallocHost((void **)&p, 48);
     aclrtMalloc((void **)&d, 1024, ACL_MEM_MALLOC_HUGE_FIRST), aclrtMemset(d, 1024, 0, written);
 }
-int main(void) {
+"""
+MAIN = """\
+int main(void) {{
     aclInit(0), aclrtSetDevice(0), aclrtCreateStream(s), aclrtCreateStream(s + 1);
+    {calls}
+}}
 """
 
 
@@ -132,10 +136,10 @@ def measure(programs, seed):
     rng = random.Random(seed)
     lines = PRELUDE.splitlines()
     faults = set()
-    for _ in range(programs):
+    for number in range(programs):
         written = rng.choice([DEVICE_BYTES, DEVICE_BYTES, 490])
         model = Model(rng, written)
-        lines.append(f"begin({written});")
+        lines.append(f"__attribute__((noinline)) void program{number}(void) {{ begin({written});")
         steps = [model.synchronisation, model.host_access, model.copy, model.launch]
         for step in rng.choices(steps, weights=[4, 3, 4, 1], k=MOST_STEPS):
             line, is_fault = step()
@@ -143,15 +147,17 @@ def measure(programs, seed):
             if is_fault:
                 faults.add(len(lines))
                 break
+        lines.append("}")
+    calls = " ".join(f"program{number}();" for number in range(programs))
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "random.c")
-        source.write_text("\n".join([*lines, "}"]))
+        source.write_text("\n".join([*lines, MAIN.format(calls=calls)]))
         done = subprocess.run([sys.executable, "-m", "tilefold", "run", source], capture_output=True, text=True)
     assert done.returncode == 1 and "warning" not in done.stderr, done.stderr[-2000:]
     reported = set(map(int, re.findall(r", at random\.c:(\d+)$", done.stderr, re.MULTILINE)))
-    sound_lines = len(lines) - len(PRELUDE.splitlines()) - programs - len(faults)
+    sound_lines = len(lines) - len(PRELUDE.splitlines()) - 2 * programs - len(faults)
     return Outcome(len(faults), len(faults - reported), sound_lines, len(reported - faults))
 
 
 if __name__ == "__main__":
-    print(measure(int(sys.argv[1]) if sys.argv[1:] else 1000, int(sys.argv[2]) if sys.argv[2:] else 0))
+    print(measure(int(sys.argv[1]) if sys.argv[1:] else 500, int(sys.argv[2]) if sys.argv[2:] else 0))

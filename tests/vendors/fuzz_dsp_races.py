@@ -1,6 +1,6 @@
 """Random programs for dsp_script.c, each with the verdict of a plain model. Run it to count misses and false alarms.
 
-    python tests/vendors/fuzz_dsp_races.py PROGRAMS
+python tests/vendors/fuzz_dsp_races.py PROGRAMS
 """
 
 import random

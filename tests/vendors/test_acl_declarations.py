@@ -111,6 +111,12 @@ def test_an_operator_that_raises_fails_a_program_that_never_waits(tmp_path_facto
 
 
 @linux_only
+def test_queued_work_ends_before_any_exit_handler_runs(tmp_path_factory):
+    done = start(build(shared_sdk(tmp_path_factory), PROGRAMS / "acl_operators.cpp"), "exit_while_busy")
+    assert (done.returncode, done.stderr) == (0, "computed\nexiting\n")
+
+
+@linux_only
 def test_libraries_refuse_an_operator_whose_parameters_have_changed(tmp_path):
     operators, source = tmp_path / "ops.py", tmp_path / "p.c"
     operators.write_text(f"{IMPORTS}A = {NEGATION}")

@@ -139,6 +139,13 @@ class Queue:
         if last:
             wait_for(last)
 
+    def drain(self) -> None:
+        """Block until the work so far has ended. Unlike `synchronize`, this orders nothing."""
+        with lock:
+            last = self._unfinished[-1] if self._unfinished else None
+        if last and os.getpid() == self._process:
+            last.result()
+
     def settle(self, ticket: int) -> Refusal | None:
         """The host has waited for this many tasks. Gives any failure among them, once the queue is free of it."""
         self.awaited = max(self.awaited, ticket)

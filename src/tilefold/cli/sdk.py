@@ -19,7 +19,7 @@ def sdk(
     """Write the DSP and aclnn headers, libraries and a CMake package for your own C or C++ build. Linux only."""
     from tilefold.sdk import instrumentation, package
     from tilefold.sdk.acl.libraries import LIBRARIES
-    from tilefold.sdk.dsp.library import NAME
+    from tilefold.sdk.dsp.library import build_command
 
     if dsp_only and operators:
         raise ValueError("--operators adds to the acl libraries, which --dsp-only leaves out")
@@ -29,7 +29,7 @@ def sdk(
     checks = " ".join(f"@{root}/lib64/{name}" for name in flag_files)
     cmake = f"  cmake -DCMAKE_PREFIX_PATH={root} ..., with find_package(tilefold) and the target"
     print("Build a DSP program with one of these, then start it with `tilefold run --platform NAME ./program`:")
-    print(f"  cc -g main.c -I{root}/include -L{root}/lib64 -l{NAME} -o program")
+    print(f"  {build_command(folder)}")
     print(f"{cmake} tilefold::dsp")
     if not dsp_only:
         print("Build an aclnn program with one of:")

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tilefold.sdk import instrumentation
 from tilefold.sdk.acl.libraries import build_libraries
 from tilefold.sdk.dsp.library import build_archive
 from tilefold.sdk.toolchain import INCLUDE, OUR_SOURCES
@@ -24,7 +23,6 @@ def write(folder: Path, has_acl: bool = True, operator_files: Sequence[Path] = (
             build_libraries(draft, operator_files)
         (draft / "lib64").mkdir(exist_ok=True)
         build_archive(draft / "lib64")
-        instrumentation.write_flags(draft / "lib64")
         files = {_CMAKE.with_name(script.name): script for script in OUR_SOURCES.glob("*.cmake")}
         files |= {"include" / header.relative_to(INCLUDE): header for header in INCLUDE.rglob("*.h")}
         files |= {made.relative_to(draft): made for made in draft.rglob("*") if made.is_file()}

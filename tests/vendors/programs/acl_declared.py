@@ -1,5 +1,8 @@
 """Operators that take every kind of parameter, for acl_operators.cpp."""
 
+import os
+import time
+
 import numpy as np
 
 from tilefold.acl import Kind, Operator
@@ -10,6 +13,13 @@ def echo(numbers, reals, flags, scalar, dtype, flag, tiny, small, large, single,
     return np.array([*found, len(text), absent is None], float)
 
 
+def dawdle(out):
+    time.sleep(0.2)
+    os.write(2, b"computed\n")
+    return np.zeros_like(out)
+
+
+DAWDLE = Operator("aclnnDawdle", {"out": Kind.OUTPUT}, dawdle, header="aclnn_declared.h")
 ECHO = Operator(
     "aclnnEcho",
     {

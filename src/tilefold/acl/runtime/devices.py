@@ -73,6 +73,11 @@ def wait_for_everything() -> None:
     _wait_for_all(_all_streams())
 
 
+def drain_streams(caller: Caller) -> None:
+    for stream in _all_streams():
+        stream.queue.drain()
+
+
 def _destroy(*handles: int) -> None:
     with _lock:
         gone = [_contexts.remove("context", handle) for handle in handles]

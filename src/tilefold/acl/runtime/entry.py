@@ -45,6 +45,7 @@ def _wait_at_exit(caller: Caller) -> None:
 def _runtime_handlers() -> dict[str, _Handler]:
     runtime: dict[str, Callable[..., None]] = {
         "exit": _wait_at_exit,
+        "drain": devices.drain_streams,
         "pinned access": pinned.report_access,
         "crash": pinned.report_crash,
     }

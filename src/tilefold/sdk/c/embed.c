@@ -124,9 +124,27 @@ static void connect_to_tilefold(int is_embedded) {
 
 static pid_t starter;
 
-static void finish(void) {
+static void forward_at_end(const char *function) {
     /* A forked child has no stream threads, and one of them may have held Python's lock. */
-    if (getpid() == starter && Py_IsInitialized()) tilefold_forward("exit", 0, NULL);
+    if (getpid() == starter && Py_IsInitialized()) tilefold_forward(function, 0, NULL);
+}
+
+static void finish(void) { forward_at_end("exit"); }
+
+/* Queued work may load libraries, such as LLVM, whose exit handlers then run before `finish` and pull their state from
+   under it. Only the destructors of the exiting thread run earlier, so each thread that calls us gets one. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
+extern void *__dso_handle;
+
+static void drain_streams(void *unused) {
+    (void)unused;
+    forward_at_end("drain");
+}
+
+static void drain_streams_when_this_thread_ends(void) {
+    static __thread int is_arranged;
+    if (!is_arranged) __cxa_thread_atexit_impl(drain_streams, NULL, &__dso_handle);
+    is_arranged = 1;
 }
 
 static void start(void) {
@@ -153,6 +171,7 @@ int tilefold_forward(const char *function, int failure, const int64_t *words) {
     pthread_once(&once, start);
     caller.status = failure;
     if (entry) {
+        drain_streams_when_this_thread_ends();
         entry(function, words, &caller);
         if (*failed_process) tilefold_fail_at_end(*failed_process);
     } else {
