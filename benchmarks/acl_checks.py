@@ -1,4 +1,4 @@
-"""Time what the checks of aclnn programs cost, and print a Markdown table.
+"""Measure the processor time that the checks of aclnn programs cost, and print a Markdown table.
 
     python benchmarks/acl_checks.py
 
@@ -7,7 +7,6 @@ turned off, so they are in both columns.
 """
 
 import subprocess
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +14,7 @@ from measuring import print_head, print_row
 from tilefold.sdk import instrumentation, package
 
 SOURCE = Path(__file__).with_name("time_acl_checks.c")
-ROUNDS = 5
+ROUNDS = 3
 
 
 def build(sdk: Path, name: str, *flags: str) -> Path:
@@ -32,9 +31,7 @@ def seconds_by_label(program: Path) -> dict[str, float]:
 def main() -> None:
     with TemporaryDirectory() as folder:
         sdk = Path(folder)
-        began = time.perf_counter()
         package.write(sdk)
-        print(f"Writing the SDK took {time.perf_counter() - began:.1f} s.\n")
         plain = build(sdk, "plain")
         checked = build(sdk, "checked", *instrumentation.COMPILE_FLAGS, *instrumentation.LINK_FLAGS)
         # The programs take turns, so that a slow spell of the machine falls on both.

@@ -1,4 +1,4 @@
-/* Prints the least time that each kind of work takes, in seconds. See acl_checks.py. */
+/* Prints the least processor time that each kind of work takes, in seconds. See acl_checks.py. */
 #include <string.h>
 
 #include "acl/acl.h"
@@ -35,12 +35,15 @@ static void launch(void) {
     CHECK(aclnnNanMedianDim(workspace, size, executor, NULL) || aclrtSynchronizeStream(NULL));
 }
 
+/* It counts all threads. Unlike the wall clock, it hardly depends on what else the machine is doing. */
+static double processor_time(void) { return (double)clock() / CLOCKS_PER_SEC; }
+
 static void print_time(const char *label, void (*work)(void)) {
     double best = 1e9;
     work();
-    for (double deadline = now() + ROUND_SECONDS, start; (start = now()) < deadline;) {
+    for (double deadline = processor_time() + ROUND_SECONDS, start; (start = processor_time()) < deadline;) {
         work();
-        double taken = now() - start;
+        double taken = processor_time() - start;
         best = taken < best ? taken : best;
     }
     printf("%s\t%g\n", label, best);
