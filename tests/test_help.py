@@ -4,12 +4,22 @@ import doctest
 import importlib
 import inspect
 import pickle
+import sys
 import typing
 
 import pytest
 from numpydoc.docscrape import NumpyDocString
 
-MODULES = ["tilefold", "tilefold.xarray", "tilefold.torch", "tilefold.numpy"]
+MODULES = [
+    "tilefold",
+    "tilefold.xarray",
+    "tilefold.torch",
+    "tilefold.numpy",
+    "tilefold.language",
+    "tilefold.dsp",
+    "tilefold.acl",
+    "tilefold.testing",
+]
 LONGEST_SIGNATURE = 450
 
 
@@ -55,7 +65,9 @@ def test_the_result_is_typed_and_described(function):
 
 
 @pytest.mark.parametrize("function", public(is_function))
-def test_the_example_prints_what_it_shows(function):
+def test_the_example_prints_what_it_shows(function, monkeypatch):
+    for alias in ("pypto_pro", "pypto_pro.language"):  # One example installs these, and this undoes it.
+        monkeypatch.setitem(sys.modules, alias, None)
     # The example gets no names from here, so it also runs when it is pasted into a new session.
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(function), {}, function.__name__, None, None)
     assert any(function.__name__ in step.source for step in example.examples), "no example uses the function"

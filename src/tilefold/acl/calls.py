@@ -1,5 +1,7 @@
 """The two phases of any operator, on NumPy arrays."""
 
+from __future__ import annotations
+
 import inspect
 import os
 import threading
@@ -13,6 +15,7 @@ from tilefold import fault_flag, processes
 from tilefold.acl.declaration import Kind, Operator, TensorSpec
 from tilefold.acl.executor import Executor
 from tilefold.acl.products import current_product
+from tilefold.acl.shared_docs import documented
 from tilefold.acl.status import SUCCESS, Cause, Fault, Refusal, as_refusal
 from tilefold.acl.streams import Queue, check_ordered
 from tilefold.core.arguments import as_index, as_number, as_result_type
@@ -80,7 +83,21 @@ def _failed(function: str, error: Exception) -> int:
 
 
 def aclGetRecentErrMsg() -> str:
-    """The cause of this thread's latest failure, or an empty string."""
+    """Tell the cause of this thread's latest failure.
+
+    Returns
+    -------
+    str
+        The function's name and the cause, or an empty string if nothing has failed.
+
+    Examples
+    --------
+    >>> from tilefold import acl
+    >>> acl.aclnnMedianGetWorkspaceSize(None, None)
+    (161001, 0, None)
+    >>> acl.aclGetRecentErrMsg()
+    'aclnnMedianGetWorkspaceSize: self is a null pointer (None)'
+    """
     return getattr(_recent, "message", "")
 
 
@@ -159,8 +176,25 @@ def _read_arguments(operator: Operator, given: Sequence[object]) -> tuple[dict[s
     return arguments, arrays
 
 
+@documented
 def get_workspace_size(operator: Operator, *arguments: object, platform: str | None = None) -> Planned:
-    """Check a call of any operator, and return (status, workspaceSize, executor)."""
+    """Check and plan a call of any operator. This is the first of its two phases.
+
+    Parameters
+    ----------
+    {operator}
+    *arguments : object
+        One for each of the operator's parameters, in their order. None is a null pointer.
+    {platform}
+
+    Returns
+    -------
+    {planned}
+
+    Examples
+    --------
+    {own_operator}
+    """
     if len(arguments) != len(operator.parameters):
         raise TypeError(f"{operator.name} takes {', '.join(operator.parameters)}, but got {len(arguments)} arguments")
     try:
@@ -195,10 +229,24 @@ def _workspace_size(given: object) -> int:
         raise Refusal(str(error)) from None
 
 
+@documented
 def launch(
     operator: Operator, workspace: Array | None, workspaceSize: int, executor: object, stream: Stream | None
 ) -> int:
-    """Queue a call of any operator on `stream`, or with None run it at once, and return the status."""
+    """Launch what `tilefold.acl.get_workspace_size` planned.
+
+    Parameters
+    ----------
+    {operator, workspace, workspaceSize, executor, stream}
+
+    Returns
+    -------
+    {status}
+
+    Examples
+    --------
+    {own_operator}
+    """
     name = operator.name
     try:
         if executor is None:

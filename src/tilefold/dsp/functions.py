@@ -1,5 +1,7 @@
 """The twelve functions on NumPy arrays."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -13,6 +15,7 @@ from tilefold.core.arrays import is_masked
 from tilefold.dsp import rules
 from tilefold.dsp.parameter import ReduceParameter
 from tilefold.dsp.rules import Call, DspError, DspWarning
+from tilefold.dsp.shared_docs import private_docstring, shared_docstring
 from tilefold.dtypes import U8, Array, DType
 from tilefold.strictness import is_strict
 
@@ -120,7 +123,8 @@ def pair(prefix: str) -> tuple[_Shared, _Private]:
     ) -> None:
         _run(private.__name__, src_data, dst_data, (tmp_src_data, tmp_dst_data), param, core_mask, platform)
 
-    for function, suffix, workers in ((shared, "s", "all cores in the mask"), (private, "p", "one core")):
-        function.__name__ = function.__qualname__ = f"{prefix}_reduce_{suffix}"
-        function.__doc__ = f"Reduce {rules.TYPES[prefix][0]} `src_data` into `dst_data`, doing the work of {workers}."
+    shared.__name__ = shared.__qualname__ = f"{prefix}_reduce_s"
+    shared.__doc__ = shared_docstring(prefix)
+    private.__name__ = private.__qualname__ = f"{prefix}_reduce_p"
+    private.__doc__ = private_docstring(prefix)
     return shared, private

@@ -24,7 +24,29 @@ class ReduceParameter:
 
 
 def pack_parameter(shape: Sequence[int], axes: Axis, mode: ReduceMode | int | str) -> ReduceParameter:
-    """The parameter that reduces an array of this shape over `axes`, in the order given. None means all."""
+    """Make the parameter that reduces an array of a given shape.
+
+    Parameters
+    ----------
+    shape : sequence of int
+        The input's shape.
+    axes : int, sequence of int or None
+        The axes to reduce, one step for each, in the order given. None means all.
+    mode : ReduceMode, int or str
+        The reduction, as in `tilefold.reduce`.
+
+    Returns
+    -------
+    ReduceParameter
+        Its `data_buffers_` is None, which the Python functions accept.
+
+    Examples
+    --------
+    >>> from tilefold import dsp
+    >>> param = dsp.pack_parameter((2, 3, 4), axes=(2, 0), mode="sum")
+    >>> param.outer_sizes_, param.axis_sizes_, param.inner_sizes_
+    ([6, 1], [4, 2], [1, 3])
+    """
     sizes = [as_index(size, "each size in shape") for size in shape]
     given = hashable_axis(axes)
     every = reduced_axes(given, len(sizes))

@@ -13,7 +13,18 @@ _VENDOR_NAMES |= {"load", "store", "partadd"}
 
 
 def install_alias() -> None:
-    """Make `import pypto_pro.language as pl` give this language, in this process. Each addition then warns once."""
+    """Make `import pypto_pro.language as pl` give this language, in this process.
+
+    With that import, each of tilefold's additions gives one `PortabilityWarning`.
+
+    Examples
+    --------
+    >>> import tilefold.language
+    >>> tilefold.language.install_alias()
+    >>> import pypto_pro.language as pl
+    >>> pl.partadd is tilefold.language.partadd
+    True
+    """
     language = sys.modules["tilefold.language"]
 
     def look_up(name: str) -> Any:

@@ -43,6 +43,8 @@ class _Spaces(type):
 
 
 class MemorySpace(metaclass=_Spaces):
+    """Where a tile lies. `MemorySpace.Vec` is the Unified Buffer."""
+
     Vec: ClassVar["MemorySpace"]  # the Unified Buffer, and the only instance
 
     def __repr__(self) -> str:

@@ -1,5 +1,7 @@
 """`jit`: record a kernel for each core, check the whole launch, and only then run it."""
 
+from __future__ import annotations
+
 import ast
 import copy
 import functools
@@ -23,6 +25,7 @@ from tilefold.language.lowering import lower
 from tilefold.language.machine import MAX_CORES, series_of
 from tilefold.language.portability import note_addition
 from tilefold.language.recorder import CURRENT, Core, Launch
+from tilefold.language.shared_docs import documented
 from tilefold.language.signature import Arguments, Signature
 from tilefold.language.suspicions import gather_suspicions, voice_suspicions
 from tilefold.language.tensors import aliased_groups
@@ -84,7 +87,7 @@ class Kernel:
             if any(isinstance(node, ast.For | ast.While | ast.If) for node in self._signature.syntax()):
                 note_addition("Python control flow in a kernel")
 
-    def __getitem__(self, cores: int) -> "Kernel":
+    def __getitem__(self, cores: int) -> Kernel:
         self._uses_addition("kernel[cores]")
         if isinstance(cores, bool) or not hasattr(cores, "__index__") or not 1 <= cores <= MAX_CORES:
             raise PlatformError(f"a launch on {cores!r} cores", f"use a whole number of cores from 1 to {MAX_CORES}")
@@ -96,7 +99,7 @@ class Kernel:
         compiled, arguments = self._prepare(positional, keywords)
         compiled._run(arguments)
 
-    def compile(self, *positional: object, **keywords: object) -> "CompiledKernel":
+    def compile(self, *positional: object, **keywords: object) -> CompiledKernel:
         """Record and check now, without running. The result is called with like arguments, many times."""
         self._uses_addition("kernel.compile")
         return self._prepare(positional, keywords)[0]
@@ -107,7 +110,7 @@ class Kernel:
 
     def _prepare(
         self, positional: tuple[object, ...], keywords: dict[str, object]
-    ) -> tuple["CompiledKernel", Arguments]:
+    ) -> tuple[CompiledKernel, Arguments]:
         trace = Trace(self._function.__name__, self._cores, self._options.auto_mutex)
         with _observed(trace):
             arguments = self._signature.bind(positional, keywords)
@@ -193,6 +196,7 @@ class CompiledKernel:
 
 
 def decorator(vendor_import: bool) -> Any:
+    @documented
     def jit(
         function: Callable[..., object] | None = None,
         /,
@@ -202,11 +206,37 @@ def decorator(vendor_import: bool) -> Any:
         debug: bool = False,
         max_operations: int = MAX_OPERATIONS,
         **others: object,
-    ) -> Any:
-        """Make a function a tile kernel.
+    ) -> Kernel | Callable[[Callable[..., object]], Kernel]:
+        """Make a function a tile kernel. Use it as a decorator, with or without options.
 
-        `auto_mutex` orders operations on tiles that share a mutex id. `debug` gives tiles real values while the
-        function runs. `max_operations` stops a runaway loop.
+        Parameters
+        ----------
+        function : callable, optional
+            The kernel's code. Annotate its array parameters with `Tensor`.
+        auto_mutex : bool, default False
+            Whether operations on tiles that share a mutex id are ordered.
+        platform : str, default "950"
+            The chip: "950", "A2", "A3" or one of their product names.
+        debug : bool, default False
+            Whether tiles have real values while the function runs, for `print` and debuggers.
+        max_operations : int, default 1_000_000
+            The most calls in a launch, over all cores. This stops a runaway loop.
+        **others : not allowed
+            Any other option is an error that names it.
+
+        Returns
+        -------
+        Kernel
+            Call it with NumPy arrays or CPU tensors, or as `kernel[cores](...)`. Without
+            `function`, the result is a decorator that gives the kernel.
+
+        Examples
+        --------
+        {kernel}
+        ...         pl.mul(b, a, 2)
+        ...         pl.store(y, b, [0, 0])
+        {run}
+        [[2.0, 8.0], [32.0, 18.0]]
         """
         refuse_options("jit", others)
         if not isinstance(max_operations, int) or max_operations < 1:
@@ -214,6 +244,7 @@ def decorator(vendor_import: bool) -> Any:
         options = Options(bool(auto_mutex), series_of(platform), bool(debug), max_operations, vendor_import)
         return (lambda function: Kernel(function, options)) if function is None else Kernel(function, options)
 
+    jit.__qualname__ = "jit"  # Pickle finds a function by this name.
     return jit
 
 

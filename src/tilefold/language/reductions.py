@@ -1,10 +1,13 @@
 """Operations that turn a tile into one row or one column."""
 
+from __future__ import annotations
+
 from tilefold.backends.array.folding import result_of_nothing
 from tilefold.core.call import request_for, resolve
 from tilefold.dtypes import F64, integer_range, is_float
 from tilefold.language.errors import ArgumentError, ConstraintError
 from tilefold.language.operands import axis_number, begin, scalar_bits, shaped
+from tilefold.language.shared_docs import documented
 from tilefold.language.tiles import Tile
 from tilefold.modes import EXTREMES, ReduceMode, as_mode
 from tilefold.stats import by_mode
@@ -31,8 +34,30 @@ def _require_indices(indices: Tile, last: int) -> None:
         raise ConstraintError(f"a {indices.dtype} tile cannot hold indices up to {last}", "use DT_INT32 or DT_INT64")
 
 
+@documented
 def reduce(out: Tile, src: Tile, mode: ReduceMode | int | str, axis: int, skipna: bool = False) -> None:
-    """`tilefold.reduce` of the valid region, as one row (axis 0) or one column (axis 1) of `out`'s type."""
+    """Reduce a tile to one row or one column, as `tilefold.reduce` does.
+
+    Parameters
+    ----------
+    out : Tile
+        Receives the result, which is converted once to its type.
+    {src}
+    mode : ReduceMode, int or str
+        The reduction, such as "sum".
+    {axis}
+    skipna : bool, default False
+        Whether to ignore NaN.
+
+    Examples
+    --------
+    {kernel}
+    ...         pl.set_validshape(b, [2, 1])
+    ...         pl.reduce(b, a, "sum", axis=1)
+    ...         pl.store(y, b, [0, 0])
+    {run}
+    [[5.0, 0.0], [25.0, 0.0]]
+    """
     core = begin("reduce", out=out, src=src)
     try:
         mode = as_mode(mode)
@@ -51,8 +76,25 @@ def reduce(out: Tile, src: Tile, mode: ReduceMode | int | str, axis: int, skipna
         core.record("reduce", "fill", (result,), (), scalar_bits(nothing[()], out))
 
 
+@documented
 def nanmedian_dim(values: Tile, indices: Tile, src: Tile, axis: int) -> None:
-    """`tilefold.nanmedian_dim` of the valid region, as one row (axis 0) or column (axis 1) of each result's type."""
+    """Find the lower median of each row or column, as `tilefold.nanmedian_dim` does.
+
+    Parameters
+    ----------
+    values : Tile
+        Receives the medians, in its own type.
+    {indices, src, axis}
+
+    Examples
+    --------
+    {kernel}
+    {index_tile}
+    ...         pl.nanmedian_dim(b, where, a, axis=1)
+    ...         pl.store(y, b, [0, 0])
+    {run}
+    [[1.0, 0.0], [9.0, 0.0]]
+    """
     name = "nanmedian_dim"
     core = begin(name, values=values, indices=indices, src=src)
     if values._access() is None:
@@ -81,11 +123,43 @@ def _find_extreme(name: str, indices: Tile, src: Tile, axis: int, skipna: bool) 
     core.record(name, "extreme", (result,), (source,), (axis, skipna))
 
 
+@documented
 def argmax(indices: Tile, src: Tile, axis: int, skipna: bool = False) -> None:
-    """Where the first largest element is, or the first NaN. `skipna` passes over NaN, and gives -1 if all is NaN."""
+    """Find where the first largest element of each row or column is.
+
+    Parameters
+    ----------
+    {indices, src, axis, skipna_of_positions}
+
+    Examples
+    --------
+    {kernel}
+    {index_tile}
+    ...         pl.argmax(where, a, axis=1)
+    ...         pl.cast(b, where)
+    ...         pl.store(y, b, [0, 0])
+    {run}
+    [[1.0, 0.0], [0.0, 0.0]]
+    """
     _find_extreme("argmax", indices, src, axis, skipna)
 
 
+@documented
 def argmin(indices: Tile, src: Tile, axis: int, skipna: bool = False) -> None:
-    """As `argmax`, for the smallest element."""
+    """Find where the first smallest element of each row or column is.
+
+    Parameters
+    ----------
+    {indices, src, axis, skipna_of_positions}
+
+    Examples
+    --------
+    {kernel}
+    {index_tile}
+    ...         pl.argmin(where, a, axis=1)
+    ...         pl.cast(b, where)
+    ...         pl.store(y, b, [0, 0])
+    {run}
+    [[0.0, 0.0], [1.0, 0.0]]
+    """
     _find_extreme("argmin", indices, src, axis, skipna)

@@ -1,5 +1,7 @@
 """What a kernel's code holds: tensors, tiles and groups of tiles."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +12,7 @@ from tilefold.language.declarations import DATA_TYPES, RUN_TIME, TileType, check
 from tilefold.language.errors import AddressError, ArgumentError, ValidShapeError, user_location
 from tilefold.language.machine import ALIGNMENT, BUFFER_BYTES
 from tilefold.language.recorder import Core, Launch, current_core
+from tilefold.language.shared_docs import documented
 from tilefold.language.trace import Access, Buffer
 
 
@@ -134,8 +137,33 @@ def _check_address(buffer: Buffer, position: int) -> None:
         )
 
 
+@documented
 def make_tile_group(type: TileType, addrs: int, mutex_ids: Sequence[int] | None = None) -> TileGroup:
-    """One buffer for each mutex id, laid end to end from the address `addrs`."""
+    """Place tiles in the core's buffer: one for each mutex id, laid end to end.
+
+    Parameters
+    ----------
+    type : TileType
+        The shape and the element type of each tile.
+    addrs : int
+        The first tile's address in bytes, which is a multiple of 32.
+    mutex_ids : sequence of int, optional
+        With `auto_mutex`, operations on tiles that share an id are ordered. Without
+        any ids there is one tile, which only barriers order.
+
+    Returns
+    -------
+    TileGroup
+        Its `current()` gives the present tile, and `next()` moves on to another.
+
+    Examples
+    --------
+    {kernel}
+    ...         pl.sqrt(b, a)
+    ...         pl.store(y, b, [0, 0])
+    {run}
+    [[1.0, 2.0], [4.0, 3.0]]
+    """
     core = current_core("make_tile_group")
     if not isinstance(type, TileType):
         raise ArgumentError(f"type is {type!r}", "pass a pl.TileType")
@@ -159,8 +187,27 @@ def make_tile_group(type: TileType, addrs: int, mutex_ids: Sequence[int] | None 
     return TileGroup(tiles)
 
 
+@documented
 def set_validshape(tile: Tile, shape: Sequence[int]) -> None:
-    """Set how many rows and columns later operations use. The tile's bytes do not move."""
+    """Set how many rows and columns later operations use. The tile's bytes do not move.
+
+    Parameters
+    ----------
+    tile : Tile
+        The tile to change.
+    shape : pair of int
+        The rows and the columns. They must lie within the tile's physical shape.
+
+    Examples
+    --------
+    {kernel}
+    ...         pl.set_validshape(a, [1, 2])
+    ...         pl.fill(a, 0)
+    ...         pl.set_validshape(a, [2, 2])
+    ...         pl.store(y, a, [0, 0])
+    {run}
+    [[0.0, 0.0], [16.0, 9.0]]
+    """
     tile = own_tile(current_core("set_validshape"), tile, "the first argument")
     valid = integers(shape, "the valid shape", 2)
     check_valid_shape(valid, tile.shape)

@@ -1,10 +1,13 @@
 """`load` and `store`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from tilefold.language.declarations import integers
 from tilefold.language.errors import ArgumentError, BoundsError, KernelError
 from tilefold.language.recorder import vector_core
+from tilefold.language.shared_docs import documented
 from tilefold.language.tiles import KernelTensor, Tile, own_tile
 from tilefold.language.trace import Window
 
@@ -54,11 +57,43 @@ def _out_of_bounds(name: str, window: Window, shape: tuple[int, ...]) -> KernelE
     return None
 
 
+@documented
 def load(tile: Tile, tensor: KernelTensor, offsets: Sequence[int]) -> None:
-    """Fill the tile's valid region from the tensor, starting at the element `offsets`."""
+    """Fill a tile's valid region from a tensor.
+
+    Parameters
+    ----------
+    tile : Tile
+        Receives the elements. Its valid shape says how many.
+    {tensor, offsets}
+
+    Examples
+    --------
+    {kernel}
+    ...         pl.store(y, a, [0, 0])
+    {run}
+    [[1.0, 4.0], [16.0, 9.0]]
+    """
     _transfer("load", tile, tensor, offsets)
 
 
+@documented
 def store(tensor: KernelTensor, tile: Tile, offsets: Sequence[int]) -> None:
-    """Write the tile's valid region to the tensor, starting at the element `offsets`."""
+    """Write a tile's valid region to a tensor.
+
+    Parameters
+    ----------
+    {tensor}
+    tile : Tile
+        Holds the elements. Its valid shape says how many.
+    {offsets}
+
+    Examples
+    --------
+    {kernel}
+    ...         pl.set_validshape(a, [1, 2])
+    ...         pl.store(y, a, [1, 0])
+    {run}
+    [[0.0, 0.0], [1.0, 4.0]]
+    """
     _transfer("store", tile, tensor, offsets)
