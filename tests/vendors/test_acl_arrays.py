@@ -6,7 +6,8 @@ import pytest
 import samples
 import tilefold
 from reference import BF16, assert_same_bits
-from tilefold import acl, platforms
+from tilefold import acl
+from tilefold.chips import platforms
 
 X = samples.values("f4", (3, 4, 5), nan_share=0.2)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from reference import MODES, as_python, convert, exact, slices
-from tilefold import platforms
+from tilefold.chips import platforms
 from tilefold.dsp import rules
 from tilefold.dsp.rules import Call, DspError
 from tilefold.dsp.runtime.memory import ChipMemory, CoreMemory, Parameter

@@ -11,17 +11,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tilefold import fault_flag, processes
 from tilefold.acl.declaration import Kind, Operator, TensorSpec
 from tilefold.acl.executor import Executor
 from tilefold.acl.products import current_product
 from tilefold.acl.shared_docs import documented
 from tilefold.acl.status import SUCCESS, Cause, Fault, Refusal, as_refusal
 from tilefold.acl.streams import Queue, check_ordered
+from tilefold.chips import fault_flag, processes
+from tilefold.chips.strictness import is_strict
 from tilefold.core.arguments import as_index, as_number, as_result_type
 from tilefold.core.arrays import is_masked
 from tilefold.dtypes import U8, Array
-from tilefold.strictness import is_strict
 
 
 class AclWarning(UserWarning):

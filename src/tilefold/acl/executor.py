@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tilefold import platforms
 from tilefold.acl.declaration import PLATFORM, Kind, Operator, TensorSpec
 from tilefold.acl.products import has_bfloat16
 from tilefold.acl.status import Cause, Fault, Refusal
 from tilefold.acl.streams import Use
+from tilefold.chips import platforms
 from tilefold.core.memory import address_of, overlaps, overlaps_itself
 from tilefold.dtypes import Array, is_bfloat16, is_float, is_supported
 from tilefold.sizes import round_up

@@ -1,7 +1,7 @@
 """The Ascend product that calls are checked against."""
 
-from tilefold import platforms
 from tilefold.acl.status import Refusal
+from tilefold.chips import platforms
 
 SUPPORTED = "A2, A3, Ascend910A or Ascend910B"
 

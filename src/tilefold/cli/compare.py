@@ -17,7 +17,7 @@ from tilefold.cli.formats.fits import units
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import FileOptions, check_bits_were_used, with_file_options
 from tilefold.cli.scratch import Spool
-from tilefold.cli.source import Source
+from tilefold.cli.source import InputFiles
 from tilefold.core.statistic import Numbers, Option
 from tilefold.dtypes import Array, supported
 from tilefold.testing import comparison, report
@@ -192,10 +192,12 @@ def compare(
     result: Any = ours[()].reshape(shape)
     true = true.reshape(shape)
     if axes_of_indices is not None and true.size:
-        true = oracle.with_ties(result, true, Source(sources), axes_of_indices)
+        true = oracle.with_ties(result, true, InputFiles(sources), axes_of_indices)
         notes = ["indices: any that holds the same value passes"]
     doubts = judgement.doubts if judgement else {}
     if (hidden := _hidden_in_any([ours, *stored["expected"]], shape)) is not None:
+        if hidden.size and hidden.all():
+            raise ValueError("masks hide every element, so there is nothing to compare; --mask-hdu none ignores them")
         result, true = (np.where(hidden, values.dtype.type(0), values) for values in (result, true))
         notes.append(f"masks: {np.count_nonzero(hidden)} hidden elements are not compared")
         doubts = {doubt: touched & ~hidden for doubt, touched in doubts.items()}

@@ -16,7 +16,7 @@ from tilefold.dtypes import Array
 FRAMES, HEIGHT, WIDTH = 25, 512, 768
 
 
-class Step(NamedTuple):
+class Stage(NamedTuple):
     title: str
     ours: Callable[[], Any]
     numpy: Callable[[], Any]
@@ -35,23 +35,23 @@ def _observe() -> tuple[Array, Array]:
     return scene, frames
 
 
-def _median_step(frames: Array) -> Step:
+def _median_step(frames: Array) -> Stage:
     values, indices = tilefold.nanmedian_dim(frames, 0)
     lower_middle = (np.count_nonzero(~np.isnan(frames), axis=0, keepdims=True) - 1) // 2
     expected = np.take_along_axis(np.argsort(frames, axis=0, kind="stable"), lower_middle, 0)
     agrees = np.array_equal(indices, expected[0]) and np.array_equal(values, np.take_along_axis(frames, expected, 0)[0])
-    return Step("nanmedian_dim", lambda: tilefold.nanmedian_dim(frames, 0), lambda: np.nanmedian(frames, 0), agrees)
+    return Stage("nanmedian_dim", lambda: tilefold.nanmedian_dim(frames, 0), lambda: np.nanmedian(frames, 0), agrees)
 
 
-def _mean_step(frames: Array) -> Step:
+def _mean_step(frames: Array) -> Stage:
     def ours() -> Any:
         return tilefold.reduce(frames, "mean", 0, skipna=True)
 
     agrees = np.allclose(ours(), np.nanmean(frames, 0, np.float64), rtol=2**-23, atol=0)
-    return Step("reduce (mean)", ours, lambda: np.nanmean(frames, 0), agrees)
+    return Stage("reduce (mean)", ours, lambda: np.nanmean(frames, 0), agrees)
 
 
-def _partadd_step(frames: Array) -> Step:
+def _partadd_step(frames: Array) -> Stage:
     correction = np.full((FRAMES, HEIGHT // 2, WIDTH // 2), -1.5, np.float32)
 
     def with_numpy() -> Array:
@@ -60,7 +60,7 @@ def _partadd_step(frames: Array) -> Step:
         return corrected
 
     agrees = np.array_equal(tilefold.partadd(frames, correction), with_numpy(), equal_nan=True)
-    return Step("partadd", lambda: tilefold.partadd(frames, correction), with_numpy, agrees)
+    return Stage("partadd", lambda: tilefold.partadd(frames, correction), with_numpy, agrees)
 
 
 def demo() -> None:

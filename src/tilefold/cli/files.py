@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from tilefold.processes import ENDINGS
+from tilefold.chips.processes import ENDINGS
 
 
 def is_same(first: Path, second: Path) -> bool:

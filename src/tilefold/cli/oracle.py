@@ -11,7 +11,7 @@ from tilefold.cli import parsing, streaming
 from tilefold.cli.arguments import one_axis
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.partadd import visible_values
-from tilefold.cli.source import Source
+from tilefold.cli.source import InputFiles
 from tilefold.cli.statistics import parsed_options
 from tilefold.core.arguments import reduced_axes
 from tilefold.core.call import Request, request_for, resolve
@@ -65,7 +65,7 @@ def _statistic_named(text: str) -> Statistic | None:
         raise ValueError(f"unknown --op {text!r}; the operators are {NAMES}") from None
 
 
-def with_ties(actual: Array, expected: Array, source: Source, axes: tuple[int, ...]) -> Array:
+def with_ties(actual: Array, expected: Array, source: InputFiles, axes: tuple[int, ...]) -> Array:
     """Returns the expected indices, but the actual ones that hold the same value. Several axes are numbered as one."""
     whole = tuple(slice(0, size) for size in source.shape)
     axes = tuple(sorted(reduced_axes(axes, max(len(source.shape), 1))))
@@ -93,8 +93,8 @@ class Operation(NamedTuple):
         return "partadd" if self.statistic is None else _dashed(self.statistic.name)
 
     @property
-    def source(self) -> Source:
-        return Source(self.inputs, self.weights, self.axes)
+    def source(self) -> InputFiles:
+        return InputFiles(self.inputs, self.weights, self.axes)
 
     @property
     def reduced_axes(self) -> tuple[int, ...]:

@@ -3,13 +3,12 @@
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tilefold import fault_flag, platforms, processes, strictness
+from tilefold.chips import fault_flag, platforms, strictness
 from tilefold.cli.help import Command
 from tilefold.sdk import toolchain
 
@@ -113,7 +112,7 @@ def run(
     strict: Annotated[bool, typer.Option("--strict", help="Make every warning an error. Put it before FILE.")] = False,
     gdb: Annotated[int | None, typer.Option(metavar="CORE", help="Run a DSP core in gdb. Put it before FILE.")] = None,
     no_race_check: Annotated[
-        bool, typer.Option("--no-race-check", help="Let DSP cores see each other's writes at once. Put it before FILE.")
+        bool, typer.Option("--no-race-check", help="Do not check DSP cores for races. Put it before FILE.")
     ] = False,
     sources: Annotated[list[Path] | None, typer.Option("--source", hidden=True)] = None,
 ) -> int:
@@ -133,7 +132,6 @@ def run(
         raise OSError(f"cannot run {file}: C and C++ programs need Linux; use tilefold.dsp or tilefold.acl from Python")
 
     from tilefold.sdk import program
-    from tilefold.sdk.acl import running as on_ascend
 
     _refuse({"--debug": debug, "--report": report}, "Python scripts")
     if "" in (*(includes or ()), *(defines or ())):
@@ -150,6 +148,4 @@ def run(
         raise ValueError(f"{file} is already built, so -I and -D cannot apply")
     if isinstance(chosen, platforms.Dsp):
         _refuse({"--operators": operators}, "aclnn programs")
-        return program.run(wanted, chosen, mask)
-    with processes.clean_up_when_terminated(), tempfile.TemporaryDirectory(prefix="tilefold-") as folder:
-        return on_ascend.run(wanted, Path(folder), chosen, operators or ())
+    return program.run(wanted, chosen, mask, operators or ())

@@ -6,12 +6,12 @@ import sys
 import traceback
 from pathlib import Path
 
+from tilefold.chips.strictness import is_strict
 from tilefold.cli import files
 from tilefold.language import KernelError, errors, install_alias
 from tilefold.language.kernel import SUPERVISION
 from tilefold.language.ledger import LEDGER
 from tilefold.language.report import Report
-from tilefold.strictness import is_strict
 
 # Nothing wrong would have run: a device's own tools would refuse the kernel too, or we could not check all of it.
 _REFUSALS = errors.ArgumentError, errors.SectionError, errors.PlatformError, errors.LimitError

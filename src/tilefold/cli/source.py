@@ -47,7 +47,7 @@ class Weights:
         return laid_along(part, self._axes, len(block))
 
 
-class Source:
+class InputFiles:
     """One file, or several stacked along a new first axis."""
 
     def __init__(

@@ -13,7 +13,7 @@ from tilefold.cli.arguments import Axes, Files, FillValue, KeepDims, OneAxis, Ou
 from tilefold.cli.formats.lineage import Lineage
 from tilefold.cli.inputs import FileOptions, with_file_options
 from tilefold.cli.results import Result, check_no_frame_is_lost, check_nothing_is_lost, check_outputs, deliver, is_fits
-from tilefold.cli.source import Source
+from tilefold.cli.source import InputFiles
 from tilefold.core.call import Request, request_for
 from tilefold.core.statistic import Numbers, Option, Scale, Statistic
 from tilefold.dtypes import Array
@@ -51,7 +51,7 @@ def _request(
     return request_for(statistic, one_axis(axes) if statistic.takes_dim else axes, keepdims, dtype, **values)
 
 
-def _filled(source: Source, request: Request, results: list[Array]) -> Array:
+def _filled(source: InputFiles, request: Request, results: list[Array]) -> Array:
     """Mark the results for which no element was left. Where there are indices, those results have -1."""
     if request.statistic.takes_dim:
         _, indices = results
@@ -77,7 +77,7 @@ def _run(
     opened = options.read([*file, *filter(None, [weights])], data=range(len(file)))
     check_nothing_is_lost(paths, opened)
     check_no_frame_is_lost(paths, opened[: len(file)])
-    source = Source(opened[: len(file)], opened[-1] if weights else None, request.axis)
+    source = InputFiles(opened[: len(file)], opened[-1] if weights else None, request.axis)
     arrays = streaming.compute(source, request)
     leading = [None] * len(request.leading.shape if request.leading else ())
     axes = [*leading, *source.file_axes_after(request.axes(len(source.shape)), keepdims)]

@@ -10,8 +10,8 @@ from tilefold.backends import array, chunks
 from tilefold.backends.chunks.passes import Passes
 from tilefold.cli import scratch, steps
 from tilefold.cli.progress import progress
-from tilefold.cli.source import Source
-from tilefold.cli.steps import Step
+from tilefold.cli.source import InputFiles
+from tilefold.cli.steps import SliceBlock
 from tilefold.core.blocks import Block
 from tilefold.core.call import Call, Request, reduced_shape, resolve
 from tilefold.core.operands import operand_of
@@ -24,14 +24,14 @@ def new_result(shape: tuple[int, ...], dtype: DType) -> Array:
     return scratch.mapped_array(shape, dtype) if is_large else np.empty(shape, dtype)
 
 
-def _first_state(source: Source, request: Request, block: Block) -> Passes:
+def _first_state(source: InputFiles, request: Request, block: Block) -> Passes:
     start = chunks.merger_of(request.statistic) or chunks.searcher_of(request.statistic)
     assert start, "only these have their slices cut into parts"
     return start(request, steps.sizes(block), source.dtype)
 
 
 def _in_passes(
-    source: Source, request: Request, block: Block, parts: list[Block], advance: Callable[[], None]
+    source: InputFiles, request: Request, block: Block, parts: list[Block], advance: Callable[[], None]
 ) -> list[Array]:
     state = _first_state(source, request, block)
     for _ in range(state.passes):
@@ -46,7 +46,7 @@ def _in_passes(
     return state.finish()
 
 
-def _run_steps(source: Source, request: Request, call: Call, planned: list[Step]) -> list[Array]:
+def _run_steps(source: InputFiles, request: Request, call: Call, planned: list[SliceBlock]) -> list[Array]:
     """The request and the results keep the reduced axes."""
     shape = (*call.leading_shape, *reduced_shape(source.shape, call.axes, True))
     results = [new_result(shape, dtype) for dtype in call.dtypes]
@@ -65,7 +65,7 @@ def _run_steps(source: Source, request: Request, call: Call, planned: list[Step]
     return results
 
 
-def compute(source: Source, request: Request) -> list[Array]:
+def compute(source: InputFiles, request: Request) -> list[Array]:
     call = resolve(request, source.shape, source.dtype)
     shape = (*call.leading_shape, *call.shape)
     if 0 in source.shape:  # all slices are alike, so one stands for any number

@@ -9,7 +9,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tilefold import platforms
+from tilefold.chips import platforms
+from tilefold.chips.strictness import is_strict
 from tilefold.core.arguments import as_index
 from tilefold.core.arrays import is_masked
 from tilefold.dsp import rules
@@ -17,7 +18,6 @@ from tilefold.dsp.parameter import ReduceParameter
 from tilefold.dsp.rules import Call, DspError, DspWarning
 from tilefold.dsp.shared_docs import private_docstring, shared_docstring
 from tilefold.dtypes import U8, Array, DType
-from tilefold.strictness import is_strict
 
 
 class _Arrays:

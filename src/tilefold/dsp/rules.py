@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
+from tilefold.chips.platforms import Dsp
 from tilefold.core.arguments import as_index
 from tilefold.core.memory import overlaps
-from tilefold.dsp.steps import Step, reduction_of
+from tilefold.dsp.steps import AxisStep, reduction_of
 from tilefold.dtypes import F16, F32, F64, I8, I16, I32, U8, Array, DType
 from tilefold.modes import ReduceMode, as_mode
-from tilefold.platforms import Dsp
 
 MOST_CORES = 8
 MOST_AXES = 32
@@ -88,12 +88,12 @@ def _mode_of(parameter: Any) -> ReduceMode:
         raise DspError(f"mode_ holds an {error}") from None
 
 
-def _steps_of(parameter: Any, memory: Memory, reads_output_num: bool) -> tuple[Step, ...]:
+def _steps_of(parameter: Any, memory: Memory, reads_output_num: bool) -> tuple[AxisStep, ...]:
     count = as_index(parameter.num_axes_, "num_axes_")
     if not 1 <= count <= MOST_AXES:
         raise DspError(f"num_axes_ is {count}; it must be from 1 to {MOST_AXES}")
     names = "outer_sizes_", "axis_sizes_", "inner_sizes_"
-    steps = tuple(map(Step, *(memory.sizes(name, getattr(parameter, name), count) for name in names)))
+    steps = tuple(map(AxisStep, *(memory.sizes(name, getattr(parameter, name), count) for name in names)))
     left, origin = as_index(parameter.total_num_, "total_num_"), "total_num_ is"
     if left >> 31 > 0:
         raise DspError(f"total_num_ is {left}, which does not fit a C int")

@@ -12,7 +12,7 @@ from tilefold.modes import ReduceMode
 from tilefold.stats import by_mode
 
 
-class Step(NamedTuple):
+class AxisStep(NamedTuple):
     outer: int
     axis: int
     inner: int
@@ -23,7 +23,7 @@ class Step(NamedTuple):
 
 
 @lru_cache(PLANS_KEPT)
-def _shape_and_axes(steps: tuple[Step, ...]) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+def _shape_and_axes(steps: tuple[AxisStep, ...]) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
     """A shape whose axes the steps reduce, or None if a step cuts across the rows that an earlier one left."""
     axes = [(steps[0].results * steps[0].axis, False)]  # (length, reduced), innermost first
     for step in steps:
@@ -43,14 +43,14 @@ def _shape_and_axes(steps: tuple[Step, ...]) -> tuple[tuple[int, ...], tuple[int
     return tuple(length for length, _ in axes), tuple(i for i, (_, reduced) in enumerate(axes) if reduced)
 
 
-def _gather_and_reduce(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> None:
+def _gather_and_reduce(steps: tuple[AxisStep, ...], mode: ReduceMode, source: Array, out: Array) -> None:
     """Copies each result's elements into a row."""
     for step in steps:
         source = source.reshape(*step, -1).swapaxes(1, 2).reshape(step.results, -1)
     array.run(request_for(by_mode(mode), 1, dtype=out.dtype), source, None, [out])
 
 
-def reduction_of(steps: tuple[Step, ...], mode: ReduceMode, source: Array, out: Array) -> Callable[[], object]:
+def reduction_of(steps: tuple[AxisStep, ...], mode: ReduceMode, source: Array, out: Array) -> Callable[[], object]:
     """Both arrays are flat, and exactly as long as the steps say."""
     found = _shape_and_axes(steps)
     if found is None:

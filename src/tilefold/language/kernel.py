@@ -59,7 +59,7 @@ def _observed(trace: Trace) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Options:
+class JitOptions:
     auto_mutex: bool
     series: str
     debug: bool
@@ -70,7 +70,7 @@ class Options:
 class Kernel:
     """A tile kernel. Call it with arrays to run it on one core, or as `kernel[cores](...)`."""
 
-    def __init__(self, function: Callable[..., object], options: Options) -> None:
+    def __init__(self, function: Callable[..., object], options: JitOptions) -> None:
         if (
             not inspect.isfunction(function)
             or inspect.isgeneratorfunction(function)
@@ -108,9 +108,7 @@ class Kernel:
         if self._options.vendor_import:
             note_addition(feature)
 
-    def _prepare(
-        self, positional: tuple[object, ...], keywords: dict[str, object]
-    ) -> tuple[CompiledKernel, Arguments]:
+    def _prepare(self, positional: tuple[object, ...], keywords: dict[str, object]) -> tuple[CompiledKernel, Arguments]:
         trace = Trace(self._function.__name__, self._cores, self._options.auto_mutex)
         with _observed(trace):
             arguments = self._signature.bind(positional, keywords)
@@ -241,7 +239,7 @@ def decorator(vendor_import: bool) -> Any:
         refuse_options("jit", others)
         if not isinstance(max_operations, int) or max_operations < 1:
             raise ArgumentError(f"max_operations is {max_operations!r}", "pass a whole number of 1 or more")
-        options = Options(bool(auto_mutex), series_of(platform), bool(debug), max_operations, vendor_import)
+        options = JitOptions(bool(auto_mutex), series_of(platform), bool(debug), max_operations, vendor_import)
         return (lambda function: Kernel(function, options)) if function is None else Kernel(function, options)
 
     jit.__qualname__ = "jit"  # Pickle finds a function by this name.

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from tilefold import platforms
+from tilefold.chips import platforms
 from tilefold.language.errors import PlatformError
 
 BUFFER_BYTES = 248 * 1024

@@ -2,8 +2,8 @@
 
 import warnings
 
+from tilefold.chips.strictness import is_strict
 from tilefold.language.errors import PortabilityWarning, StrictError, user_location
-from tilefold.strictness import is_strict
 
 _warned: set[str] = set()
 

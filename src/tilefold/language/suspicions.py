@@ -4,13 +4,13 @@ import warnings
 from collections import defaultdict
 from typing import Any
 
+from tilefold.chips.strictness import is_strict
 from tilefold.language.checks.broadcasts import check_broadcasts
 from tilefold.language.checks.coverage import check_coverage
 from tilefold.language.checks.unused import check_unused, reaching_a_store
 from tilefold.language.errors import StrictError
 from tilefold.language.signature import Arguments
 from tilefold.language.trace import SuspicionKey, Trace
-from tilefold.strictness import is_strict
 
 # Python's own record of what it has shown, by file. It quiets a kernel that is made anew in a loop.
 _registries: dict[str, dict[Any, Any]] = defaultdict(dict)

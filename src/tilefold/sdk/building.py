@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from tilefold.chips.source_lines import STARTER
 from tilefold.sdk import instrumentation, toolchain
 from tilefold.sdk.dsp import declarations
 from tilefold.sdk.toolchain import INCLUDE
-from tilefold.source_lines import STARTER
 
 # Frames stay on the stack, so that a report can name the user's line. Some addr2line misreads DWARF 5's files.
 _DEFAULT_FLAGS = "-O2", "-gdwarf-4", "-fPIE", "-fno-strict-aliasing", "-fno-optimize-sibling-calls", f"-I{INCLUDE}"

@@ -9,10 +9,10 @@ from tilefold.acl.declaration import Kind, Operator, TensorSpec
 from tilefold.acl.operators import rules
 from tilefold.acl.products import SUPPORTED
 from tilefold.backends.array import run
+from tilefold.chips.platforms import Ascend
 from tilefold.core.call import request_for
 from tilefold.core.statistic import Statistic
 from tilefold.dtypes import I64, Array, is_bfloat16, is_float
-from tilefold.platforms import Ascend
 from tilefold.stats import medians
 
 _HEADER = "aclnn_median.h"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tilefold.acl.calls import script_line
-from tilefold.source_lines import source_line
+from tilefold.chips.source_lines import source_line
 
 _libc = ctypes.CDLL(None)
 _OUR_LIBRARIES = "libascendcl.so", "libnnopbase.so", "libopapi.so"

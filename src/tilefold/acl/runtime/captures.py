@@ -45,13 +45,13 @@ class WaitStep(NamedTuple):
     event: Event
 
 
-Step = TaskStep | RecordStep | WaitStep
+CapturedStep = TaskStep | RecordStep | WaitStep
 
 
 class Capture:
     def __init__(self, origin: "Stream", is_global: bool) -> None:
         self.origin = origin
-        self.steps: list[Step] = []
+        self.steps: list[CapturedStep] = []
         self.clocks: dict[Stream, Clock] = {origin: {}}
         self._thread = None if is_global else threading.get_ident()
 
@@ -87,7 +87,7 @@ class Stream:
                 raise Refusal("the stream is already being captured")
             self.capture = Capture(self, is_global)
 
-    def end_capture(self) -> list[Step]:
+    def end_capture(self) -> list[CapturedStep]:
         with _lock:
             capture = self.capture
             if capture is None:

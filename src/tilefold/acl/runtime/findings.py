@@ -7,10 +7,10 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
-from tilefold import fault_flag, processes, strictness
 from tilefold.acl.runtime import call_sites
 from tilefold.acl.runtime.call_sites import CallSite
 from tilefold.acl.status import Fault, Refusal
+from tilefold.chips import fault_flag, processes, strictness
 
 failed_process = ctypes.c_int(0)  # the id of the process that must end with 1, for sdk/c/endings.c
 

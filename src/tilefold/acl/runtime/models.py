@@ -8,7 +8,7 @@ from typing import assert_never
 
 from tilefold.acl import streams
 from tilefold.acl.runtime import pointers
-from tilefold.acl.runtime.captures import RecordStep, Step, TaskStep, WaitStep
+from tilefold.acl.runtime.captures import CapturedStep, RecordStep, TaskStep, WaitStep
 from tilefold.acl.runtime.devices import check_initialised, stream_of
 from tilefold.acl.runtime.handles import Handles
 from tilefold.acl.runtime.pointers import Caller
@@ -26,7 +26,7 @@ def _naming_call_site(task: Task) -> Iterator[None]:
         raise type(error)(f"in the {task.function} captured{task.captured}, {error}", error.cause) from None
 
 
-def _unordered_pairs(steps: list[Step]) -> Iterator[tuple[Task, Task]]:
+def _unordered_pairs(steps: list[CapturedStep]) -> Iterator[tuple[Task, Task]]:
     by_stream: dict[int, list[Task]] = {}
     for step in steps:
         if isinstance(step, TaskStep):
@@ -38,7 +38,7 @@ def _unordered_pairs(steps: list[Step]) -> Iterator[tuple[Task, Task]]:
 class _Model:
     """A replay runs every step on one stream, in the order of capture, which respects every captured wait."""
 
-    def __init__(self, steps: list[Step]) -> None:
+    def __init__(self, steps: list[CapturedStep]) -> None:
         self._steps = steps
 
     @cached_property

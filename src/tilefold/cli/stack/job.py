@@ -10,7 +10,7 @@ from tilefold.cli import steps, streaming
 from tilefold.cli.formats.lineage import Lineage
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.progress import progress
-from tilefold.cli.source import Source
+from tilefold.cli.source import InputFiles
 from tilefold.cli.stack import uncertainty
 from tilefold.cli.stack.chips import Chip
 from tilefold.cli.stack.combining import Method, Pixels
@@ -34,7 +34,7 @@ class Stacked(NamedTuple):
 
 
 def _level_of(frame: Stored) -> float:
-    level = float(streaming.compute(Source([frame]), request_for(medians.NANMEDIAN, None, dtype=F64))[0])
+    level = float(streaming.compute(InputFiles([frame]), request_for(medians.NANMEDIAN, None, dtype=F64))[0])
     sample = known(sample_of(frame))
     if not 0 < level < math.inf or np.count_nonzero(sample < 0) > _MOST_NEGATIVE_SHARE * len(sample):
         raise ValueError(
@@ -51,7 +51,7 @@ class Job:
         self.frames = chip.frames
         self._method = method
         self._is_scaled = is_scaled
-        self._source = source = Source(chip.frames, is_stack=True)
+        self._source = source = InputFiles(chip.frames, is_stack=True)
         self.shape = source.shape[1:]
         self.dtype = F32 if source.dtype.itemsize <= 2 or source.dtype == F32 else F64
         self.lineage = Lineage(source.headers, chip.file_axes, keeps_unit=not is_scaled)

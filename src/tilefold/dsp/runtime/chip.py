@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
 
-from tilefold import processes
+from tilefold.chips import processes
+from tilefold.chips.platforms import Dsp
+from tilefold.chips.source_lines import source_line
 from tilefold.dsp.rules import DspError
 from tilefold.dsp.runtime.core import Core, Launch, Request, Stop
 from tilefold.dsp.runtime.coverage import coverage_of
@@ -16,8 +18,6 @@ from tilefold.dsp.runtime.meetings import Meeting, hopeless
 from tilefold.dsp.runtime.memory import ChipMemory
 from tilefold.dsp.runtime.reductions import Reductions, decode
 from tilefold.dsp.runtime.verdict import Verdict
-from tilefold.platforms import Dsp
-from tilefold.source_lines import source_line
 
 _SECONDS_BETWEEN_LOOKS = 0.25  # at the ledger, while no core calls
 # A fault may leave a core waiting for ever, as for a flag that the compiler reads only once.

@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tilefold import processes
-from tilefold.platforms import Region
+from tilefold.chips import processes
+from tilefold.chips.platforms import Region
 
 _REQUEST = struct.Struct("32sq8x16q")  # as in sdk/c/core.c
 _REPLY = struct.Struct("Qq")

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tilefold.chips.platforms import Dsp, Region
 from tilefold.dsp.rules import MOST_AXES, DspError
 from tilefold.dsp.runtime import slips
 from tilefold.dsp.runtime.core import Core
 from tilefold.dtypes import U8, Array, DType
-from tilefold.platforms import Dsp, Region
 
 _PARAMETER = struct.Struct("4Q4i")
 _MEMBER_SIZES = 8, 8, 8, 8, 4, 4, 4, 4

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
 from tilefold.backends.array.plans import PLANS_KEPT
+from tilefold.chips.platforms import Dsp
 from tilefold.dsp import rules
 from tilefold.dsp.rules import Call, DspError, Risk
 from tilefold.dsp.runtime import slips
@@ -13,7 +14,6 @@ from tilefold.dsp.runtime.core import CallAccess, Core, Request, Stop
 from tilefold.dsp.runtime.ledger import Kind, Ledger
 from tilefold.dsp.runtime.memory import ChipMemory, CoreMemory, Span
 from tilefold.dsp.runtime.verdict import Verdict
-from tilefold.platforms import Dsp
 
 Callers: TypeAlias = tuple[tuple[Core, Request], ...]
 

@@ -1,7 +1,7 @@
 """The likely causes behind two common kinds of bad address."""
 
-from tilefold import platforms
-from tilefold.platforms import Dsp
+from tilefold.chips import platforms
+from tilefold.chips.platforms import Dsp
 
 NARROW_POINTERS = (
     "pointers seem to be laid out at 4 bytes each, but here they have 8 and ReduceParameter has 48; use sizeof"

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from tilefold import processes
+from tilefold.chips import processes
+from tilefold.chips.source_lines import Places
+from tilefold.chips.strictness import is_strict
 from tilefold.dsp.runtime.core import Core, Request
 from tilefold.dsp.runtime.coverage import REBUILD
 from tilefold.dsp.runtime.ledger import Actor, Finding, FindingKind, Kind, Ledger
-from tilefold.source_lines import Places
-from tilefold.strictness import is_strict
 
 _VERBS = {
     Kind.READ: "reads",

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from tilefold import fault_flag, platforms, processes
+from tilefold.chips import fault_flag, platforms, processes
 from tilefold.dsp.runtime.executable import is_dsp_program
 from tilefold.sdk import instrumentation, toolchain
 from tilefold.sdk.acl.libraries import LIBRARIES, LIBRARIES_VARIABLE, build_libraries

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from tilefold import platforms
+from tilefold.chips import platforms
 from tilefold.dsp.rules import cores_of
 from tilefold.dsp.runtime.chip import Chip
 from tilefold.dsp.runtime.core import Launch
