@@ -11,7 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from measuring import print_head, print_row
-from tilefold.sdk import instrumentation, package
+from tilefold.chips import instrumentation
+from tilefold.sdk import package
 
 SOURCE = Path(__file__).with_name("time_acl_checks.c")
 ROUNDS = 3

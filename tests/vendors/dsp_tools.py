@@ -6,9 +6,9 @@ import os
 import subprocess
 from unittest import mock
 
+from tilefold.chips.instrumentation import COMPILE_FLAGS, LINK_FLAGS
 from tilefold.cli import main
 from tilefold.sdk.dsp.library import build_object
-from tilefold.sdk.instrumentation import COMPILE_FLAGS, LINK_FLAGS
 from tilefold.sdk.toolchain import INCLUDE
 from vendor_tools import STRICT
 

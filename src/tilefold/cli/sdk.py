@@ -17,7 +17,8 @@ def sdk(
     ] = None,
 ) -> None:
     """Write the DSP and aclnn headers, libraries and a CMake package for your own C or C++ build. Linux only."""
-    from tilefold.sdk import instrumentation, package
+    from tilefold.chips import instrumentation
+    from tilefold.sdk import package
     from tilefold.sdk.acl.libraries import LIBRARIES
     from tilefold.sdk.dsp.library import build_command
 

@@ -11,7 +11,7 @@ from tilefold.modes import ReduceMode, as_mode
 
 @dataclass(slots=True)
 class ReduceParameter:
-    """The C structure's members. AxisStep `i` sees what is left of the data as (outer, axis, inner), and drops the axis."""
+    """The C structure's members. Step `i` sees what is left of the data as (outer, axis, inner), and drops the axis."""
 
     data_buffers_: Sequence[Array] | None = None
     outer_sizes_: Sequence[int] = field(default_factory=list)

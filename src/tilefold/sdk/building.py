@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from tilefold.chips import instrumentation, source_files
 from tilefold.chips.source_lines import STARTER
-from tilefold.sdk import instrumentation, toolchain
+from tilefold.sdk import toolchain
 from tilefold.sdk.dsp import declarations
 from tilefold.sdk.toolchain import INCLUDE
 
@@ -41,7 +42,7 @@ class Program(NamedTuple):
 
 
 def _compile(source: Path, flags: Sequence[str], target: Path, is_dsp: bool) -> Path:
-    cpp = toolchain.is_cpp(source)
+    cpp = source_files.is_cpp(source)
     own_flags = *toolchain.words_of("CPPFLAGS"), *toolchain.words_of("CXXFLAGS" if cpp else "CFLAGS")
     command = [*toolchain.compiler(cpp), *flags, *own_flags]
     if is_dsp:  # These come last, so that the user's -O3 or -flto cannot undo them.
@@ -65,7 +66,7 @@ def build(program: Program, folder: Path, links: Sequence[str | Path], is_dsp: b
     cpp = any(map(toolchain.needs_cpp_library, program.sources))
     flags = [*program.flags, *_DEFAULT_FLAGS, *(["-O0"] if program.debugged is not None else [])]
     objects = [
-        _compile(source, flags, folder / f"{i}.o", is_dsp) if toolchain.is_source(source) else source.absolute()
+        _compile(source, flags, folder / f"{i}.o", is_dsp) if source_files.is_source(source) else source.absolute()
         for i, source in enumerate(program.sources)
     ]
     linker = [*toolchain.compiler(cpp), *toolchain.words_of("CXXFLAGS" if cpp else "CFLAGS")]
@@ -73,7 +74,7 @@ def build(program: Program, folder: Path, links: Sequence[str | Path], is_dsp: b
     words = *objects, *links, "-pthread", "-lm", "-ldl", *toolchain.words_of("LDFLAGS"), "-o", executable
     # PIE keeps a large program clear of a DSP's addresses, but the user's own objects may not be built for it.
     layout = "-pie"
-    if not all(map(toolchain.is_source, program.sources)):
+    if not all(map(source_files.is_source, program.sources)):
         layout = "-no-pie" if subprocess.run([*linker, layout, *words], capture_output=True).returncode else layout
     toolchain.build(linker, layout, *words, failure="cannot link the program")
     return executable

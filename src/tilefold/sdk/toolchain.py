@@ -8,17 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tilefold.chips.source_files import is_cpp, is_source
+
 INCLUDE = Path(__file__).with_name("include")
 OUR_SOURCES = Path(__file__).with_name("c")
-CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++")
-
-
-def is_cpp(source: Path) -> bool:
-    return source.suffix == ".C" or source.suffix.lower() in CPP_SUFFIXES
-
-
-def is_source(path: Path) -> bool:
-    return path.suffix == ".c" or is_cpp(path)
 
 
 def is_input(path: Path) -> bool:

@@ -7,8 +7,10 @@ from functools import cache
 from pathlib import Path
 
 from tilefold.acl.runtime import call_sites, findings
-from tilefold.sdk import instrumentation
-from tilefold.sdk.acl.libraries import LIBRARIES_VARIABLE
+from tilefold.chips import instrumentation
+
+# `tilefold run` lists here the user's own shared libraries, one on each line.
+LIBRARIES_VARIABLE = "TILEFOLD_USER_LIBRARIES"
 
 _examined: set[str] = set()
 

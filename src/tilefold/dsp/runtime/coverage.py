@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from tilefold.chips.instrumentation import unchecked_sources
 from tilefold.dsp.runtime.executable import output_of, reports_accesses
-from tilefold.sdk.instrumentation import unchecked_sources
 
 REBUILD = "build with the flags that `tilefold sdk DIR` prints, or with its CMake target"
 

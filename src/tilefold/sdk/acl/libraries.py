@@ -11,7 +11,8 @@ from pathlib import Path
 import tilefold
 from tilefold.acl.declaration import Operator
 from tilefold.acl.operator_files import load_operators
-from tilefold.sdk import instrumentation, toolchain
+from tilefold.chips import instrumentation
+from tilefold.sdk import toolchain
 from tilefold.sdk.acl import operator_sources
 from tilefold.sdk.toolchain import INCLUDE, OUR_SOURCES
 
@@ -22,8 +23,6 @@ LIBRARIES = {
     "runtime": ("placeholder.c",),
     "ascend_hal": ("placeholder.c",),
 }
-# `tilefold run` lists here the user's own shared libraries, one on each line, for acl/runtime/unchecked.py.
-LIBRARIES_VARIABLE = "TILEFOLD_USER_LIBRARIES"
 
 # Run by sdk/c/embed.c, which supplies `is_embedded`, `start` and `size`, and reads the last four names. A Python that
 # the program started keeps its own search order. tilefold is loaded by location, since another copy may be installed.

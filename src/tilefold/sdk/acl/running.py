@@ -6,10 +6,11 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from tilefold.chips import fault_flag, platforms, processes
+from tilefold.acl.runtime.unchecked import LIBRARIES_VARIABLE
+from tilefold.chips import fault_flag, instrumentation, platforms, processes
 from tilefold.dsp.runtime.executable import is_dsp_program
-from tilefold.sdk import instrumentation, toolchain
-from tilefold.sdk.acl.libraries import LIBRARIES, LIBRARIES_VARIABLE, build_libraries
+from tilefold.sdk import toolchain
+from tilefold.sdk.acl.libraries import LIBRARIES, build_libraries
 from tilefold.sdk.building import Program, build, hinting
 
 _DSP_CALL = re.compile(rb"\b(\w\w\w?_reduce_[sp]|get_core_id|sys_bar)\s*[(\0]")  # in a source or an object file

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from tilefold.sdk import instrumentation, toolchain
+from tilefold.chips import instrumentation
+from tilefold.sdk import toolchain
 from tilefold.sdk.toolchain import INCLUDE, OUR_SOURCES
 
 NAME = "tilefold_dsp"

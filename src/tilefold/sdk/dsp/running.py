@@ -4,12 +4,11 @@ import re
 import shutil
 from pathlib import Path
 
-from tilefold.chips import platforms
+from tilefold.chips import instrumentation, platforms
 from tilefold.dsp.rules import cores_of
 from tilefold.dsp.runtime.chip import Chip
 from tilefold.dsp.runtime.core import Launch
 from tilefold.dsp.runtime.executable import is_dsp_program
-from tilefold.sdk import instrumentation
 from tilefold.sdk.building import Program, build, hinting
 from tilefold.sdk.dsp import library
 

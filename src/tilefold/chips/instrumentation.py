@@ -2,7 +2,7 @@
 
 To use it, a chip does this:
 
-1. It defines `tilefold_access`, as c/accesses.h declares it, and builds `SOURCE` into the same library. The library
+1. It defines `tilefold_access`, as sdk/c/accesses.h declares it, and builds `SOURCE` into the same library. The library
    itself is not compiled with `COMPILE_FLAGS`.
 2. It compiles the user's sources with `COMPILE_FLAGS`, and with our headers on the include path.
 3. It links the program with `LINK_FLAGS`. A shared library that holds `SOURCE` is linked with them too, so its own
@@ -18,9 +18,9 @@ import re
 import subprocess
 from pathlib import Path
 
-from tilefold.sdk.toolchain import OUR_SOURCES, is_source
+from tilefold.chips.source_files import is_source
 
-SOURCE = OUR_SOURCES / "accesses.c"
+SOURCE = Path(__file__).parents[1] / "sdk" / "c" / "accesses.c"
 
 # A compiler would replace these calls with instructions that it does not report.
 _INLINED = (
@@ -43,7 +43,7 @@ LINK_FLAGS = ("-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED),)
 COMPILE_FLAGS_FILE = "tilefold_compile.flags"
 LINK_FLAGS_FILE = "tilefold_link.flags"
 
-# The first is in include/tilefold_checks.h. The second matches the constructor that GCC or Clang adds to instrument.
+# The first is in sdk/include/tilefold_checks.h. The second matches the constructor that the compiler adds.
 _MARKS = "tilefold_checked_source", r"_sub_I_00099_|tsan\.module_ctor"
 _SYSTEM_SOURCES = "crtstuff.c", "abi-note.c", "elf-init.c", "static-reloc.c", "crtbegin.c", "crtend.c"
 
