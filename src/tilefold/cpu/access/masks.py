@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tilefold.cpu.access.offsets import locate, tabulate
-from tilefold.cpu.access.panels import Source
+from tilefold.cpu.access.panels import PanelSource
 from tilefold.cpu.compiler.markers import helper, inline, record_at
 from tilefold.cpu.simd.memory import load
 from tilefold.cpu.simd.scalars import byte_at, call, get, put
@@ -15,7 +15,7 @@ BITS_BYTES = 512 << 10  # a bit for each element of the largest panel, in whole 
 
 
 class MaskSource(NamedTuple):
-    source: Source
+    source: PanelSource
     flip: int  # turns a word of the mask's truths into one of visible elements
 
 

@@ -23,8 +23,10 @@ MOST_PADDING = 384  # bytes by which a staged line's pitch can exceed its elemen
 _NO_WALK = Walk.through(())
 
 
-class Source(NamedTuple):
-    read: int  # (source, data, first line, lines, first position, positions, panel)
+class PanelSource(NamedTuple):
+    """Tells a kernel how to read an array as panels."""
+
+    read: int  # a kernel of (source, data, first line, lines, first position, positions, panel)
     staged: bool  # if not, a panel must lie within one run of `positions`
     lines: Walk
     positions: Walk
@@ -45,5 +47,7 @@ class Source(NamedTuple):
 
 
 class Destination(NamedTuple):
-    write: int  # (walk, data, first, count, values)
+    """Tells a kernel how to write contiguous values to their places in a result."""
+
+    write: int  # a kernel of (walk, data, first, count, values)
     walk: Walk

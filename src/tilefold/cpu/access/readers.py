@@ -1,7 +1,7 @@
 """Readers: each makes a panel out of some lines and positions of a source, whatever its type."""
 
 from tilefold.cpu.access.offsets import locate, tabulate
-from tilefold.cpu.access.panels import FETCH_AHEAD, MAX_POSITIONS, OFFSETS, ORIGINS, STAGED, TO_NEXT_PANEL, Source
+from tilefold.cpu.access.panels import FETCH_AHEAD, MAX_POSITIONS, OFFSETS, ORIGINS, STAGED, TO_NEXT_PANEL, PanelSource
 from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.simd.scalars import call, get, put
 from tilefold.cpu.simd.shuffles import GROUP_BYTES
@@ -9,13 +9,13 @@ from tilefold.cpu.simd.shuffles import GROUP_BYTES
 GATHERED_TOGETHER = 64  # few enough positions that their cache lines stay loaded from one line to the next
 
 
-def in_place(source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
+def in_place(source: PanelSource, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
     tabulate(source.lines, data + locate(source.positions, first), first_line, lines, panel)
     put(panel, TO_NEXT_PANEL, 0)
 
 
 @helper
-def lay_out(source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> int:
+def lay_out(source: PanelSource, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> int:
     """Point the table at staged lines, and give their pitch: an odd number of cache lines, to spread over the cache."""
     pitch = (count * source.itemsize + 63) // 64 * 64 + source.overrun | 64
     for line in range(lines):
@@ -29,13 +29,13 @@ def lay_out(source: Source, data: int, first_line: int, lines: int, first: int, 
 
 
 @helper
-def make_native(source: Source, panel: int, size: int) -> None:
+def make_native(source: PanelSource, panel: int, size: int) -> None:
     if source.swap:
         call(source.swap, panel + STAGED, size)
 
 
 @driver
-def copied(source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
+def copied(source: PanelSource, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
     """For long runs of positions."""
     positions, pitch = source.positions, lay_out(source, data, first_line, lines, first, count, panel)
     tabulate(source.lines, data, first_line, lines, panel + ORIGINS)
@@ -51,7 +51,7 @@ def copied(source: Source, data: int, first_line: int, lines: int, first: int, c
 
 
 @driver
-def gathered(source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
+def gathered(source: PanelSource, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
     """For any layout, an element at a time."""
     pitch = lay_out(source, data, first_line, lines, first, count, panel)
     tabulate(source.lines, data, first_line, lines, panel + ORIGINS)
@@ -64,7 +64,7 @@ def gathered(source: Source, data: int, first_line: int, lines: int, first: int,
     make_native(source, panel, lines * pitch)
 
 
-def short_runs(source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
+def short_runs(source: PanelSource, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
     """For contiguous runs of a few positions. It copies whole runs, each with whole vectors."""
     run, offsets = source.positions.run, panel + OFFSETS
     pitch = lay_out(source, data, first_line, lines, first, count, panel)
@@ -82,7 +82,7 @@ def short_runs(source: Source, data: int, first_line: int, lines: int, first: in
     make_native(source, panel, lines * pitch)
 
 
-def transposed(source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
+def transposed(source: PanelSource, data: int, first_line: int, lines: int, first: int, count: int, panel: int) -> None:
     """For lines that lie side by side in memory."""
     itemsize, run, offsets = source.itemsize, source.lines.run, panel + OFFSETS
     pitch = lay_out(source, data, first_line, lines, first, count, panel)
@@ -112,7 +112,7 @@ def transposed(source: Source, data: int, first_line: int, lines: int, first: in
 
 @driver
 def transposed_evenly(
-    source: Source, data: int, first_line: int, lines: int, first: int, count: int, panel: int
+    source: PanelSource, data: int, first_line: int, lines: int, first: int, count: int, panel: int
 ) -> None:
     """For lines that lie side by side, and positions that follow each other in equal steps forward."""
     itemsize, run, step = source.itemsize, source.lines.run, source.positions.step

@@ -1,7 +1,7 @@
 """Plan `partadd` as one pass over the lines of the result."""
 
 from tilefold.cpu.access.layout import Cuts, Layout, Traversal, Walk
-from tilefold.cpu.access.panels import Destination, Source
+from tilefold.cpu.access.panels import Destination, PanelSource
 from tilefold.cpu.access.plan import has_runs, plan_destination, plan_source
 from tilefold.cpu.elementwise import lines as line_kernels
 from tilefold.cpu.elementwise import partadd_tasks
@@ -66,7 +66,7 @@ def _general_job(large: Layout, small: Layout, out: Layout) -> Job:
             x.shape, x.strides
         )
 
-    def source(x: Layout) -> Source:
+    def source(x: Layout) -> PanelSource:
         lines, positions = walks(x)
         in_place = has_runs(x, positions, 1) or 0 in x.shape or (positions.size == 1 and not x.swapped)
         return plan_source(x, lines, positions, in_place)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tilefold.cpu.access.layout import Cuts, Walk
 from tilefold.cpu.access.offsets import piece, tabulate
-from tilefold.cpu.access.panels import MAX_LINES, PANEL_BYTES, Destination, Source
+from tilefold.cpu.access.panels import MAX_LINES, PANEL_BYTES, Destination, PanelSource
 from tilefold.cpu.compiler.markers import driver, helper
 from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.simd.scalars import call, copy_bytes, get
@@ -18,8 +18,8 @@ LARGE_PANEL, SMALL_PANEL = _scratch.take(PANEL_BYTES), _scratch.take(PANEL_BYTES
 
 
 class PartaddPlan(NamedTuple):
-    large: Source
-    small: Source
+    large: PanelSource
+    small: PanelSource
     out_lines: Walk
     out: Destination  # for one line; its `write` is 0 if lines are contiguous and need no staging
     add: int

@@ -17,12 +17,21 @@ from tilefold.cpu.fold.totals import (
 from tilefold.cpu.simd.memory import load, load_word, store
 from tilefold.cpu.simd.scalars import get
 
+_PAGE_BYTES = 4096
+_AHEAD_IN_A_LINE = 256  # how many bytes ahead to prefetch where each line has pages of its own
+
 
 def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
-    """Takes at most `fold.block` lines. It sweeps a few lines at a time, to read in order."""
-    lanes, itemsize = fold.lanes, fold.dtype.itemsize
-    sweep = 2 * STEPS_PER_RELAX
-    start, side = starter(fold), side_bits(fold)
+    """Make the kernel, which takes at most `fold.block` lines.
+
+    To read memory in order, it sweeps a few lines at a time from left to right. Between two sweeps, the partials wait
+    in the scratch.
+    """
+    lanes = fold.lanes
+    itemsize = fold.dtype.itemsize
+    sweep = 2 * STEPS_PER_RELAX  # lines
+    start = starter(fold)
+    side = side_bits(fold)
     partial_bytes = sum(part.dtype.itemsize for part in fold.start())
 
     @inline
@@ -72,11 +81,12 @@ def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
     def accumulate(
         panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int, origin: int
     ) -> None:
-        last = max(0, count - lanes)
+        last = max(0, count - lanes)  # where the last vector starts
         # Lines that share pages confuse the processor's own fetching, so ask for the next sweep's.
         spacing = get(panel, 1) - get(panel, 0) if lines > 1 else 0
-        ahead = get(panel, TO_NEXT_PANEL) or (sweep * spacing if 0 < spacing <= 4096 else 256)
-        rows = panel, bits, line_of_bits(0, 1, count * side), ahead
+        ahead = get(panel, TO_NEXT_PANEL) or (sweep * spacing if 0 < spacing <= _PAGE_BYTES else _AHEAD_IN_A_LINE)
+        bits_pitch = line_of_bits(0, 1, count * side)
+        rows = panel, bits, bits_pitch, ahead
         for top in range(0, lines, sweep):
             bottom = min(lines, top + sweep)
             for column in range(0, count, lanes):

@@ -6,6 +6,7 @@ from tilefold.cpu.access.masks import line_of_bits
 from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.fold.base import STEPS_PER_RELAX, Fold, State
 from tilefold.cpu.fold.totals import (
+    CACHE_LINE,
     Accumulator,
     Line,
     blend,
@@ -22,6 +23,11 @@ from tilefold.cpu.simd.scalars import get
 from tilefold.cpu.simd.vector import constant, shuffle
 from tilefold.dtypes import I32
 
+# How many bytes ahead each loop prefetches.
+_AHEAD_IN_ONE_LINE = 768
+_AHEAD_IN_FOUR_LINES = 512
+_LONG_LINE_BYTES = 32 << 10
+
 
 @helper
 def line_at(panel: int, bits: int, line: int, count: int) -> Line:
@@ -29,10 +35,16 @@ def line_at(panel: int, bits: int, line: int, count: int) -> Line:
 
 
 def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
-    """A line shorter than a vector must be staged, so that a whole one can be loaded."""
-    lanes, itemsize = fold.lanes, fold.dtype.itemsize
-    group, groups_per_block = STEPS_PER_RELAX * lanes, fold.block // STEPS_PER_RELAX
-    start, side = starter(fold), side_bits(fold)
+    """Make the kernel that folds one line at a time.
+
+    A line shorter than a vector must be staged, so that a whole one can be loaded.
+    """
+    lanes = fold.lanes
+    itemsize = fold.dtype.itemsize
+    group = STEPS_PER_RELAX * lanes  # the elements between two calls of `relax`
+    groups_per_block = fold.block // STEPS_PER_RELAX
+    start = starter(fold)
+    side = side_bits(fold)
 
     @inline
     def step(partial: State, line: Line, at: int) -> State:
@@ -40,8 +52,10 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
 
     @inline
     def step_group(partial: State, line: Line, at: int, gap: int) -> State:
+        """Take a group's steps, `gap` elements apart."""
+        address, _ = line
         for i in range(STEPS_PER_RELAX):
-            fetch_vector(fold, line[0] + (at + i * gap) * itemsize + 768)
+            fetch_vector(fold, address + (at + i * gap) * itemsize + _AHEAD_IN_ONE_LINE)
             partial = step(partial, line, at + i * gap)
         return fold.relax(partial)
 
@@ -60,16 +74,17 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
     def accumulate(
         panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int, origin: int
     ) -> None:
-        groups, last = count // group, max(0, count - lanes)
+        groups = count // group
+        last = max(0, count - lanes)  # where the last vector starts
         # Memory serves several distant streams faster than one: here, a long line's quarters.
-        gap, advance = (groups * lanes, lanes) if count * itemsize >= 32 << 10 else (lanes, group)
+        gap, advance = (groups * lanes, lanes) if count * itemsize >= _LONG_LINE_BYTES else (lanes, group)
         for line in range(lines):
             base = line_at(panel, bits, line, count * side)
             for first in range(0, groups + 1, groups_per_block):
                 partial = start()
                 for i in range(first, min(groups, first + groups_per_block)):
                     partial = step_group(partial, base, i * advance, gap)
-                if first + groups_per_block > groups:
+                if first + groups_per_block > groups:  # The last block also takes what is less than a group.
                     done = groups * group
                     while done + lanes <= count:
                         partial = step(partial, base, done)
@@ -85,10 +100,13 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
 
 
 def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
-    """Gives a quarter of the vector to each of four distant lines, so that they stream together."""
-    lanes, itemsize = fold.lanes // 4, fold.dtype.itemsize
-    group, block = STEPS_PER_RELAX * lanes, fold.block * lanes
-    start, side = starter(fold), side_bits(fold)
+    """Make the kernel that gives a quarter of the vector to each of four distant lines, which then stream together."""
+    lanes = fold.lanes // 4  # of each line
+    itemsize = fold.dtype.itemsize
+    group = STEPS_PER_RELAX * lanes  # a line's elements between two calls of `relax`
+    block = fold.block * lanes  # a line's elements in one partial
+    start = starter(fold)
+    side = side_bits(fold)
 
     @inline
     def step(partial: State, bases: tuple[Line, ...], at: int) -> State:
@@ -97,21 +115,23 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
     @inline
     def step_group(partial: State, bases: tuple[Line, ...], at: int) -> State:
         for base, _ in bases:
-            for byte in range(0, group * itemsize, 64):
-                prefetch(base + at * itemsize + byte + 512)
+            for byte in range(0, group * itemsize, CACHE_LINE):
+                prefetch(base + at * itemsize + byte + _AHEAD_IN_FOUR_LINES)
         for i in range(STEPS_PER_RELAX):
             partial = step(partial, bases, at + i * lanes)
         return fold.relax(partial)
 
     @inline
     def step_from(partial: State, bases: tuple[Line, ...], at: int, first: int) -> State:
+        """Take a step only in each line's lanes from `first` on."""
         return blend(constant([*range(lanes)] * 4, I32) >= first, step(partial, bases, at), partial)
 
     def storer(merging: bool) -> Callable[[int, int, tuple[int, ...], State, int], None]:
         @inline
         def store_four(totals: int, pitch: int, places: tuple[int, ...], partial: State, origin: int) -> None:
-            """A repeated line is loaded before any is stored, so it is merged only once."""
-            partial, results = fold.relax(partial), []
+            """Store four lines' totals. All are loaded before any is stored, so a repeated line is merged only once."""
+            partial = fold.relax(partial)
+            results = []
             for i, line in enumerate(places):
                 total = fold.total_of_lanes(tuple(shuffle(x, range(i * lanes, (i + 1) * lanes)) for x in partial))
                 total = fold.moved(total, origin)
@@ -121,13 +141,15 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
 
         return store_four
 
-    set_four, add_to_four = storer(False), storer(True)
+    set_four = storer(merging=False)
+    add_to_four = storer(merging=True)
 
     def accumulate(
         panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int, origin: int
     ) -> None:
         quarter = (lines + 3) // 4
         for top in range(quarter):
+            # Where the lines run out, the top one is folded again in the missing one's place.
             second = top + quarter if top + quarter < lines else top
             third = top + 2 * quarter if top + 2 * quarter < lines else top
             fourth = top + 3 * quarter if top + 3 * quarter < lines else top
@@ -138,7 +160,8 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
                 line_at(panel, bits, fourth, count * side),
             )
             for first in range(0, count, block):
-                done, stop = first, min(count, first + block)
+                done = first
+                stop = min(count, first + block)
                 partial = start()
                 while done + group <= stop:
                     partial = step_group(partial, bases, done)

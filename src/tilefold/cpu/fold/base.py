@@ -1,4 +1,4 @@
-"""What every fold provides."""
+"""The base class of the folds. Their methods run while a kernel compiles, and emit its vector instructions."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from tilefold.cpu.simd.shuffles import halves
 from tilefold.cpu.simd.vector import Vec
 from tilefold.dtypes import DType
 
-State: TypeAlias = tuple[Vec, ...]
+State: TypeAlias = tuple[Vec, ...]  # a partial or a total, with one vector for each of its parts
 
 STEPS_PER_RELAX = 4
-HIDDEN_WEIGHT = -1  # the bits of a NaN that no weight is left with
+HIDDEN_WEIGHT = -1  # These bits are a NaN that no real weight has, once the weights are staged.
 
 
 @dataclass(frozen=True)
@@ -27,39 +27,43 @@ class Fold(ABC):
 
     dtype: DType
 
-    # What a step is given beside the elements. Such a fold defines `step_with` in place of `step`.
+    # A step may be given positions or weights beside the elements. The fold then defines `step_with`, and not `step`.
     takes_positions: ClassVar[bool] = False  # counted from the start of the panel, in the C order of the reduced axes
     takes_weights: ClassVar[bool] = False  # as float64; HIDDEN_WEIGHT marks a hidden element
 
     @property
     def lanes(self) -> int:
-        """The same on every processor, since it sets the order in which floats are added."""
+        """The width of a step. It sets the order in which floats are added, so it is the same on every processor."""
         return 16
 
     @property
     def block(self) -> int:
+        """The most steps that a partial may take."""
         return 1 << 14
 
     @property
     @abstractmethod
-    def total_types(self) -> tuple[DType, ...]: ...
+    def total_types(self) -> tuple[DType, ...]:
+        """The type of each part of a total."""
 
     @abstractmethod
     def start(self) -> State:
-        """The partial of no elements."""
+        """Give the partial of no elements."""
 
     def step(self, partial: State, raw: Vec) -> State:
+        """Take one more element into each lane. `raw` has the elements as they are stored."""
         raise NotImplementedError
 
     def step_with(self, partial: State, raw: Vec, extra: Vec) -> State:
+        """Do as `step` does, given the elements' positions or weights too."""
         raise NotImplementedError
 
     def moved(self, total: State, origin: int) -> State:
-        """With positions that count from the start of the slice, given that of the panel."""
+        """Make a total's positions count from the start of the slice. Its panel starts at `origin` there."""
         return total
 
     def relax(self, partial: State) -> State:
-        """Called at least every STEPS_PER_RELAX steps, and after the last."""
+        """Bring a partial back into its safe range. Loops call this every STEPS_PER_RELAX steps, and after the last."""
         return partial
 
     def combine(self, a: State, b: State) -> State:
@@ -74,11 +78,11 @@ class Fold(ABC):
         return partial
 
     def total_of_lanes(self, partial: State) -> State:
-        """One total for all of a partial's lanes."""
+        """Make one total from all of a partial's lanes."""
         return self.widen(self.collapse(partial))
 
     def widen(self, partial: State) -> State:
-        """The total of one partial."""
+        """Turn each lane of a partial into a total."""
         return partial
 
     def merge(self, a: State, b: State) -> State:
@@ -86,12 +90,13 @@ class Fold(ABC):
         return self.combine(a, b)
 
     @abstractmethod
-    def value(self, total: State) -> Number: ...
+    def value(self, total: State) -> Number:
+        """Give the number that a total stands for, not yet rounded to the result's type."""
 
     def counted(self, total: State) -> Vec | None:
-        """How many elements went into the total, where the fold leaves some out and counts."""
+        """Give the number of elements that went into the total, or None if the fold does not count them."""
         return None
 
     def doubtful(self, total: State) -> Vec | None:
-        """Lanes that may have overflowed or underflowed, and call for the careful form of this fold."""
+        """Mark the lanes that may have overflowed or underflowed, and so call for the careful form of this fold."""
         return None

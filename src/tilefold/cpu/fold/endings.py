@@ -11,7 +11,7 @@ from tilefold.dtypes import DType, is_float, unsigned
 
 
 class Totals(NamedTuple):
-    """A vector of slices, each in a lane."""
+    """What an ending is given: the totals of a few slices, one in each lane."""
 
     fold: Fold
     state: State
@@ -32,15 +32,17 @@ class Recipe(NamedTuple):
 
 
 def convert(totals: Totals, result: DType) -> Vec:
+    """Give the fold's own value."""
     return totals.fold.value(totals.state).convert(result)
 
 
 def low_word(totals: Totals, result: DType) -> Vec:
-    """The low 64 bits of an integer."""
+    """Give the low 64 bits of an integer that is known to fit them."""
     return totals.state[0]
 
 
 def mean(totals: Totals, result: DType) -> Vec:
+    """Divide by the count. An empty slice gives NaN, or 0 in an integer type."""
     counts = totals.counts if is_float(result) else maximum(totals.counts, 1)
     return totals.fold.value(totals.state).divide(counts, result).convert(result)
 
@@ -50,7 +52,7 @@ def root(totals: Totals, result: DType) -> Vec:
 
 
 def extreme(totals: Totals, result: DType) -> Vec:
-    """The parameter has the bits of one more element for every slice."""
+    """Give the largest or smallest element. The parameter has the bits of one more element for every slice."""
     fold = totals.fold
     assert isinstance(fold, Extreme)
     initial = full(totals.parameter, unsigned(fold.dtype.itemsize), totals.counts.lanes).view(storage(fold.dtype))

@@ -1,6 +1,7 @@
 """The mean and the sum of squared deviations from it, in one pass, however large the mean is beside the spread."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,12 +15,17 @@ from tilefold.cpu.simd.shuffles import halves
 from tilefold.cpu.simd.vector import Vec, full, maximum, minimum, shuffle, where
 from tilefold.dtypes import F64, I64, U64, DType, is_float
 
-_RESCALING = 2.0**600
+_RESCALING = 2.0**600  # brings the square of any doubtful distance back into float64's range
+# A sum of squares outside these bounds may have underflowed or overflowed.
+_LEAST_SOUND_SQUARES = 2.0**-900
+_MOST_SOUND_SQUARES = 2.0**900
+# Around a larger mean than this, neighbouring floats lie too far apart for a square to underflow.
+_TINY_MEAN = 2.0**-380
 
 
 class _Total(NamedTuple):
-    elements: Vec
-    anchor: Vec
+    elements: Vec  # their number
+    anchor: Vec  # a value near the mean
     offset: Vec  # the mean is `anchor + offset`, which has about twice float64's digits
     squares: Vec  # the sum of squared deviations from the mean
     lost: Vec  # what the roundings of `squares` lost
@@ -45,10 +51,11 @@ class Moments(Fold):
 
     @property
     def block(self) -> int:
-        return 64  # a first element that is an outlier costs up to 1.5 * block**2 roundings, which is under 2**-40
+        return 64  # A first element that is an outlier costs up to 1.5 * block**2 roundings, which is under 2**-40.
 
     @property
     def _anchor_type(self) -> DType:
+        """64-bit integers keep their type, since float64 would round them."""
         return self.dtype if self.dtype in (I64, U64) else F64
 
     @property
@@ -56,13 +63,14 @@ class Moments(Fold):
         return F64, self._anchor_type, F64, F64, F64
 
     def _distance(self, x: Vec, anchor: Vec) -> Vec:
+        """Give `x - anchor` in float64. Integers are subtracted exactly, the smaller from the larger."""
         if x.dtype == F64:
             return x - anchor
         size = (maximum(x, anchor) - minimum(x, anchor)).view(U64).astype(F64)
         return where(x < anchor, size * -1, size)
 
     def _recentred(self, anchor: Vec, offset: Vec) -> tuple[Vec, Vec]:
-        """The same mean, with the anchor as near to it as its type allows."""
+        """Give the same mean as a new anchor and offset, with the anchor as near to it as its type allows."""
         if anchor.dtype == F64:
             return two_sum(anchor, offset)
         # Falling a little short keeps a rounded offset from carrying the anchor out of its type's range.
@@ -71,18 +79,21 @@ class Moments(Fold):
         return moved, offset - self._distance(moved, anchor)
 
     def start(self) -> State:
-        return tuple(full(0, dtype, self.lanes) for dtype in self.total_types[:4])
+        """A partial has the count, the anchor, the sum of the distances from it, and the sum of their squares."""
+        return tuple(full(0, dtype, self.lanes) for dtype in (F64, self._anchor_type, F64, F64))
 
     def step(self, partial: State, raw: Vec) -> State:
         count, anchor, distances, squares = partial
         x = raw if raw.dtype == anchor.dtype else as_float(raw, self.dtype).astype(F64)
-        x = x if self.scale == 1 else x * self.scale
+        if self.scale != 1:
+            x = x * self.scale
         anchor = where(count == 0, x, anchor)
         distance = self._distance(x, anchor)
         stepped = count + 1, anchor, distances + distance, squares + distance * distance
         return blend(x == x, stepped, partial) if self.skipna and is_float(self.dtype) else stepped
 
     def _about_the_mean(self, partial: State) -> _Total:
+        """Turn the squared distances from the anchor into squared deviations from the mean."""
         count, anchor, distances, squares = partial
         divisor = maximum(count, 1)
         deviations = abs(count * squares - distances * distances) / divisor
@@ -92,15 +103,22 @@ class Moments(Fold):
         return tuple(self._about_the_mean(partial))
 
     def total_of_lanes(self, partial: State) -> State:
-        each, lanes = self._about_the_mean(partial), partial[0].lanes
-        count, anchor = each.elements, each.anchor
+        lanes = partial[0].lanes
+        each = self._about_the_mean(partial)
+        # Add up the counts, and take the anchor of a lane that has elements as the common one.
+        count = each.elements
+        anchor = each.anchor
         while count.lanes > 1:
-            (low, high), anchors = halves(count), halves(anchor)
-            count, anchor = low + high, where(low > 0, *anchors)
+            low_count, high_count = halves(count)
+            low_anchor, high_anchor = halves(anchor)
+            count = low_count + high_count
+            anchor = where(low_count > 0, low_anchor, high_anchor)
+        # From here on, the lanes' means and the overall mean are offsets from that anchor.
         means = where(each.elements > 0, self._distance(each.anchor, _in_every_lane(anchor, lanes)) + each.offset, 0)
         offset = _sum_of_lanes(each.elements * means) / maximum(count, 1)
         apart = means - _in_every_lane(offset, lanes)
-        return count, anchor, offset, _sum_of_lanes(each.squares + each.elements * apart * apart), count.like(0)
+        squares = _sum_of_lanes(each.squares + each.elements * apart * apart)
+        return count, anchor, offset, squares, count.like(0)
 
     def merge(self, a: State, b: State) -> State:
         first, second = _Total(*a), _Total(*b)
@@ -108,27 +126,33 @@ class Moments(Fold):
         apart = self._distance(second.anchor, first.anchor) + (second.offset - first.offset)
         move = apart * (second.elements / maximum(count, 1))
         squares, lost = two_sum(first.squares, second.squares + first.elements * apart * move)
-        merged = count, *self._recentred(first.anchor, first.offset + move), squares, first.lost + second.lost + lost
+        anchor, offset = self._recentred(first.anchor, first.offset + move)
+        merged = count, anchor, offset, squares, first.lost + second.lost + lost
         return blend(first.elements == 0, b, blend(second.elements == 0, a, merged))
 
     def value(self, total: State) -> Real:
-        return Real(_Total(*total).squares + _Total(*total).lost)
+        found = _Total(*total)
+        return Real(found.squares + found.lost)
 
     def counted(self, total: State) -> Vec:
-        return total[0]
+        return _Total(*total).elements
 
     def doubtful(self, total: State) -> Vec | None:
         if self.dtype != F64:
             return None
         found = _Total(*total)
-        # Around a larger mean, neighbouring floats lie too far apart for a square to underflow.
-        is_tiny = (found.squares < 2.0**-900) & (abs(found.anchor) < 2.0**-380) & (found.elements > 1)
-        return is_tiny | ~(found.squares < 2.0**900)
+        is_tiny = (found.squares < _LEAST_SOUND_SQUARES) & (abs(found.anchor) < _TINY_MEAN) & (found.elements > 1)
+        is_huge_or_nan = ~(found.squares < _MOST_SOUND_SQUARES)
+        return is_tiny | is_huge_or_nan
+
+
+def _joined(states: Iterable[State]) -> State:
+    return tuple(part for state in states for part in state)
 
 
 @dataclass(frozen=True)
 class CarefulMoments(Fold):
-    """For float64 near the ends of its range: also folds the elements scaled down and scaled up.
+    """Serves float64 near the ends of its range, by also folding the elements scaled down and scaled up.
 
     Those count only where `Moments` is doubtful, so one slice cannot change another's result.
     """
@@ -144,6 +168,7 @@ class CarefulMoments(Fold):
         return self.plain.total_types * 3
 
     def _thirds(self, state: State) -> list[State]:
+        """Split a state into those of the elements as they are, scaled down and scaled up."""
         size = len(state) // 3
         return [state[first : first + size] for first in range(0, len(state), size)]
 
@@ -152,16 +177,16 @@ class CarefulMoments(Fold):
 
     def step(self, partial: State, raw: Vec) -> State:
         folds = (replace(self.plain, scale=scale) for scale in (1.0, 1 / _RESCALING, _RESCALING))
-        return sum((fold.step(part, raw) for fold, part in zip(folds, self._thirds(partial), strict=True)), ())
+        return _joined(fold.step(part, raw) for fold, part in zip(folds, self._thirds(partial), strict=True))
 
     def widen(self, partial: State) -> State:
-        return sum(map(self.plain.widen, self._thirds(partial)), ())
+        return _joined(map(self.plain.widen, self._thirds(partial)))
 
     def total_of_lanes(self, partial: State) -> State:
-        return sum(map(self.plain.total_of_lanes, self._thirds(partial)), ())
+        return _joined(map(self.plain.total_of_lanes, self._thirds(partial)))
 
     def merge(self, a: State, b: State) -> State:
-        return sum(map(self.plain.merge, self._thirds(a), self._thirds(b)), ())
+        return _joined(map(self.plain.merge, self._thirds(a), self._thirds(b)))
 
     def value(self, total: State) -> Real:
         usual, down, up = (self.plain.value(part).value for part in self._thirds(total))
@@ -176,8 +201,9 @@ class CarefulMoments(Fold):
 
 
 def _variance(totals: Totals) -> Real:
-    """The parameter has the bits of `ddof`."""
-    squares, counts = totals.fold.value(totals.state), totals.counts
+    """Divide the squared deviations by the degrees of freedom. The parameter has the bits of `ddof`."""
+    squares = totals.fold.value(totals.state)
+    counts = totals.counts
     assert isinstance(squares, Real)
     freedom = counts - full(totals.parameter, I64, counts.lanes).view(F64)
     return Real(where((freedom > 0) & (counts > 0), squares.value / freedom, math.nan), squares.scale)

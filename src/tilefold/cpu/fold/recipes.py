@@ -13,6 +13,8 @@ from tilefold.dtypes import BOOL, F64, I64, DType, is_float
 
 
 class Need(NamedTuple):
+    """What a call asks of the arithmetic."""
+
     source: DType
     result: DType
     surely_fits: bool  # whether the result is an integer whose low 64 bits are known to be all of it
@@ -33,7 +35,8 @@ def largest_magnitude(need: Need) -> Recipe:
 
 
 def product(need: Need) -> Recipe:
-    source, result = need.source, need.result
+    source = need.source
+    result = need.result
     if need.surely_fits:
         return Recipe(WrappingProduct(source), endings.low_word, result)
     if source == F64 and not need.careful:
@@ -44,14 +47,20 @@ def product(need: Need) -> Recipe:
 
 
 def sum_of(term: Term, ending: Ending, need: Need) -> Recipe:
-    source, result = need.source, need.result
+    """Choose how to add up the elements, their magnitudes or their squares."""
+    source = need.source
+    result = need.result
     if is_float(source):
         kind = CarefulSum if need.careful else FloatSum
-        return Recipe(kind(source, term, need.skips_nan, need.skips_nan and ending is endings.mean), ending, result)
-    if source == BOOL or (source.kind == "u" and term == "magnitude"):  # the same sum, so the same kernels
-        term = "plain"
-    if need.surely_fits or term != "square" or source.itemsize < 8:
-        return Recipe(IntegerSum(source, term), endings.low_word if need.surely_fits else ending, result)
+        counts = need.skips_nan and ending is endings.mean
+        return Recipe(kind(source, term, skipna=need.skips_nan, counts=counts), ending, result)
+    if source == BOOL or (source.kind == "u" and term == "magnitude"):
+        term = "plain"  # The sum is the same, so it can share the kernels.
+    if need.surely_fits:
+        return Recipe(IntegerSum(source, term), endings.low_word, result)
+    if term != "square" or source.itemsize < 8:
+        return Recipe(IntegerSum(source, term), ending, result)
+    # The squares of 64-bit integers are too wide for an exact total.
     if is_float(result) or ending is endings.root:
         return Recipe(FloatSum(source, term), ending, result)
     return Recipe(Saturating(source, IntegerSum(source, term), FloatSum(source, term)), ending, result)

@@ -12,31 +12,48 @@ from tilefold.cpu.simd.shuffles import concatenate
 from tilefold.cpu.simd.vector import Vec, across, add_exact_product, full, shuffle, where
 from tilefold.dtypes import F64, I16, I32, I64, U64, DType, is_float, unsigned
 
-Term = Literal["plain", "magnitude", "square"]
+Term = Literal["plain", "magnitude", "square"]  # what is added for each element
+
+_LEAST_SOUND_SQUARES = 2.0**-900  # A smaller sum of squares may have lost terms to underflow.
+# A careful sum scales what lies beyond these bounds, by the factor below them.
+_HUGE_TERM = 2.0**900
+_HUGE_TERM_SCALE = 2.0**-128
+_HUGE_ROOT = 2.0**450
+_TINY_ROOT = 2.0**-500
+_ROOT_UP = 2.0**600
+_ROOT_DOWN = 2.0**-600
 
 
 @dataclass(frozen=True)
 class FloatSum(Fold):
-    """Adds in float64. A total is a sum and what its roundings lost, so error does not grow with length."""
+    """Adds in float64. A total is a sum and what its roundings lost, so error does not grow with length.
+
+    A partial has a sum for each bin, and a total a pair for each. In both, any count comes last.
+    """
 
     term: Term
     skipna: bool = False
-    counts: bool = False
+    counts: bool = False  # whether it counts the elements that are not NaN
 
     @property
     def block(self) -> int:
-        return 256  # these additions and 4 across lanes lose under 2**-44 of the sum of magnitudes
+        return 256  # These additions, and 4 across lanes, lose under 2**-44 of the sum of magnitudes.
 
     @property
     def bins(self) -> int:
+        """The number of separate sums. Only a `CarefulSum` has several."""
         return 1
 
     @property
+    def _count_parts(self) -> int:
+        return 1 if self.counts else 0
+
+    @property
     def total_types(self) -> tuple[DType, ...]:
-        return (F64,) * (2 * self.bins + self.counts)
+        return (F64,) * (2 * self.bins + self._count_parts)
 
     def start(self) -> State:
-        return (full(0, F64, self.lanes),) * (self.bins + self.counts)
+        return (full(0, F64, self.lanes),) * (self.bins + self._count_parts)
 
     def step(self, partial: State, raw: Vec) -> State:
         if is_float(self.dtype) and self.dtype.itemsize == 2 and not self.skipna:
@@ -46,28 +63,39 @@ class FloatSum(Fold):
             x = concatenate([as_float(part, self.dtype).astype(F64) for part in parts])
         else:
             x = as_float(raw, self.dtype)
-        count = (partial[-1] + where(x == x, x.like(1), 0).astype(F64),) if self.counts else ()
+        count: State = ()
+        if self.counts:
+            count = (partial[-1] + where(x == x, x.like(1), 0).astype(F64),)
         if self.skipna:
             x = where(x == x, x, 0)
-        return self.add(partial, (abs(x) if self.term == "magnitude" else x).astype(F64)) + count
+        if self.term == "magnitude":
+            x = abs(x)
+        return *self.add(partial, x.astype(F64)), *count
 
     def add(self, partial: State, x: Vec) -> State:
+        """Give the partial's sums with `x`, or its square, added."""
         if self.term != "square":
             return (partial[0] + x,)
         squares_exactly = is_float(self.dtype) and self.dtype != F64
         return (add_exact_product(partial[0], x, x) if squares_exactly else partial[0] + x * x,)
 
     def widen(self, partial: State) -> State:
-        return (*(part for x in partial[: self.bins] for part in (x, x.like(0))), *partial[self.bins :])
+        total: list[Vec] = []
+        for rounded in partial[: self.bins]:
+            total += rounded, rounded.like(0)
+        return *total, *partial[self.bins :]
 
     def merge(self, a: State, b: State) -> State:
-        merged: State = ()
+        merged: list[Vec] = []
         for i in range(0, 2 * self.bins, 2):
-            total, lost = two_sum(a[i], b[i])
-            merged += total, a[i + 1] + b[i + 1] + lost
-        return (*merged, a[-1] + b[-1]) if self.counts else merged
+            rounded, lost = two_sum(a[i], b[i])
+            merged += rounded, a[i + 1] + b[i + 1] + lost
+        if self.counts:
+            merged.append(a[-1] + b[-1])
+        return tuple(merged)
 
     def sums(self, total: State) -> list[Vec]:
+        """Give each bin's sum, with what it lost put back. Beside an infinity that is NaN, and is left out."""
         pairs = (total[i : i + 2] for i in range(0, 2 * self.bins, 2))
         return [where(abs(rounded) < math.inf, rounded + lost, rounded) for rounded, lost in pairs]
 
@@ -81,41 +109,54 @@ class FloatSum(Fold):
         if self.dtype != F64 or self.bins > 1:
             return None
         size = abs(self.sums(total)[0])
-        return ~((size < math.inf) & (size >= (2.0**-900 if self.term == "square" else 0)))
+        least_sound = _LEAST_SOUND_SQUARES if self.term == "square" else 0
+        return ~((size < math.inf) & (size >= least_sound))
 
 
 @dataclass(frozen=True)
 class CarefulSum(FloatSum):
-    """For float64 near the ends of its range: huge elements, and tiny ones to be squared, are scaled and kept apart.
+    """Serves float64 near the ends of its range. Huge elements, and tiny ones to be squared, are scaled and kept apart.
 
     Where there are none it gives the bits of `FloatSum`, so one slice cannot change another's result.
     """
 
     @property
     def bins(self) -> int:
+        """The usual elements come first, then the huge ones, then any tiny ones."""
         return 3 if self.term == "square" else 2
 
     def add(self, partial: State, x: Vec) -> State:
         if self.term != "square":
-            huge = abs(x) > 2.0**900
-            return partial[0] + where(~huge, x, 0), partial[1] + where(huge, x, 0) * 2.0**-128
-        huge, tiny = abs(x) > 2.0**450, abs(x) < 2.0**-500
-        parts = where(~(huge | tiny), x, 0), where(huge, x, 0) * 2.0**-600, where(tiny, x, 0) * 2.0**600
-        return tuple(total + part * part for total, part in zip(partial, parts, strict=False))
+            is_huge = abs(x) > _HUGE_TERM
+            return partial[0] + where(~is_huge, x, 0), partial[1] + where(is_huge, x, 0) * _HUGE_TERM_SCALE
+        is_huge = abs(x) > _HUGE_ROOT
+        is_tiny = abs(x) < _TINY_ROOT
+        usual = where(~(is_huge | is_tiny), x, 0)
+        huge = where(is_huge, x, 0) * _ROOT_DOWN
+        tiny = where(is_tiny, x, 0) * _ROOT_UP
+        return partial[0] + usual * usual, partial[1] + huge * huge, partial[2] + tiny * tiny
 
     def value(self, total: State) -> Real:
-        usual, huge, *rest = self.sums(total)
-        value, scale, up = usual, usual.like(1), 2.0**64
-        if rest:
-            only_small = usual < 2.0**-900
-            value = where(only_small, rest[0] + usual * 2.0**600 * 2.0**600, usual + rest[0] * 2.0**-600 * 2.0**-600)
-            scale, up = where(only_small, usual.like(2.0**-600), 1), 2.0**600
-        return Real(where(huge == 0, value, huge + usual * (1 / up) * (1 / up)), where(huge == 0, scale, up))
+        """Join the bins in the scale of the largest that matters. A `Real` is its value times its scale squared."""
+        sums = self.sums(total)
+        usual, huge = sums[:2]
+        if self.term == "square":
+            tiny = sums[2]
+            is_small = usual < _LEAST_SOUND_SQUARES
+            value = where(is_small, tiny + usual * _ROOT_UP * _ROOT_UP, usual + tiny * _ROOT_DOWN * _ROOT_DOWN)
+            scale = where(is_small, usual.like(_ROOT_DOWN), 1)
+            huge_scale = _ROOT_UP
+        else:
+            value = usual
+            scale = usual.like(1)
+            huge_scale = 1 / math.sqrt(_HUGE_TERM_SCALE)
+        down = 1 / huge_scale
+        return Real(where(huge == 0, value, huge + usual * down * down), where(huge == 0, scale, huge_scale))
 
 
 @dataclass(frozen=True)
 class IntegerSum(Fold):
-    """Exact in 128 bits, except that squares of 64-bit integers are only right in their low 64."""
+    """Adds exactly, in 128 bits. Only the squares of 64-bit integers are right in no more than their low 64."""
 
     term: Term
 
@@ -129,11 +170,11 @@ class IntegerSum(Fold):
 
     @property
     def lanes(self) -> int:
-        return 128 // self._partial_type.itemsize
+        return 128 // self._partial_type.itemsize  # A partial fills 128 bytes.
 
     @property
     def block(self) -> int:
-        return 128 if self._term_bytes == 1 else super().block
+        return 128 if self._term_bytes == 1 else super().block  # int16 holds the sum of 128 bytes.
 
     @property
     def total_types(self) -> tuple[DType, ...]:
@@ -158,8 +199,10 @@ class IntegerSum(Fold):
         if self._term_bytes < 8:
             whole = Whole.of(partial[0])
             return whole.low, whole.high
-        low, upper = partial[0].view(U64), partial[1]
-        return low, (upper >> 32) + (low < (upper << 32).view(U64)).astype(I64)
+        low = partial[0].view(U64)
+        upper_halves = partial[1]
+        # The lower halves have carried into the high word if they made the low word wrap.
+        return low, (upper_halves >> 32) + (low < (upper_halves << 32).view(U64)).astype(I64)
 
     def merge(self, a: State, b: State) -> State:
         whole = Whole(*a) + Whole(*b)

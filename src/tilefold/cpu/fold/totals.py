@@ -1,7 +1,10 @@
-"""A fold's totals in memory: one array per part, `pitch` bytes apart. Merging and finishing them."""
+"""What the loops of a fold share: taking a step, and loading, storing, merging and finishing totals.
+
+In memory, totals have one row for each of their parts, and the rows lie `pitch` bytes apart.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Protocol, cast
 
 from tilefold.cpu.access.masks import bits_from
 from tilefold.cpu.compiler.markers import inline
@@ -14,23 +17,41 @@ from tilefold.cpu.simd.shuffles import concatenate
 from tilefold.cpu.simd.vector import Vec, bitmask, constant, full, lanes_between, mask_of, where
 from tilefold.dtypes import F64, I32, I64
 
-# (panel, lines, positions, totals, pitch, whether the totals are still unwritten, scratch, the bits of any masks or
-# else the weights, where the panel starts in its slices)
-Accumulator = Callable[[int, int, int, int, int, bool, int, int, int], None]
 Line = tuple[int, int]  # the address of its elements, and that of their bits or weights
 
+CACHE_LINE = 64  # bytes
 PADDING = 64  # spare totals after the last, since kernels read and write whole vectors
 TOTAL_LANES = 8
 
 
+class Accumulator(Protocol):
+    def __call__(
+        self,
+        panel: int,
+        lines: int,
+        count: int,
+        totals: int,
+        pitch: int,
+        fresh: bool,
+        scratch: int,
+        bits: int,
+        origin: int,
+    ) -> None:
+        """Fold a panel of `lines` lines and `count` positions into `totals`, which are still unwritten if `fresh`.
+
+        `bits` has the bits of any masks, or else the weights. `origin` is where the panel starts in its slices.
+        """
+
+
 def load_totals(fold: Fold, totals: int, pitch: int, first: int, lanes: int) -> State:
-    return tuple(load(totals + i * pitch + first * t.itemsize, t, lanes) for i, t in enumerate(fold.total_types))
+    parts = enumerate(fold.total_types)
+    return tuple(load(totals + row * pitch + first * dtype.itemsize, dtype, lanes) for row, dtype in parts)
 
 
 @inline
 def store_totals(totals: int, pitch: int, first: int, state: State) -> None:
-    for i, part in enumerate(state):
-        store(totals + i * pitch + first * part.dtype.itemsize, part)
+    for row, part in enumerate(state):
+        store(totals + row * pitch + first * part.dtype.itemsize, part)
 
 
 def blend(mask: Vec, changed: State, unchanged: State) -> State:
@@ -38,6 +59,7 @@ def blend(mask: Vec, changed: State, unchanged: State) -> State:
 
 
 def only_lanes(start: int, stop: int, changed: State, unchanged: State) -> State:
+    """Take the change only in the lanes from `start` up to `stop`."""
     return blend(lanes_between(start, stop, changed[0].lanes), changed, unchanged)
 
 
@@ -54,38 +76,42 @@ def take_step(
         weights = [load(address + 8 * at, F64, lanes) for _, address in lines]
         return fold.step_with(partial, concatenate(parts), concatenate(weights))
     if fold.takes_positions:
-        places = constant([*range(lanes)] * len(lines), I32) + at if row is None else full(row, I32, lanes)
+        places = (constant([*range(lanes)] * len(lines), I32) + at) if row is None else full(row, I32, lanes)
         stepped = fold.step_with(partial, concatenate(parts), places)
     else:
         stepped = fold.step(partial, concatenate(parts))
     if not reads_bits:
         return stepped
-    visible = sum(bits_from(bits, at, lanes) << number * lanes for number, (_, bits) in enumerate(lines))
+    visible = sum(bits_from(bits, at, lanes) << (number * lanes) for number, (_, bits) in enumerate(lines))
     return blend(mask_of(visible, fold.lanes), stepped, partial)
 
 
 def side_bits(fold: Fold) -> int:
-    """How much lies beside each element: a weight, or a bit of the masks."""
+    """Give the number of bits that lie beside each element: 64 for a weight, or 1 for the masks."""
     return 64 if fold.takes_weights else 1
 
 
 def starter(fold: Fold) -> Callable[[], State]:
-    return inline(lambda: fold.start())  # a bound method cannot be marked
+    """Let a kernel call `fold.start`. A bound method cannot itself be marked as inline."""
+    return inline(lambda: fold.start())
 
 
 def fetch_vector(fold: Fold, address: int) -> None:
-    for byte in range(0, fold.lanes * fold.dtype.itemsize, 64):
+    """Prefetch the elements of one step."""
+    for byte in range(0, fold.lanes * fold.dtype.itemsize, CACHE_LINE):
         prefetch(address + byte)
 
 
 def merger(fold: Fold) -> Callable[[int, int, int, int, int], None]:
+    """Make the kernel that merges one set of totals into another."""
+
     @inline
     def merge_some(totals: int, others: int, pitch: int, at: int, others_at: int) -> None:
         mine = load_totals(fold, totals, pitch, at, TOTAL_LANES)
         store_totals(totals, pitch, at, fold.merge(mine, load_totals(fold, others, pitch, others_at, TOTAL_LANES)))
 
     def merge(totals: int, others: int, others_first: int, count: int, pitch: int) -> None:
-        """Spoils up to a vector of totals past `count`."""
+        """Merge `count` of `others`, from `others_first` on. This spoils up to a vector of totals past `count`."""
         for at in range(0, count, TOTAL_LANES):
             merge_some(totals, others, pitch, at, others_first + at)
 
@@ -93,7 +119,10 @@ def merger(fold: Fold) -> Callable[[int, int, int, int, int], None]:
 
 
 def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int, int], int]:
-    fold, ending, result, checks_fit = recipe
+    """Make the kernel that applies a recipe's ending."""
+    fold = recipe.fold
+    result = recipe.result
+    # Totals with only narrow parts take more lanes, to fill 32 bytes.
     lanes = max(TOTAL_LANES, 32 // max(part.itemsize for part in fold.total_types))
 
     @inline
@@ -102,12 +131,12 @@ def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int, int], in
         counts = fold.counted(total)
         if counts is None:
             counts = small_to_float(load(lengths, I64, lanes))
-        store(values + at * result.itemsize, ending(Totals(fold, total, counts, parameter), result))
-        doubtful = cast(Whole, fold.value(total)).overflows(result) if checks_fit else fold.doubtful(total)
+        store(values + at * result.itemsize, recipe.ending(Totals(fold, total, counts, parameter), result))
+        doubtful = cast(Whole, fold.value(total)).overflows(result) if recipe.checks_fit else fold.doubtful(total)
         return 0 if doubtful is None else bitmask(doubtful & lanes_between(0, count - at, lanes))
 
     def finish(totals: int, pitch: int, count: int, lengths: int, step: int, parameter: int, values: int) -> int:
-        """Turn totals into contiguous results. Nonzero if one of them is doubtful.
+        """Turn totals into contiguous results. Return nonzero if one of them is doubtful.
 
         `lengths` has the counts, for a fold that keeps none: a word for each total if `step` is 8, and one vector for
         all if it is 0.

@@ -21,6 +21,11 @@ _LABELS_PER_TASK = 1 << 16
 _COST_PER_LABEL = 32  # in bytes that could be read in the same time
 
 
+# In place of an element's size, these ask a dealer for something other than the data.
+_POSITIONS = 0
+_ONLY_COUNTS = None
+
+
 class DealPlan(NamedTuple):
     length: int
     share: int  # of the labels, for each task
@@ -30,17 +35,28 @@ class DealPlan(NamedTuple):
 
 
 def dealer(labels: DType, itemsize: int | None) -> Callable[[DealPlan, int, int, int], int]:
-    """Moves each task's cursors on. An `itemsize` of 0 deals the positions, and None deals nothing and so counts."""
-    size, is_counting, label_size = itemsize or 8, itemsize is None, labels.itemsize
-    move, deals_positions = element_mover(size), itemsize == 0
+    """Make the kernel that puts each element at its group's cursor, and moves that on. Each task has its own cursors.
+
+    With `_POSITIONS` it deals the elements' positions. With `_ONLY_COUNTS` it deals nothing, so the cursors count.
+    """
+    is_counting = itemsize is _ONLY_COUNTS
+    deals_positions = itemsize == _POSITIONS
+    size = itemsize or I64.itemsize
+    label_size = labels.itemsize
+    move = element_mover(size)
 
     @inline
     def label_at(address: int) -> int:
         return load(address, labels, 0).as_int()
 
     def deal(plan: DealPlan, arrays: int, task: int, scratch: int) -> int:
-        groups, step, room, cursors = plan.groups, plan.step, plan.room, get(arrays, CURSORS) + 8 * task * plan.groups
-        table, data, dealt = get(arrays, LABELS), get(arrays, DATA), get(arrays, DEALT)
+        groups = plan.groups
+        step = plan.step
+        room = plan.room
+        cursors = get(arrays, CURSORS) + 8 * task * plan.groups
+        table = get(arrays, LABELS)
+        data = get(arrays, DATA)
+        dealt = get(arrays, DEALT)
         for position in range(task * plan.share, min((task + 1) * plan.share, plan.length)):
             if must_stop(arrays, position):
                 return 1
@@ -60,26 +76,36 @@ def dealer(labels: DType, itemsize: int | None) -> Callable[[DealPlan, int, int,
 
 
 class SizeClass(NamedTuple):
-    groups: Array
+    """All the groups that have one size."""
+
+    groups: Array  # their labels
     size: int
     start: int  # in a dealt array
 
 
 class Dealing:
+    """Counts the labels once, and can then deal any series by them. The smallest groups come first."""
+
     def __init__(self, labels: Array, groups: int) -> None:
-        """`labels` is contiguous and native."""
-        self._labels, self._groups = labels, groups
+        """`labels` must be contiguous and in native byte order."""
+        self._labels = labels
+        self._groups = groups
         # Each task has a cursor for every group, so many groups leave room for few tasks.
         self._tasks = max(1, min(get_num_threads(), len(labels) // max(_LABELS_PER_TASK, 2 * groups)))
         counts = np.zeros((self._tasks, groups), I64)
-        self._run(None, counts, counts, counts, 0)
+        self._run(_ONLY_COUNTS, cursors=counts, data=counts, dealt=counts, step=0)  # The last three go unused.
+
         sizes = counts.sum(axis=0)
-        order = np.argsort(sizes.astype(np.min_scalar_type(sizes.max(initial=0))), kind="stable")
-        ends, starts = np.cumsum(sizes[order]), np.empty(groups, I64)
-        starts[order] = ends - sizes[order]
-        self._cursors, self._total = starts + counts.cumsum(axis=0) - counts, int(sizes.sum())
-        members = np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1) if groups else []
-        self.classes = [SizeClass(own, int(sizes[own[0]]), int(starts[own[0]])) for own in members]
+        narrow_sizes = sizes.astype(np.min_scalar_type(sizes.max(initial=0)))  # NumPy sorts narrow integers faster.
+        by_size = np.argsort(narrow_sizes, kind="stable")
+        sorted_sizes = sizes[by_size]
+        starts = np.empty(groups, I64)
+        starts[by_size] = np.cumsum(sorted_sizes) - sorted_sizes
+        # Within a group, each task starts where the one before it ends, which makes the sort stable.
+        self._cursors = starts + counts.cumsum(axis=0) - counts
+        self._total = int(sizes.sum())
+        classes = np.split(by_size, np.flatnonzero(np.diff(sorted_sizes)) + 1) if groups else []
+        self.classes = [SizeClass(own, size=int(sizes[own[0]]), start=int(starts[own[0]])) for own in classes]
 
     def _run(self, itemsize: int | None, cursors: Array, data: Array, dealt: Array, step: int) -> None:
         length = len(self._labels)
@@ -88,12 +114,14 @@ class Dealing:
         job.run(self._labels, cursors, data, dealt)
 
     def dealt(self, series: Array) -> Array:
+        """Copy a series, group after group."""
         assert series.shape == self._labels.shape
         found = np.empty(self._total, series.dtype)
         self._run(series.itemsize, self._cursors.copy(), series, found, series.strides[0])
         return found
 
     def positions(self) -> Array:
-        found = np.zeros(self._total, I64)  # so that each is in range, whatever happens to the labels
-        self._run(0, self._cursors.copy(), found, found, 0)
+        """List the positions, group after group."""
+        found = np.zeros(self._total, I64)  # Zeros keep each in range, whatever happens to the labels.
+        self._run(_POSITIONS, self._cursors.copy(), data=found, dealt=found, step=0)
         return found

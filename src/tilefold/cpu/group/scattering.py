@@ -21,10 +21,15 @@ from tilefold.dtypes import I64, U8, U32, U64, Array, DType, is_float
 from tilefold.sizes import ceil_div, round_up
 
 LABELS, DATA, SLOTS, TOTALS, COUNTS = range(5)  # a job's arrays
-_BATCH, _LANES = 256, 16
-PLACES = job_regions().take(4 * _BATCH)
-_CACHED_BYTES = 256 << 10
-_FEW_GROUPS, _MOST_GROUPS = 1 << 14, 1 << 20
+_BATCH = 256  # elements
+_LANES = 16
+PLACES = job_regions().take(4 * _BATCH)  # the offset of the slot of each element in a batch
+_CACHED_BYTES = 256 << 10  # Slots that take more than this are prefetched.
+_FEW_GROUPS = 1 << 14
+_MOST_GROUPS = 1 << 20
+_TABLE_BYTES_PER_LABEL = 16
+_FINISHING_WORDS = 5  # that a group takes beside its total
+_COST_PER_LABEL = 32  # in bytes that could be read in the same time
 
 
 class ScatterPlan(NamedTuple):
@@ -38,20 +43,23 @@ class ScatterPlan(NamedTuple):
 
 
 def _slot_bytes(fold: Fold) -> int:
+    """A slot has a word for a group's count, and one for each part of its partial. Its size is a power of two."""
     return 1 << (8 * len(fold.start())).bit_length()
 
 
 def serves(fold: Fold, length: int, groups: int) -> bool:
-    """Whether the tables are small, or take at most 16 bytes a label. Finishing a group takes five more words."""
-    group_bytes = _slot_bytes(fold) + 8 * (len(fold.total_types) + 5)
-    return groups <= max(_FEW_GROUPS, min(_MOST_GROUPS, 16 * length // group_bytes))
+    """Tell whether the groups' tables are small, or at least in proportion to the series."""
+    group_bytes = _slot_bytes(fold) + 8 * (len(fold.total_types) + _FINISHING_WORDS)
+    return groups <= max(_FEW_GROUPS, min(_MOST_GROUPS, _TABLE_BYTES_PER_LABEL * length // group_bytes))
 
 
 def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan, int, int, int], int]:
-    """A slot has a group's count and partial. One more after the last takes NaN, and what has no group."""
-    label_size, itemsize, block = labels.itemsize, fold.dtype.itemsize, fold.block
+    """Make the kernel. Each group has a slot, and one more after the last takes NaN and what has no group."""
+    label_size = labels.itemsize
+    itemsize = fold.dtype.itemsize
+    block = fold.block
     slot_bytes = _slot_bytes(fold)
-    assert block & block - 1 == 0
+    assert block.bit_count() == 1, "a mask tells when a partial is full"
 
     def start() -> State:
         return tuple(shuffle(part, [0]) for part in fold.start())
@@ -71,6 +79,7 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
     def placer(lanes: int) -> Callable[[int, int, int, int], None]:
         @inline
         def place(target: int, label: int, address: int, groups: int) -> None:
+            """Store the offsets of some elements' slots. Seen as unsigned, a negative label is past the last group."""
             for start, size in ((label, label_size), (address, itemsize)):
                 for line in range(0, lanes * size, 64):
                     prefetch(start + line + _BATCH * size)
@@ -81,7 +90,8 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
 
         return place
 
-    place_one, place_many = placer(1), placer(_LANES)
+    place_one = placer(1)
+    place_many = placer(_LANES)
 
     @inline
     def offset_at(address: int) -> int:
@@ -93,22 +103,30 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
 
     @inline
     def flush(slot: int, totals: int, pitch: int, group: int) -> None:
+        """Merge a slot's partial into its group's total, and start a new one."""
         total = fold.merge(load_totals(fold, totals, pitch, group, 1), fold.widen(partial_in(slot)))
         store_totals(totals, pitch, group, total)
         leave(slot, start())
 
     def scatter(plan: ScatterPlan, arrays: int, task: int, scratch: int) -> int:
-        groups, pitch, stride = plan.groups, plan.pitch, plan.step
-        slots = (get(arrays, SLOTS) + 63 & -64) + task * plan.slots_bytes
-        table, data, totals = get(arrays, LABELS), get(arrays, DATA), get(arrays, TOTALS) + task * plan.totals_bytes
+        groups = plan.groups
+        pitch = plan.pitch
+        stride = plan.step
+        slots = ((get(arrays, SLOTS) + 63) & -64) + task * plan.slots_bytes  # aligned to a cache line
+        table = get(arrays, LABELS)
+        data = get(arrays, DATA)
+        totals = get(arrays, TOTALS) + task * plan.totals_bytes
         for group in range(groups + 1):
             put(slots + group * slot_bytes, 0, 0)
             clear(slots + group * slot_bytes, totals, pitch, group)
-        stop, places = min((task + 1) * plan.share, plan.length), scratch + PLACES
+        stop = min((task + 1) * plan.share, plan.length)
+        places = scratch + PLACES
         for first in range(task * plan.share, stop, _BATCH):
-            size, label, address = min(_BATCH, stop - first), table + first * label_size, data + first * stride
+            size = min(_BATCH, stop - first)
+            label = table + first * label_size
+            address = data + first * stride
             # Slots are found ahead, since a store whose address comes late holds up the loads after it.
-            in_vectors = size & -_LANES if stride == itemsize else 0
+            in_vectors = (size & -_LANES) if stride == itemsize else 0
             for at in range(0, in_vectors, _LANES):
                 place_many(places + 4 * at, label + at * label_size, address + at * stride, groups)
             for at in range(in_vectors, size):
@@ -120,7 +138,7 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
                 step(slots + offset, address + at * stride)
                 count = get(slots + offset, 0) + 1
                 put(slots + offset, 0, count)
-                if not count & block - 1:
+                if not (count & (block - 1)):  # The partial is full.
                     flush(slots + offset, totals, pitch, offset // slot_bytes)
         for group in range(groups):
             flush(slots + group * slot_bytes, totals, pitch, group)
@@ -139,16 +157,28 @@ class Scattered(NamedTuple):
 def fold_by_label(series: Array, labels: Array, groups: int, recipe: Recipe, parameter: int) -> Scattered:
     """Fold each group's elements. `labels` is contiguous and native. NaN is left out."""
     assert series.shape == labels.shape and 0 < groups <= _MOST_GROUPS
-    shortest = max(1 << 17, min(256 * groups, 1 << 20), 16 * groups)  # to be worth tables of its own
-    tasks = max(1, len(labels) // shortest)
+    # A task has tables of its own, so it needs enough labels to be worth them.
+    fewest_labels = max(1 << 17, min(256 * groups, 1 << 20), 16 * groups)
+    tasks = max(1, len(labels) // fewest_labels)
     totals = np.stack([chunk_totals.new_totals(recipe, groups)] * tasks)
+    totals_bytes, pitch, _ = totals.strides
     slots_bytes = round_up((groups + 1) * _slot_bytes(recipe.fold), 64)
-    slots, share = np.empty(tasks * slots_bytes + 64, U8), ceil_div(len(labels), tasks)
-    counts, (totals_bytes, pitch, _) = np.empty((tasks, groups), I64), totals.strides
-    plan = ScatterPlan(len(labels), share, groups, series.strides[0], pitch, totals_bytes, slots_bytes)
+    slots = np.empty(tasks * slots_bytes + 64, U8)  # The kernel aligns them.
+    counts = np.empty((tasks, groups), I64)
+    plan = ScatterPlan(
+        length=len(labels),
+        share=ceil_div(len(labels), tasks),
+        groups=groups,
+        step=series.strides[0],
+        pitch=pitch,
+        totals_bytes=totals_bytes,
+        slots_bytes=slots_bytes,
+    )
     scatter = kernel(scatterer, recipe.fold, not series.dtype.isnative, labels.dtype)
-    Job(scatter, plan, tasks, 32 * len(labels), ()).run(labels, series, slots, totals, counts)
+    Job(scatter, plan, tasks, _COST_PER_LABEL * len(labels), forms=()).run(labels, series, slots, totals, counts)
+
     for others in totals[1:]:
         chunk_totals.merge_into(totals[0], others, recipe)
     counts = counts.sum(axis=0)
-    return Scattered(*chunk_totals.finish(totals[0], recipe, counts, parameter), counts)
+    values, is_doubtful = chunk_totals.finish(totals[0], recipe, counts, parameter)
+    return Scattered(values, is_doubtful, counts)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tilefold.cpu.access.layout import FRAME_STRIDE, Cuts, Layout, Traversal, Walk
+from tilefold.cpu.access.layout import Cuts, Layout, Traversal, Walk
 from tilefold.cpu.access.offsets import piece
-from tilefold.cpu.access.panels import PANEL_BYTES, Source
+from tilefold.cpu.access.panels import PANEL_BYTES, PanelSource
 from tilefold.cpu.access.plan import has_runs, plan_source
 from tilefold.cpu.compiler.markers import driver
 from tilefold.cpu.runtime.loader import kernel
@@ -15,41 +15,48 @@ from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.simd.scalars import call, copy_bytes, get
 from tilefold.dtypes import Array, unsigned
 
+INPUT, OUTPUT = range(2)  # a job's arrays
 PANEL = job_regions().take(PANEL_BYTES)
 _TASK_BYTES = 64 << 10
+_LINE_BYTES = _TASK_BYTES // 8  # at most, in one panel
+_MOST_LINES = 1024
+_SHORTEST_RUN_IN_PLACE = 16
+_COST_PER_BYTE = 4  # in bytes that could be read in the same time
 
 
 class TakePlan(NamedTuple):
-    source: Source
+    source: PanelSource
     tiles: Cuts  # of the lines
-    parts: Cuts
+    parts: Cuts  # of the positions
 
 
 @driver
 def copy_panel(plan: TakePlan, arrays: int, task: int, scratch: int) -> int:
-    source, panel = plan.source, scratch + PANEL
-    (top, lines), (first, count) = (
-        piece(plan.tiles, task // plan.parts.pieces),
-        piece(plan.parts, task % plan.parts.pieces),
-    )
-    call(source.read, source, get(arrays, 0), top, lines, first, count, panel)
+    source = plan.source
+    panel = scratch + PANEL
+    top, lines = piece(plan.tiles, task // plan.parts.pieces)
+    first, count = piece(plan.parts, task % plan.parts.pieces)
+    call(source.read, source, get(arrays, INPUT), top, lines, first, count, panel)
     for line in range(lines):
-        target = get(arrays, 1) + ((top + line) * source.positions.size + first) * source.itemsize
+        target = get(arrays, OUTPUT) + ((top + line) * source.positions.size + first) * source.itemsize
         copy_bytes(target, get(panel, line), count * source.itemsize)
     return 0
 
 
 def take(x: Array, positions: Array, is_inner: bool) -> Array:
-    """`x[positions]`, of which none is out of range or empty. If `is_inner`, that axis is innermost in the copy."""
-    layout = Layout((1, *x.shape[1:]), x.strides, unsigned(x.itemsize), False)
-    offsets, others = positions * x.strides[0], layout.walk(Traversal(tuple(range(x.ndim - 1, 0, -1))))
-    chosen = Walk(len(offsets), 0, len(offsets), FRAME_STRIDE, 1, 0, 0, 0, offsets.ctypes.data)
+    """Copy `x[positions]`, which must be in range and not empty. If `is_inner`, that axis is innermost in the copy."""
+    other_shape = x.shape[1:]
+    layout = Layout((1, *other_shape), x.strides, unsigned(x.itemsize), swapped=False)
+    offsets = positions * x.strides[0]
+    chosen = Walk.by_table(offsets.ctypes.data, len(offsets))
+    others = layout.walk(Traversal(tuple(range(x.ndim - 1, 0, -1))))  # in C order
     lines, along = (others, chosen) if is_inner else (chosen, others)
-    source = plan_source(layout, lines, along, has_runs(layout, along, 16))
-    parts = Cuts.of(along.size, source.span, _TASK_BYTES // 8 // x.itemsize)
-    tiles = Cuts.of(lines.size, lines.size, min(1024, max(1, _TASK_BYTES // (parts.width * x.itemsize))))
-    taken = np.empty((*x.shape[1:], len(offsets)) if is_inner else (len(offsets), *x.shape[1:]), x.dtype)
-    Job(kernel(copy_panel), TakePlan(source, tiles, parts), tiles.pieces * parts.pieces, 4 * taken.nbytes, ()).run(
-        x, taken
-    )
+
+    source = plan_source(layout, lines, along, in_place=has_runs(layout, along, _SHORTEST_RUN_IN_PLACE))
+    parts = Cuts.of(along.size, source.span, limit=_LINE_BYTES // x.itemsize)
+    height = min(_MOST_LINES, max(1, _TASK_BYTES // (parts.width * x.itemsize)))
+    tiles = Cuts.of(lines.size, lines.size, limit=height)
+    taken = np.empty((*other_shape, len(offsets)) if is_inner else (len(offsets), *other_shape), x.dtype)
+    plan = TakePlan(source, tiles, parts)
+    Job(kernel(copy_panel), plan, tiles.pieces * parts.pieces, _COST_PER_BYTE * taken.nbytes, forms=()).run(x, taken)
     return np.moveaxis(taken, -1, 0) if is_inner else taken

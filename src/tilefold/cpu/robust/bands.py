@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tilefold.cpu.access.layout import Cuts
 from tilefold.cpu.access.masks import BITS_BYTES, Masks, bits_from, line_of_bits
 from tilefold.cpu.access.offsets import piece
-from tilefold.cpu.access.panels import PANEL_BYTES, Source
+from tilefold.cpu.access.panels import PANEL_BYTES, PanelSource
 from tilefold.cpu.compiler.markers import driver, inline
 from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.select.distances import BAND_BYTES
@@ -30,7 +30,7 @@ Fields = tuple[Vec, ...]
 
 
 class BandPlan(NamedTuple):
-    source: Source
+    source: PanelSource
     masks: Masks
     tiles: Cuts
     parts: Cuts
@@ -38,15 +38,18 @@ class BandPlan(NamedTuple):
 
 
 def scanner(dtype: DType, swapped: bool, sums: bool) -> Callable[[int, int, int, int, int, int], None]:
-    """Finds the counts of valid elements, of those below the band and of those in it, and the largest magnitude in it.
+    """Make the kernel that finds four fields for a part of a slice.
 
+    They are the counts of valid elements, of those below the band and of those in it, and the largest magnitude in it.
     With `sums`, the first and the last field sum the scaled distances from the centre, and their squares.
     """
     itemsize = dtype.itemsize
 
     @inline
     def begin(band: int) -> tuple[Fields, Fields]:
-        return (full(0, F64, _LANES),) * FIELDS, tuple(full(load(band + 8 * i, F64, 0), F64, _LANES) for i in range(4))
+        """Give fields of zeros, and the band's two bounds, centre and scale in every lane."""
+        zeros = (full(0, F64, _LANES),) * FIELDS
+        return zeros, tuple(full(load(band + 8 * i, F64, 0), F64, _LANES) for i in range(4))
 
     @inline
     def step(found: Fields, address: int, visible: int, band: Fields) -> Fields:
@@ -55,7 +58,8 @@ def scanner(dtype: DType, swapped: bool, sums: bool) -> Callable[[int, int, int,
         x = as_float(load_elements(address, dtype, _LANES, swapped), dtype).astype(F64)
         x = x if isinstance(visible, int) else where(mask_of(visible, _LANES), x, float("nan"))
         is_inside = (x >= low) & (x <= high)
-        below, inside = where(x < low, found[1] + 1, found[1]), where(is_inside, found[2] + 1, found[2])
+        below = where(x < low, found[1] + 1, found[1])
+        inside = where(is_inside, found[2] + 1, found[2])
         if not sums:
             return where(x == x, found[0] + 1, found[0]), below, inside, maximum(found[3], where(is_inside, abs(x), 0))
         distance = where(is_inside, x * scale - centre * scale, 0)
@@ -79,7 +83,8 @@ def scanner(dtype: DType, swapped: bool, sums: bool) -> Callable[[int, int, int,
         for at in range(0, whole, _LANES):
             found = step(found, address + at * itemsize, -1, band)
         for at in range(whole, count, _LANES):
-            start, visible = address + at * itemsize, visible_at(bits, at) if bits else (1 << count - at) - 1
+            start = address + at * itemsize
+            visible = visible_at(bits, at) if bits else (1 << (count - at)) - 1
             if at + _LANES > count:  # a whole vector would reach past the line
                 copy_bytes(spare, start, (count - at) * itemsize)
                 start = spare
@@ -91,7 +96,8 @@ def scanner(dtype: DType, swapped: bool, sums: bool) -> Callable[[int, int, int,
 
 @driver
 def scan_part(plan: BandPlan, arrays: int, task: int, scratch: int) -> int:
-    (top, lines), part = piece(plan.tiles, task // plan.parts.pieces), task % plan.parts.pieces
+    top, lines = piece(plan.tiles, task // plan.parts.pieces)
+    part = task % plan.parts.pieces
     first, count = piece(plan.parts, part)
     if plan.masks.number:
         call(plan.masks.read, plan.masks, arrays + 8 * MASKS, top, lines, first, count, scratch + PANEL, scratch + BITS)

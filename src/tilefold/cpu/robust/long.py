@@ -23,42 +23,61 @@ from tilefold.dtypes import BOOL, F64, Array
 from tilefold.forking import cached_property
 from tilefold.modes import QuantileMethod
 
-Numbers = Array | float
+PerSlice = Array | float  # a number for each slice, or one for all
+
+_COST_PER_ELEMENT = 12  # in bytes that could be read in the same time
+_Q_PADDING = 64  # as `Wanted.q_for_each` asks
 
 
 class Census(NamedTuple):
-    valid: Array
-    below: Array  # the band
-    inside: Array
-    largest: Array  # magnitude inside
+    """What a pass finds about a *band*, which is the values between two bounds."""
+
+    valid: Array  # the number of elements that are neither NaN nor hidden
+    below: Array  # the number below the band
+    inside: Array  # the number in it
+    largest: Array  # the largest magnitude in it
+
+
+class _BandJob(NamedTuple):
+    job: Job
+    parts: int  # of each slice
 
 
 class Scanner:
     """Makes passes over long slices. Each method takes the input and its masks."""
 
     def __init__(self, layout: Layout, axes: tuple[int, ...], masks: Sequence[Mask], result: Result) -> None:
-        self._layout, self._axes, self._masks, self._result = layout, axes, masks, result
+        self._layout = layout
+        self._axes = axes
+        self._masks = masks
+        self._result = result
         self.count = math.prod(result.shape)
         self._strides = result.in_walk_order(np.empty(self.count, F64)).strides
 
-    def _band_job(self, sums: bool) -> tuple[Job, int]:
-        layout, kept, order = self._layout, self._result.kept, Traversal.along_memory(self._layout, self._axes)
-        source, tiles, parts = long_tiling(layout._replace(swapped=False), layout.walk(kept), layout.walk(order))
-        tiles, scan = (
-            Cuts.of(self.count, self.count, tiles.width),
-            kernel(bands.scanner, layout.dtype, layout.swapped, sums),
+    def _band_job(self, sums: bool) -> _BandJob:
+        layout = self._layout
+        kept = self._result.kept
+        order = Traversal.along_memory(layout, self._axes)
+        raw = layout._replace(swapped=False)  # The kernel swaps the bytes itself.
+        source, tiles, parts = long_tiling(raw, layout.walk(kept), layout.walk(order))
+        plan = bands.BandPlan(
+            source=source,
+            masks=plan_masks(self._masks, kept, order),
+            tiles=Cuts.of(self.count, self.count, limit=tiles.width),
+            parts=parts,
+            scan=kernel(bands.scanner, layout.dtype, layout.swapped, sums),
         )
-        plan = bands.BandPlan(source, plan_masks(self._masks, kept, order), tiles, parts, scan)
         forms = layout.form, None, None, *(mask.layout.form for mask in self._masks)
-        work = 12 * self.count * source.positions.size
-        return Job(kernel(bands.scan_part), plan, tiles.pieces * parts.pieces, work, forms), parts.pieces
+        work = _COST_PER_ELEMENT * self.count * source.positions.size
+        job = Job(kernel(bands.scan_part), plan, plan.tiles.pieces * parts.pieces, work, forms)
+        return _BandJob(job, parts.pieces)
 
     @cached_property
-    def _counting(self) -> tuple[Job, int]:
+    def _counting(self) -> _BandJob:
         return self._band_job(sums=False)
 
     @cached_property
-    def _summing(self) -> tuple[Job, int]:
+    def _summing(self) -> _BandJob:
         return self._band_job(sums=True)
 
     def _selection(self, wanted: Wanted) -> Selection:
@@ -74,62 +93,69 @@ class Scanner:
     def _of_distances(self) -> Selection:
         return self._selection(Wanted(QuantileMethod.MIDPOINT, True, F64, self._strides, distances=True))
 
-    def _bands(self, *fields: Numbers) -> Array:
+    def _bands(self, *fields: PerSlice) -> Array:
+        """Make the table of each slice's lower bound, upper bound, centre and scale. Those left out are 1."""
         table = np.ones((self.count, 4))
         for number, field in enumerate(fields):
             table[:, number] = field
         return table
 
-    def _scan(self, job: tuple[Job, int], arrays: Sequence[Array], *band: Numbers) -> Array:
-        """By field, slice and part."""
-        findings = np.empty((self.count, job[1], bands.FIELDS))
-        job[0].run(arrays[0], self._bands(*band), findings, *arrays[1:])
+    def _scan(self, scan: _BandJob, arrays: Sequence[Array], *band: PerSlice) -> Array:
+        """Make one pass, and give its findings by field, slice and part."""
+        data, *masks = arrays
+        findings = np.empty((self.count, scan.parts, bands.FIELDS))
+        scan.job.run(data, self._bands(*band), findings, *masks)
         return np.ascontiguousarray(findings.transpose(2, 0, 1))
 
     def _select(self, selection: Selection, arrays: Sequence[Array], table: Array) -> Array:
+        """Run a selection. It reads `table` either as the bands, in the place of the indices, or as `q`."""
+        data, *masks = arrays
         values = np.empty(self.count)
-        selection.run(
-            arrays[0], self._result.in_walk_order(values), table, table, np.empty(self.count, BOOL), *arrays[1:]
-        )
+        unread_empty_flags = np.empty(self.count, BOOL)
+        selection.run(data, self._result.in_walk_order(values), table, table, unread_empty_flags, *masks)
         return values
 
-    def census(self, arrays: Sequence[Array], low: Numbers = -math.inf, high: Numbers = math.inf) -> Census:
-        found = self._scan(self._counting, arrays, low, high)
-        return Census(*found[:3].sum(axis=2), *found[3:].max(axis=2))
+    def census(self, arrays: Sequence[Array], low: PerSlice = -math.inf, high: PerSlice = math.inf) -> Census:
+        valid, below, inside, largest = self._scan(self._counting, arrays, low, high)
+        return Census(valid.sum(axis=1), below.sum(axis=1), inside.sum(axis=1), largest.max(axis=1))
 
-    def sums(self, arrays: Sequence[Array], low: Numbers, high: Numbers, centre: Numbers, scale: Array) -> Array:
-        """The sum of the distances from the centre, two counts as in a census, and the sum of the squares."""
+    def sums(self, arrays: Sequence[Array], low: PerSlice, high: PerSlice, centre: PerSlice, scale: Array) -> Array:
+        """Give the sum of the band's distances from the centre, the counts below and inside, and the sum of squares."""
         return np.asarray(self._scan(self._summing, arrays, low, high, centre, scale).sum(axis=2))
 
     def at(self, arrays: Sequence[Array], ranks: Array, valid: Array) -> Array:
-        """A rank may lie halfway between two."""
-        return self._select(self._of_ranks, arrays, np.append(ranks / np.maximum(valid - 1, 1), np.zeros(64)))
+        """Find each slice's element of a rank, which may lie halfway between two. `valid` has the slices' counts."""
+        q = ranks / np.maximum(valid - 1, 1)
+        return self._select(self._of_ranks, arrays, np.append(q, np.zeros(_Q_PADDING)))
 
     def median(self, arrays: Sequence[Array], census: Census) -> Array:
         middle = self.at(arrays, census.below + (census.inside - 1) / 2, census.valid)
         return np.where(census.inside > 0, middle, math.nan)
 
-    def median_distance(self, arrays: Sequence[Array], low: Numbers, high: Numbers, median: Array) -> Array:
+    def median_distance(self, arrays: Sequence[Array], low: PerSlice, high: PerSlice, median: Array) -> Array:
         found = self._select(self._of_distances, arrays, self._bands(low, high, median))
         return np.where(np.isfinite(median), found, math.nan)
 
 
 def _scale_for(largest: Array) -> Array:
-    """A power of two that brings it near 1, so that no sum or square overflows."""
+    """Give a power of two that brings `largest` near 1, so that no sum or square overflows."""
     return np.asarray(np.ldexp(1.0, -np.frexp(largest)[1].clip(-1000, 1000)))
 
 
 def mad(scanner: Scanner, arrays: Sequence[Array], scale: float) -> list[Array]:
     census = scanner.census(arrays)
-    return [scale * scanner.median_distance(arrays, -math.inf, math.inf, scanner.median(arrays, census)), census.valid]
+    median = scanner.median(arrays, census)
+    return [scale * scanner.median_distance(arrays, -math.inf, math.inf, median), census.valid]
 
 
 def trimmed_mean(scanner: Scanner, arrays: Sequence[Array], proportion: float) -> list[Array]:
     """The elements at the two ends may be tied with trimmed ones, so they are counted and not summed."""
     valid = scanner.census(arrays).valid
     cut = np.floor(proportion * valid)
-    low, high = scanner.at(arrays, cut, valid), scanner.at(arrays, valid - 1 - cut, valid)
-    kept, scale = valid - 2 * cut, np.minimum(_scale_for(np.maximum(abs(low), abs(high))), 1)
+    low = scanner.at(arrays, cut, valid)
+    high = scanner.at(arrays, valid - 1 - cut, valid)
+    kept = valid - 2 * cut
+    scale = np.minimum(_scale_for(np.maximum(abs(low), abs(high))), 1)
     between, upto_low, inside, _ = scanner.sums(
         arrays, np.nextafter(low, math.inf), np.nextafter(high, -math.inf), 0, scale
     )
@@ -161,16 +187,17 @@ def sigma_clipped(
     scanner: Scanner,
     arrays: Sequence[Array],
     sigmas: tuple[float, float],
-    most: int,
+    most_passes: int,
     about_the_mean: bool,
     by_mad: bool,
 ) -> list[Array]:
-    """The mean, median, standard deviation, the two bounds and the count."""
+    """Give the mean, the median, the standard deviation, the two bounds and the count."""
     finite = np.full(scanner.count, sys.float_info.max)
-    band, lower, upper = (-finite, finite), finite * math.nan, finite * math.nan
+    band = -finite, finite
+    lower = upper = np.full(scanner.count, math.nan)
     census = scanner.census(arrays, *band)
     unit = MAD_TO_STD if by_mad else 1.0
-    for _ in range(most):
+    for _ in range(most_passes):
         centre = median = scanner.median(arrays, census)
         if about_the_mean or not by_mad:
             mean, spread = _mean_and_std(scanner, arrays, band, census, median)
@@ -179,7 +206,8 @@ def sigma_clipped(
             spread = scanner.median_distance(arrays, *band, median)
         lower = np.where(census.inside > 0, _bound(centre, spread, -unit, sigmas[0]), lower)
         upper = np.where(census.inside > 0, _bound(centre, spread, unit, sigmas[1]), upper)
-        band, before = (np.maximum(band[0], lower), np.minimum(band[1], upper)), census
+        band = np.maximum(band[0], lower), np.minimum(band[1], upper)
+        before = census
         census = scanner.census(arrays, *band)
         if (census.inside == before.inside).all():
             break

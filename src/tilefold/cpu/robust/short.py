@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal
 from tilefold.cpu.access.masks import BITS_BYTES, Masks
 from tilefold.cpu.access.offsets import piece
-from tilefold.cpu.access.panels import PANEL_BYTES, Destination, Source
+from tilefold.cpu.access.panels import PANEL_BYTES, Destination, PanelSource
 from tilefold.cpu.access.plan import plan_destination, plan_masks
 from tilefold.cpu.compiler.markers import driver, inline
 from tilefold.cpu.robust.columns import LANES, ROW_BYTES, ColumnSettings
@@ -42,8 +42,8 @@ PANEL = _scratch.take(PANEL_BYTES)
 BITS = _scratch.take(BITS_BYTES)
 
 
-class RobustPlan(NamedTuple):
-    source: Source
+class ShortSlicesPlan(NamedTuple):
+    source: PanelSource
     masks: Masks
     strips: Strips
     tiles: Cuts
@@ -59,7 +59,8 @@ class RobustPlan(NamedTuple):
 
 
 def widener(keyed: DType) -> Callable[[int, int, int, int], None]:
-    lanes, size = min(LANES, vector_bytes() // keyed.itemsize), vector_bytes()
+    size = vector_bytes()
+    lanes = min(LANES, size // keyed.itemsize)
 
     @inline
     def widen_row(keys: int, pitch: int, target: int) -> None:
@@ -67,7 +68,7 @@ def widener(keyed: DType) -> Callable[[int, int, int, int], None]:
         store(target, to_elements(concatenate(parts), keyed).astype(F64))
 
     def widen(keys: int, pitch: int, length: int, rows: int) -> None:
-        """Eight columns, which narrow strips hold two to a row."""
+        """Convert eight columns of sorted keys to float64. Where strips are narrower than that, two make a row."""
         for rank in range(length):
             widen_row(keys + rank * size, pitch, rows + rank * ROW_BYTES)
 
@@ -87,8 +88,11 @@ def narrower(result: DType, rounding: Rounding) -> Callable[[int, int], None]:
 
 
 @driver
-def run_tiles(plan: RobustPlan, arrays: int, task: int, scratch: int) -> int:
-    strips, panel, bits, results = plan.strips, scratch + PANEL, scratch + BITS, scratch + RESULTS
+def run_tiles(plan: ShortSlicesPlan, arrays: int, task: int, scratch: int) -> int:
+    strips = plan.strips
+    panel = scratch + PANEL
+    bits = scratch + BITS
+    results = scratch + RESULTS
     for tile in range(task * plan.tiles_per_task, min((task + 1) * plan.tiles_per_task, plan.tiles.pieces)):
         first, count = piece(plan.tiles, tile)
         if plan.masks.number:
@@ -96,7 +100,8 @@ def run_tiles(plan: RobustPlan, arrays: int, task: int, scratch: int) -> int:
         call(plan.source.read, plan.source, get(arrays, INPUT), 0, strips.length, first, count, panel)
         call(strips.load, strips, panel, count, bits, scratch + KEYS)
         for left in range(0, count, LANES):
-            keys, lane = scratch + KEYS + left // strips.lanes * strips.pitch, left % strips.lanes
+            keys = scratch + KEYS + (left // strips.lanes) * strips.pitch
+            lane = left % strips.lanes
             if not lane:
                 call(strips.sort, strips, keys, keys, (LANES + strips.lanes - 1) // strips.lanes)
             call(plan.widen, keys + lane * plan.key_size, strips.pitch, strips.length, scratch + COLUMNS)
@@ -124,15 +129,14 @@ def plan_short(
     counted: bool,
 ) -> Job:
     """The job takes the input and two masks, then the values and any counts, with their natural strides."""
-    order, keyed = (
-        Traversal.along_memory(layout, axes),
-        F32 if layout.dtype.itemsize <= 2 or layout.dtype == F32 else F64,
-    )
-    kept, reduced = layout.walk(result.kept), layout.walk(order)
+    order = Traversal.along_memory(layout, axes)
+    keyed = F32 if layout.dtype.itemsize <= 2 or layout.dtype == F32 else F64  # the type that is sorted
+    kept = layout.walk(result.kept)
+    reduced = layout.walk(order)
     tiling = sorting.strip_tiling(layout, kept, reduced, keyed)
     assert tiling and reduced.size <= LONGEST
     source, tiles = tiling
-    plan = RobustPlan(
+    plan = ShortSlicesPlan(
         source=source,
         masks=plan_masks(masks, order, result.kept),
         strips=sorting.plan_strips(layout, reduced.size, bool(masks), True, keyed=keyed),

@@ -6,7 +6,6 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
@@ -19,47 +18,47 @@ from tilefold.cpu.runtime.workers import ABANDONED, HEADER_BYTES, LOCK, MOST_ARG
 from tilefold.dtypes import Array, Form
 from tilefold.interrupts import stoppable
 
-_WORK_PER_THREAD = 256 << 10  # a thread is worth waking for about the time it takes to read this many bytes
-_WORK_PER_LAUNCH = 512 << 20  # per thread; Python gets to see Ctrl-C between launches
+_WORK_PER_THREAD = 256 << 10  # A thread is worth waking for about the time it takes to read this many bytes.
+_WORK_PER_LAUNCH = 512 << 20  # for each thread; Python gets to see Ctrl-C between launches
+_PAGE_BYTES = 4096
+_WORD_BYTES = 8
 
+# Python's own C API has locks and threads that work on every system, and that need no GIL.
+_POINTER = ctypes.c_void_p
+_api = ctypes.pythonapi
+_allocate_lock = ctypes.PYFUNCTYPE(_POINTER)(("PyThread_allocate_lock", _api))
+_free_lock = ctypes.PYFUNCTYPE(None, _POINTER)(("PyThread_free_lock", _api))
+_acquire_lock = ctypes.PYFUNCTYPE(ctypes.c_int, _POINTER, ctypes.c_int)(("PyThread_acquire_lock", _api))
+_release_lock = ctypes.PYFUNCTYPE(None, _POINTER)(("PyThread_release_lock", _api))
+_start_thread = ctypes.PYFUNCTYPE(ctypes.c_long, _POINTER, _POINTER)(("PyThread_start_new_thread", _api))
 
-def _c_api(name: str, result: Any, *arguments: Any) -> Any:
-    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
-
-
-_allocate_lock = _c_api("PyThread_allocate_lock", ctypes.c_void_p)
-_free_lock = _c_api("PyThread_free_lock", None, ctypes.c_void_p)
-_acquire_lock = _c_api("PyThread_acquire_lock", ctypes.c_int, ctypes.c_void_p, ctypes.c_int)
-_release_lock = _c_api("PyThread_release_lock", None, ctypes.c_void_p)
-_start_thread = _c_api("PyThread_start_new_thread", ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p)
-
-_worker_table = np.zeros(MAX_THREADS, np.int64)
-_workers: list[Array] = []
+_workers: list[Array] = []  # the workspace of each
+_worker_table = np.zeros(MAX_THREADS, np.int64)  # the addresses of those, for the kernels
 _hiring = threading.Lock()
-_pool = Packed(
-    Pool(
-        _worker_table.ctypes.data, *(ctypes.cast(f, ctypes.c_void_p).value or 0 for f in (_acquire_lock, _release_lock))
-    )
-)
+_acquire_address = ctypes.cast(_acquire_lock, _POINTER).value or 0
+_release_address = ctypes.cast(_release_lock, _POINTER).value or 0
+_pool = Packed(Pool(_worker_table.ctypes.data, _acquire_address, _release_address))
 keep_forever((_pool, _worker_table, _workers))
 
 
 def _new_workspace() -> Array:
-    """A header and scratch for one thread. Its lock starts out held, so acquiring it sleeps until a release."""
-    memory = np.empty((HEADER_BYTES + SCRATCH_BYTES + 4096) // 8, np.int64)
-    workspace = memory[-memory.ctypes.data % 4096 // 8 :]
-    workspace[: HEADER_BYTES // 8] = 0
+    """Allocate a header and scratch for one thread. Its lock starts out held, so acquiring it waits for a release."""
+    memory = np.empty((HEADER_BYTES + SCRATCH_BYTES + _PAGE_BYTES) // _WORD_BYTES, np.int64)
+    bytes_to_next_page = -memory.ctypes.data % _PAGE_BYTES
+    workspace = memory[bytes_to_next_page // _WORD_BYTES :]
+    workspace[: HEADER_BYTES // _WORD_BYTES] = 0
     lock = _allocate_lock()
     if not lock:
         raise MemoryError("no memory for a thread's lock")
     _acquire_lock(lock, 0)
-    workspace[LOCK], workspace[POOL] = lock, _pool
+    workspace[LOCK] = lock
+    workspace[POOL] = _pool
     weakref.finalize(workspace, _free_lock, lock).atexit = False
     return workspace
 
 
 def _hire(count: int) -> None:
-    """If the system has no thread or memory to spare, jobs run on fewer."""
+    """Start workers until there are `count`. If the system has no thread or memory to spare, jobs run on fewer."""
     serve = kernel(workers.serve)
     with _hiring:
         while len(_workers) < count:
@@ -75,6 +74,7 @@ def _hire(count: int) -> None:
 
 
 def _forget_workers() -> None:
+    """Start afresh in a forked child, which has none of its parent's threads."""
     global _hiring
     _hiring = threading.Lock()
     _worker_table[:] = 0
@@ -86,6 +86,8 @@ if hasattr(os, "register_at_fork"):
 
 
 class _Caller(threading.local):
+    """Each Python thread that runs jobs has a workspace of its own."""
+
     workspace: Array | None = None
 
 
@@ -94,6 +96,7 @@ _caller = _Caller()
 
 @cache
 def _launcher() -> Callable[..., int]:
+    """Give `workers.launch` as a Python function."""
     word = ctypes.c_void_p  # the type that ctypes converts fastest
     return ctypes.CFUNCTYPE(ctypes.c_int64, word, ctypes.py_object, word, word, word)(kernel(workers.launch))
 
@@ -120,7 +123,7 @@ class Job:
 
         `forms` has what the plan assumes of each array, or None for one that the planner itself allocates.
         """
-        get_num_threads()  # a bad TILEFOLD_NUM_THREADS shows at once, not at the first large input
+        get_num_threads()  # A bad TILEFOLD_NUM_THREADS then shows at once, and not at the first large input.
         self.launch = Launch(task_kernel, Packed(plan))
         self._launch = Packed(self.launch)
         self._launcher = _launcher()
@@ -135,15 +138,16 @@ class Job:
             kernel(workers.serve)  # so that running a planned job never compiles
 
     def run(self, *arrays: Array) -> bool:
-        """Run every task, giving the kernel the arrays' addresses. False if a task abandoned the job."""
-        for number, form in self._forms:  # kernels work on raw addresses, so this is all that keeps them in bounds
+        """Run every task, giving the kernel the arrays' addresses. Return False if a task abandoned the job."""
+        # Kernels work on raw addresses, so this check is all that keeps them in bounds.
+        for number, form in self._forms:
             array = arrays[number]
             if (array.shape, array.strides, array.dtype) != form:
                 raise ValueError(f"a plan for an array of {form} was given {array.shape, array.strides, array.dtype}")
         workspace = _caller.workspace
         if workspace is None:
             workspace = _caller.workspace = _new_workspace()
-        if self._is_brief:
+        if self._is_brief:  # All the tasks run in one launch, with no workers.
             return not self._launcher(self._launch, (workspace, *arrays), 0, self.tasks, 0)
         threads = max(1, min(self._useful_threads, threads_allowed()))
         if len(_workers) < threads - 1:
@@ -152,13 +156,15 @@ class Job:
             return self._run_batches((workspace, *arrays), threads)
         # Ctrl-C cannot wait for such a task. A signal's handler may itself call us, so the job has its own workspace.
         workspace = _new_workspace()
-        return stoppable(
-            partial(self._run_batches, (workspace, *arrays), threads), partial(workspace.put, ABANDONED, 1)
-        )
+        abandon = partial(workspace.put, ABANDONED, 1)
+        return stoppable(partial(self._run_batches, (workspace, *arrays), threads), abandon)
 
     def _run_batches(self, operands: tuple[Array, ...], threads: int) -> bool:
+        """Run the tasks, and come back to Python between batches. `operands` has the workspace, then the arrays."""
         batch = self._tasks_per_launch * threads
-        return not any(
-            self._launcher(self._launch, operands, first, min(first + batch, self.tasks), threads - 1)
-            for first in range(0, self.tasks, batch)
-        )
+        for first in range(0, self.tasks, batch):
+            stop = min(first + batch, self.tasks)
+            was_abandoned = self._launcher(self._launch, operands, first, stop, threads - 1)
+            if was_abandoned:
+                return False
+        return True

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tilefold.cpu.access.layout import Cuts
 from tilefold.cpu.access.masks import BITS_BYTES, Masks
-from tilefold.cpu.access.panels import PANEL_BYTES, Destination, Source
+from tilefold.cpu.access.panels import PANEL_BYTES, Destination, PanelSource
 from tilefold.cpu.runtime.scratch import job_regions
 
 CELL_LANES = 64
@@ -31,7 +31,7 @@ def cells_bytes(count: int, itemsize: int) -> int:
 
 
 class SelectPlan(NamedTuple):
-    source: Source
+    source: PanelSource
     masks: Masks
     values: Destination
     indices: Destination  # its `write` is 0 if they are not wanted

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from tilefold.cpu.access.layout import Cuts, Layout, Walk, is_inner
-from tilefold.cpu.access.panels import Source
+from tilefold.cpu.access.panels import PanelSource
 from tilefold.cpu.access.plan import has_runs, plan_source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
@@ -36,7 +36,7 @@ from tilefold.sizes import ceil_div, round_up
 SPREAD = 4  # standard deviations of the sample's quantile to either side: about 1 slice in 15,000 misses
 
 
-def long_tiling(layout: Layout, kept: Walk, reduced: Walk, itemsize: int = 0) -> tuple[Source, Cuts, Cuts]:
+def long_tiling(layout: Layout, kept: Walk, reduced: Walk, itemsize: int = 0) -> tuple[PanelSource, Cuts, Cuts]:
     """`itemsize` is for elements that become wider on the way."""
     source = plan_source(layout, kept, reduced, has_runs(layout, reduced, 4096))
     lines = 1 if is_inner(reduced, kept) else min(kept.size, 128 // (itemsize or layout.dtype.itemsize))

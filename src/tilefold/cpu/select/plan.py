@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 from tilefold.cpu.access import copy, panels
 from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal, Walk, is_inner
-from tilefold.cpu.access.panels import Source
+from tilefold.cpu.access.panels import PanelSource
 from tilefold.cpu.access.plan import has_runs, plan_source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
@@ -115,7 +115,7 @@ def _short_plan(problem: Problem, selection: SelectPlan) -> short.ShortPlan:
     return short.ShortPlan(selection, strips, pick, together * strips.lanes, sorted_rows)
 
 
-def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk, distances: bool) -> tuple[Source, Cuts] | None:
+def _medium_tiling(layout: Layout, kept: Walk, reduced: Walk, distances: bool) -> tuple[PanelSource, Cuts] | None:
     itemsize = layout.dtype.itemsize
     lines = min(1024, max(1, (32 << 10) // (reduced.size * itemsize)))
     if not is_inner(reduced, kept):  # read neighbouring slices together, at least a transposer's 16 bytes
@@ -141,7 +141,7 @@ def plan_selection(
     shares_work, passes = in_buckets < apart, min(4, max(1, wanted.quantiles))
     cost = (reduced.size + 4) * _COST_PER_ELEMENT * passes + _COST_PER_QUANTILE * wanted.quantiles
 
-    def plan(source: Source, tiles: Cuts, in_lanes: bool = False) -> SelectPlan:
+    def plan(source: PanelSource, tiles: Cuts, in_lanes: bool = False) -> SelectPlan:
         return problem.plan(source, tiles, max(1, _TASK_ELEMENTS // (tiles.width * reduced.size)), in_lanes)
 
     def job(task: Callable[..., int], selection: SelectPlan, whole_plan: tuple[object, ...]) -> Job:

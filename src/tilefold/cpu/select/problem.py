@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from tilefold.cpu.access import copy
 from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal
-from tilefold.cpu.access.panels import Destination, Source
+from tilefold.cpu.access.panels import Destination, PanelSource
 from tilefold.cpu.access.plan import plan_destination, plan_masks
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.select import bisect_line, distances, key_planes, next_rank, ranks
@@ -59,7 +59,7 @@ class Problem(NamedTuple):
         indices = None if wanted.index_strides is None else (shape, wanted.index_strides, I64)
         return [self.layout.form, values, indices, None, None, *(mask.layout.form for mask in self.masks)]
 
-    def plan(self, source: Source, tiles: Cuts, tiles_per_task: int, in_lanes: bool = False) -> SelectPlan:
+    def plan(self, source: PanelSource, tiles: Cuts, tiles_per_task: int, in_lanes: bool = False) -> SelectPlan:
         layout, masks, order, result, wanted = self
         (dtype, swapped, _), sides = self.keyed, 1 + wanted.method.interpolates
         values, converts = result.walk(wanted.strides), sides == 2 or wanted.dtype != dtype

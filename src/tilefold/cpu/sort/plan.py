@@ -4,7 +4,7 @@ import math
 
 from tilefold.cpu.access import panels
 from tilefold.cpu.access.layout import Cuts, Layout, Walk, is_inner
-from tilefold.cpu.access.panels import Source
+from tilefold.cpu.access.panels import PanelSource
 from tilefold.cpu.access.plan import has_runs, plan_source
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.records import Packed
@@ -35,7 +35,9 @@ def cycles_per_strip(length: int) -> float:
     return length * (10 + levels * levels)
 
 
-def strip_tiling(layout: Layout, kept: Walk, reduced: Walk, keyed: DType | None = None) -> tuple[Source, Cuts] | None:
+def strip_tiling(
+    layout: Layout, kept: Walk, reduced: Walk, keyed: DType | None = None
+) -> tuple[PanelSource, Cuts] | None:
     """The source leaves the bytes in the input's order. None if a panel would not fit."""
     keyed = layout.dtype if keyed is None else keyed
     raw, itemsize, lanes = layout._replace(swapped=False), keyed.itemsize, lanes_for(keyed)

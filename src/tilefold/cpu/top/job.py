@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tilefold.cpu.access.layout import Cuts
 from tilefold.cpu.access.masks import BITS_BYTES, Masks
-from tilefold.cpu.access.panels import PANEL_BYTES, Destination, Source
+from tilefold.cpu.access.panels import PANEL_BYTES, Destination, PanelSource
 from tilefold.cpu.compiler.markers import helper
 from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.simd.scalars import call, get
@@ -18,8 +18,8 @@ PANEL = _scratch.take(PANEL_BYTES)
 BITS = _scratch.take(BITS_BYTES)
 
 
-class TopPlan(NamedTuple):
-    source: Source
+class TopJobPlan(NamedTuple):
+    source: PanelSource
     masks: Masks
     tiles: Cuts
     tiles_per_task: int
@@ -31,7 +31,8 @@ class TopPlan(NamedTuple):
 
 
 @helper
-def read_panel(plan: TopPlan, arrays: int, top: int, lines: int, first: int, count: int, scratch: int) -> None:
+def read_panel(plan: TopJobPlan, arrays: int, top: int, lines: int, first: int, count: int, scratch: int) -> None:
+    """Read `lines` lines from `top` on and `count` positions from `first` on, with the bits of any masks."""
     if plan.masks.number:
         call(plan.masks.read, plan.masks, arrays + 8 * MASKS, top, lines, first, count, scratch + PANEL, scratch + BITS)
     call(plan.source.read, plan.source, get(arrays, INPUT), top, lines, first, count, scratch + PANEL)

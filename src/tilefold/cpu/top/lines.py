@@ -25,18 +25,22 @@ from tilefold.cpu.top.job import (
     VALUES_OUT,
     WORK,
     WORKSPACES,
-    TopPlan,
+    TopJobPlan,
     read_panel,
 )
 from tilefold.dtypes import I64, DType, unsigned
 
+# The words of state: the number of candidates, how many of those are in order, and the key that a new one must beat.
 STORED, SORTED, THRESHOLD = range(3)
 LANES = 32
-_SPARE, CANDIDATES = 64, 64 + 8 * LANES  # offsets in a workspace
+_AHEAD = 2048  # how many bytes ahead a scan prefetches
+# Offsets in a workspace.
+_SPARE = 64  # room for one vector
+CANDIDATES = _SPARE + 8 * LANES
 
 
 class LinePlan(NamedTuple):
-    top: TopPlan
+    top: TopJobPlan
     parts: Cuts
     scan: int
     sort: int
@@ -49,7 +53,8 @@ class LinePlan(NamedTuple):
 @helper
 def trim(plan: LinePlan, workspace: int, arrays: int) -> None:
     """Keep the best k, in order. Equal keys keep their order."""
-    count, keys = get(workspace, STORED), workspace + CANDIDATES
+    count = get(workspace, STORED)
+    keys = workspace + CANDIDATES
     if count > get(workspace, SORTED):
         call(plan.sort, keys, keys + 8 * plan.capacity, count, keys + 16 * plan.capacity, arrays)
     count = min(count, plan.top.k)
@@ -64,7 +69,7 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
     @inline
     def keys_at(address: int) -> Vec:
         for line in range(0, LANES * itemsize, 64):
-            prefetch(address + line + 2048)
+            prefetch(address + line + _AHEAD)
         keys = to_keys(load_elements(address, dtype, LANES, swapped), dtype, ties_zeros=True)
         return keys if largest else ~keys
 
@@ -81,13 +86,20 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
         store(target, keys.astype(I64))
 
     def scan(plan: LinePlan, address: int, first: int, count: int, bits: int, workspace: int, arrays: int) -> None:
-        k, spare, threshold = plan.top.k, workspace + _SPARE, get(workspace, THRESHOLD)
-        capacity, unfilled = plan.capacity, (1 << LANES) - 1 if get(workspace, SORTED) < k else 0
+        """Add to the candidates each element of a line that beats the threshold."""
+        k = plan.top.k
+        spare = workspace + _SPARE
+        threshold = get(workspace, THRESHOLD)
+        capacity = plan.capacity
+        # Until k candidates have been sorted there is no threshold, and every lane is wanted.
+        unfilled = ((1 << LANES) - 1) if get(workspace, SORTED) < k else 0
         for at in range(0, count, LANES):
-            start, visible = address + at * itemsize, visible_at(bits, at) if bits else -1
-            if at + LANES > count:  # a whole vector would reach past the line
+            start = address + at * itemsize
+            visible = visible_at(bits, at) if bits else -1
+            if at + LANES > count:  # A whole vector would reach past the line.
                 copy_bytes(spare, start, (count - at) * itemsize)
-                start, visible = spare, visible & (1 << count - at) - 1
+                start = spare
+                visible &= (1 << (count - at)) - 1
             keys = keys_at(start)
             wanted = (above(keys, threshold) | unfilled) & visible
             if not wanted:
@@ -97,11 +109,13 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
             while wanted:
                 put(workspace + CANDIDATES, stored, get(spare, lowest_bit(wanted)))
                 put(workspace + CANDIDATES, capacity + stored, first + at + lowest_bit(wanted))
-                stored, wanted = stored + 1, wanted & wanted - 1
+                stored += 1
+                wanted &= wanted - 1  # This clears the lowest bit.
             put(workspace, STORED, stored)
             if stored + LANES >= capacity:
                 trim(plan, workspace, arrays)
-                threshold, unfilled = get(workspace, THRESHOLD), 0
+                threshold = get(workspace, THRESHOLD)
+                unfilled = 0
 
     return scan
 
@@ -112,7 +126,10 @@ def finisher(itemsize: int, swapped: bool) -> Callable[[LinePlan, int, int, int]
         store(target, load_elements(address, unsigned(itemsize), 0, swapped))
 
     def finish(lines: LinePlan, arrays: int, number: int, workspace: int) -> None:
-        plan, found, kept = lines.top, workspace + CANDIDATES + 8 * lines.capacity, get(workspace, SORTED)
+        """Write the results of slice `number`. The values come from the input, and an unfilled place has index -1."""
+        plan = lines.top
+        found = workspace + CANDIDATES + 8 * lines.capacity
+        kept = get(workspace, SORTED)
         start = get(arrays, INPUT) + locate(plan.source.lines, number)
         values = get(arrays, VALUES_OUT) + locate(plan.values.walk, number)
         indices = get(arrays, INDICES_OUT) + locate(plan.indices.walk, number)
@@ -128,12 +145,10 @@ def finisher(itemsize: int, swapped: bool) -> Callable[[LinePlan, int, int, int]
 
 @driver
 def run_tiles(lines: LinePlan, arrays: int, task: int, scratch: int) -> int:
-    """The batch has the number of its first task."""
-    plan, size, top_tile = (
-        lines.top,
-        lines.workspace_bytes,
-        (get(get(arrays, BATCH), 0) + task) * lines.top.tiles_per_task,
-    )
+    """Tasks run in batches if each needs a workspace of its own. The array BATCH has the number of the first."""
+    plan = lines.top
+    size = lines.workspace_bytes
+    top_tile = (get(get(arrays, BATCH), 0) + task) * plan.tiles_per_task
     workspaces = scratch + WORK if lines.in_scratch else get(arrays, WORKSPACES) + task * plan.tiles.width * size
     for tile in range(top_tile, min(top_tile + plan.tiles_per_task, plan.tiles.pieces)):
         top, height = piece(plan.tiles, tile)

@@ -22,7 +22,7 @@ _LONG_COLUMN = 256
 
 
 def total_bytes(recipe: Recipe | None) -> int:
-    """Of one lane's total, with its count."""
+    """Give the size of one lane's total, with its count."""
     return 8 + sum(part.itemsize for part in (recipe.fold.total_types if recipe else ()))
 
 
@@ -36,8 +36,12 @@ def unless_too_few(values: Vec, counts: Vec, result: DType, min_count: int, noth
 
 
 def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable[[Staged, int, int], int]:
-    """With no recipe, it counts. A window within the fold's block can be kept `in_partials`, which is cheaper."""
-    lanes, size = rows.lanes, total_bytes(recipe) * rows.lanes
+    """Make the kernel. With no recipe, it counts. A window within the fold's block can be kept `in_partials`.
+
+    That is cheaper than totals. Either way, a state here has the count first, and then the fold's own parts.
+    """
+    lanes = rows.lanes
+    size = total_bytes(recipe) * lanes
 
     def start() -> State:
         assert recipe
@@ -45,7 +49,13 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
 
     @inline
     def empty() -> State:
-        return full(0, I32, lanes), *(() if recipe is None else start() if in_partials else recipe.fold.widen(start()))
+        count = full(0, I32, lanes)
+        if recipe is None:
+            return (count,)
+        return count, *(start() if in_partials else recipe.fold.widen(start()))
+
+    def as_total(state: State) -> State:
+        return (state[0], *recipe.fold.widen(state[1:])) if recipe and in_partials else state
 
     def merged(a: State, b: State) -> State:
         return a[0] + b[0], *(recipe.fold.merge(a[1:], b[1:]) if recipe else ())
@@ -79,18 +89,17 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
 
     @inline
     def finish(kept: int, prefix: State, results: int, step: int, settings: tuple[int, int, int]) -> int:
+        """Merge the suffix at `kept` with `prefix`, and store the window's result. Return nonzero if it is doubtful."""
         suffix = []
         for part in prefix:
             suffix.append(load(kept, part.dtype, lanes))
             kept += lanes * part.dtype.itemsize
-        both = tuple(suffix), prefix
-        counts, *total = merged(
-            *((own[0], *recipe.fold.widen(own[1:])) if recipe and in_partials else own for own in both)
-        )
+        counts, *total = merged(as_total(tuple(suffix)), as_total(prefix))
         if recipe is None:
             store(results + step * lanes * 8, counts.astype(I64))
             return 0
-        fold, result = recipe.fold, recipe.result
+        fold = recipe.fold
+        result = recipe.result
         parameter, min_count, nothing = settings
         values = recipe.ending(Totals(fold, tuple(total), counts.astype(F64), parameter), result)
         if fold.takes_positions:
@@ -103,11 +112,18 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
         return 0 if doubtful is None else any_lane(doubtful)
 
     def slide(staged: Staged, workspace: int, arrays: int) -> int:
-        """Nonzero if a result is doubtful, or the job was abandoned."""
-        window, column, stretch = staged.geometry.window, staged.geometry.column, staged.geometry.stretch
-        places, suffixes, results = places_of(staged, workspace), workspace + staged.own, workspace + staged.results
-        settings, first, doubts = (staged.parameter, staged.min_count, staged.nothing), 0, 0
-        every = -1 if column < _LONG_COLUMN else 0  # a long column is worth a look at each step
+        """Return nonzero if a result is doubtful, or the job was abandoned."""
+        window = staged.geometry.window
+        column = staged.geometry.column
+        stretch = staged.geometry.stretch
+        places = places_of(staged, workspace)
+        suffixes = workspace + staged.own
+        results = workspace + staged.results
+        settings = staged.parameter, staged.min_count, staged.nothing
+        first = 0
+        doubts = 0
+        # `must_stop` looks only now and then, and always at 0. A long column is worth a look at each step.
+        every = -1 if column < _LONG_COLUMN else 0
         while first < stretch:
             total = empty()
             for step in range(window - 1, -1, -1):

@@ -15,12 +15,14 @@ Pair = tuple[Vec, Vec]
 
 
 def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int]:
-    dtype, lanes, key_type = rows.dtype, rows.lanes, signed(rows.dtype.itemsize)
+    dtype = rows.dtype
+    lanes = rows.lanes
+    key_type = signed(dtype.itemsize)
     size = lanes * dtype.itemsize
 
     @inline
     def nothing() -> Pair:
-        """A key, and how many valid elements it stands for."""
+        """Give the entry of a hidden element. An entry is a key, and the number of valid elements that it is."""
         return full(hidden_key(dtype), key_type, lanes), full(0, I32, lanes)
 
     @inline
@@ -34,21 +36,23 @@ def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int
 
     @inline
     def begin(window: int, counts: Vec, old: Pair, new: Pair) -> tuple[Vec, Pair]:
-        return counts + new[1] - old[1], (
-            full(integer_range(key_type)[0], key_type, lanes),
-            load(window, key_type, lanes),
-        )
+        """Give the counts once the entry `new` has replaced `old`, and the first state for `replace`."""
+        counts = counts + new[1] - old[1]
+        lowest = full(integer_range(key_type)[0], key_type, lanes)
+        return counts, (lowest, load(window, key_type, lanes))
 
     @inline
     def replace(state: Pair, address: int, old: Vec, new: Vec) -> Pair:
-        """`state` has the previous key that remains without the old one, and the key at `address`."""
-        (previous, here), following = state, load(address + size, key_type, lanes)
+        """Rewrite one rank. `state` has the previous key that remains without the old one, and the key at `address`."""
+        previous, here = state
+        following = load(address + size, key_type, lanes)
         remaining = where(here < old, here, following)
         store(address, maximum(minimum(remaining, new), previous))
         return remaining, following
 
     @inline
     def place(counts: Vec, settings: Settings) -> tuple[int, Pair, Vec]:
+        """Tell whether the lanes' counts differ, and give the two ranks to read and the weight of the upper."""
         lower, upper, weight = picking.placed(counts, settings)
         return any_lane(counts != shuffle(counts, [0] * lanes)), (lower, upper), weight
 
@@ -69,16 +73,22 @@ def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int
     result_bytes = lanes * picking.result.itemsize
 
     def slide(staged: Staged, workspace: int, arrays: int) -> int:
-        geometry, places, window = staged.geometry, places_of(staged, workspace), workspace + staged.own
-        column, width, target = geometry.column, geometry.window * geometry.column, workspace + staged.results
-        settings, counts = (staged.parameter, staged.min_count, staged.nothing), nothing()[1]
+        geometry = staged.geometry
+        places = places_of(staged, workspace)
+        window = workspace + staged.own
+        column = geometry.column
+        width = geometry.window * geometry.column
+        target = workspace + staged.results
+        settings = staged.parameter, staged.min_count, staged.nothing
+        _, counts = nothing()
         for rank in range(width + 1):
             clear(window + rank * size)
         for step in range(geometry.stretch + geometry.window - 1):
             for row in range(step * column, (step + 1) * column):
                 if must_stop(arrays, row):
                     return 1
-                old, new = entry(places, row - width) if row >= width else nothing(), entry(places, row)
+                old = entry(places, row - width) if row >= width else nothing()
+                new = entry(places, row)
                 counts, state = begin(window, counts, old, new)
                 for rank in range(min(width, row + 1)):
                     state = replace(state, window + rank * size, old[0], new[0])

@@ -13,26 +13,32 @@ from tilefold.modes import EDGES
 from tilefold.sizes import ceil_div
 
 _HISTOGRAMS_FROM = 800  # keys that a sorted window moves for each result; measured on Zen 5
+_HISTOGRAM_COST = 200  # of each result, in bytes that could be read in the same time
+_SHORTEST_TINY_SERIES = 128
+_MOST_ELEMENTS_ACROSS = 9  # in a tiny window that does not span the contiguous axis
+_TINY_TASK_RESULTS = 1 << 14
 
 
 def tiny_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) -> Job | None:
-    """For an input with no masks, if that method serves it. The job takes the result and the input."""
-    picking, dtype, width = arithmetic.picking, layout.dtype, math.prod(window.sizes)
-    if picking is None or picking.method is not None or arithmetic.ranked or width > tiny.MOST_ELEMENTS:
+    """Plan a median by sorting networks, or return None if they do not suit. The job takes the result and the input."""
+    picking = arithmetic.picking
+    dtype = layout.dtype
+    width = math.prod(window.sizes)
+    if picking is None or picking.method is not None or arithmetic.ranked:  # It is not a plain median.
         return None
+    if width > tiny.MOST_ELEMENTS or arithmetic.min_count > width:
+        return None
+    _, out_strides, out_type = out
     geometry, axes = geometry_for(layout, window, 1, along_inner=True)
     inner = axes[-1] or 0
-    is_contiguous = layout.strides[inner] == dtype.itemsize and out[1][inner] == out[2].itemsize
+    is_contiguous = layout.strides[inner] == dtype.itemsize and out_strides[inner] == out_type.itemsize
     # A window that does not span the contiguous axis shares more work by sliding, unless it is very small.
-    if (
-        not is_contiguous
-        or geometry.length < 128
-        or (geometry.window == 1 and width > 9)
-        or arithmetic.min_count > width
-    ):
+    is_better_slid = geometry.window == 1 and width > _MOST_ELEMENTS_ACROSS
+    if not is_contiguous or geometry.length < _SHORTEST_TINY_SERIES or is_better_slid:
         return None
-    per_task = max(1, (1 << 14) // min(geometry.length, tiny.STRETCH))
-    strides = strides_in(axes, layout.strides), strides_in(axes, out[1])
+
+    per_task = max(1, _TINY_TASK_RESULTS // min(geometry.length, tiny.STRETCH))
+    strides = strides_in(axes, layout.strides), strides_in(axes, out_strides)
     plan = tiny.TinyPlan(geometry, *strides, per_task, arithmetic.min_count, arithmetic.nothing)
     slide = kernel(tiny.slider, dtype, layout.swapped, geometry.window, geometry.column, picking)
     work = geometry.series * geometry.length * width * dtype.itemsize
@@ -40,28 +46,31 @@ def tiny_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) 
 
 
 def histogram_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) -> Job | None:
-    """As `tiny_job`, for a filter of bytes over two axes."""
-    is_byte_filter = (
-        layout.dtype.itemsize == 1 and arithmetic.picking is not None and arithmetic.picking.takes_upper_middle
-    )
-    if not is_byte_filter or window.edges == "shrink" or max(window.sizes) > histograms.LONGEST_SIDE:
+    """Do as `tiny_job` does, with histograms, for a filter of bytes over two axes."""
+    is_filter = arithmetic.picking is not None and arithmetic.picking.takes_upper_middle
+    if not is_filter or layout.dtype.itemsize != 1:
+        return None
+    if window.edges == "shrink" or max(window.sizes) > histograms.LONGEST_SIDE:
         return None
     axes = Traversal.along_memory(layout, range(len(layout.shape))).axes
     spanned = [axis for axis in axes if window.sizes[axis] > 1]
-    if len(spanned) != 2 or geometry_for(layout, window, 1)[0].column * math.prod(window.sizes) < _HISTOGRAMS_FROM:
+    if len(spanned) != 2:
         return None
-    across, down = (
-        histograms.Side(
-            histograms.tiles_of(layout.shape[axis], window.sizes[axis]),
-            window.sizes[axis],
-            window.befores[axis],
-            layout.strides[axis],
-            out[1][axis],
-        )
-        for axis in spanned
-    )
+    geometry, _ = geometry_for(layout, window, 1)
+    if geometry.column * math.prod(window.sizes) < _HISTOGRAMS_FROM:
+        return None
+
+    out_shape, out_strides, _ = out
+
+    def side(axis: int) -> histograms.Side:
+        tiles = histograms.tiles_of(layout.shape[axis], window.sizes[axis])
+        return histograms.Side(tiles, window.sizes[axis], window.befores[axis], layout.strides[axis], out_strides[axis])
+
+    across, down = map(side, spanned)
     others = Traversal(tuple(axis for axis in axes if axis not in spanned))
-    images, out_images = layout.walk(others), others.walk(*out[:2])
+    images = layout.walk(others)
+    out_images = others.walk(out_shape, out_strides)
     plan = histograms.HistogramPlan(images, out_images, across, down, EDGES.index(window.edges))
-    tasks, work = images.size * across.tiles.pieces * down.tiles.pieces, 200 * math.prod(layout.shape)
+    tasks = images.size * across.tiles.pieces * down.tiles.pieces
+    work = _HISTOGRAM_COST * math.prod(layout.shape)
     return Job(kernel(histograms.slider, layout.dtype), plan, tasks, work, (out, layout.form))

@@ -20,19 +20,21 @@ from tilefold.modes import EDGES
 
 SHRINK, REFLECT, MIRROR, NEAREST, WRAP = map(EDGES.index, ("shrink", "reflect", "mirror", "nearest", "wrap"))
 SIZE, WINDOW, BEFORE = range(3)  # words of each axis in the table
-ABSENT = -1 << 62  # as an offset
+_AXIS_BYTES = 3 * 8
+ABSENT = -(1 << 62)  # the offset of an element that lies outside the input
+_AHEAD = 128  # how many bytes ahead to prefetch
 
 
 class Geometry(NamedTuple):
     axes: int  # a table of the other axes, innermost first; an array's table of strides has the sliding axis after them
-    depth: int
-    series: int
+    depth: int  # the number of those axes
+    series: int  # the number of series
     length: int  # of the sliding axis
     window: int
     before: int  # positions of the window that come before its own
-    column: int
+    column: int  # the number of elements that a step brings
     centre: int  # which of a column's elements is the series' own
-    stretch: int
+    stretch: int  # the number of results in an item
     items: int
     edges: int
 
@@ -63,13 +65,13 @@ class Elements(NamedTuple):
         return load_elements(elements + row * self.lanes * self.dtype.itemsize, self.dtype, self.lanes, self.swapped)
 
     def read(self, places: tuple[int, int, int], row: int) -> tuple[Vec, Vec]:
-        """A row's elements, and which are valid. `places` comes from `places_of`."""
+        """Give a row's elements, and which are valid. `places` comes from `places_of`."""
         elements, masks, mask_bytes = places
         raw = self.raw(elements, row)
         valid = ~is_nan(raw, self.dtype) if is_float(self.dtype) else full(1, BOOL, self.lanes)
         for number, hides in enumerate(self.hides):
             truths = load(masks + number * mask_bytes + row * self.lanes, U8, self.lanes)
-            valid &= truths == 0 if hides else truths != 0
+            valid &= (truths == 0) if hides else (truths != 0)
         return raw, valid
 
 
@@ -80,13 +82,14 @@ def places_of(staged: Staged, workspace: int) -> tuple[int, int, int]:
 
 @helper
 def within(position: int, size: int, edges: int) -> int:
-    """The position that stands for one outside the axis, or -1 if none does."""
+    """Give the position that stands for one outside the axis, or -1 if none does."""
     if 0 <= position < size:
         return position
     if edges == SHRINK:
         return -1
     if edges == NEAREST:
         return 0 if position < 0 else size - 1
+    # Reflecting repeats the element at each end, and mirroring does not, so its period is shorter by 2.
     period = size if edges == WRAP else 2 * size - 2 * (edges == MIRROR)
     position %= max(period, 1)
     return position if position < size else period - position - (edges == REFLECT)
@@ -94,10 +97,10 @@ def within(position: int, size: int, edges: int) -> int:
 
 @helper
 def offset_of(geometry: Geometry, strides: int, series: int, member: int) -> int:
-    """Of one member of a series' column."""
+    """Give the byte offset of one member of a series' column, or ABSENT."""
     offset = 0
     for axis in range(geometry.depth):
-        own = geometry.axes + 24 * axis
+        own = geometry.axes + _AXIS_BYTES * axis
         series, position = divmod(series, get(own, SIZE))
         if get(own, WINDOW) > 1:
             member, step = divmod(member, get(own, WINDOW))
@@ -109,7 +112,10 @@ def offset_of(geometry: Geometry, strides: int, series: int, member: int) -> int
 
 
 def stager(itemsize: int, lanes: int) -> Callable[..., None]:
-    bits, move, row_bytes = unsigned(itemsize), element_mover(itemsize), lanes * itemsize
+    """Make the kernel that copies one item into each lane of the rows."""
+    bits = unsigned(itemsize)
+    move = element_mover(itemsize)
+    row_bytes = lanes * itemsize
 
     @inline
     def move_row(target: int, address: int) -> None:
@@ -130,9 +136,14 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
         rows: int,
         arrays: int,
     ) -> None:
-        """For the items from `first` on. `filler` is the address of the element that stands for what lies outside."""
-        length, column, edges, step = geometry.length, geometry.column, geometry.edges, get(strides, geometry.depth)
-        count, inner, inner_step = geometry.stretch + geometry.window - 1, geometry.axes, get(strides, 0)
+        """Stage the items from `first` on. `filler` is the address of the element that stands for what lies outside."""
+        length = geometry.length
+        column = geometry.column
+        edges = geometry.edges
+        step = get(strides, geometry.depth)
+        count = geometry.stretch + geometry.window - 1  # the steps that an item reads
+        inner = geometry.axes
+        inner_step = get(strides, 0)
         stretch, series = divmod(first, geometry.series)
         leftmost = series % get(inner, SIZE) - get(inner, BEFORE)
         is_inside = leftmost >= 0 and leftmost + lanes + get(inner, WINDOW) - 1 <= get(inner, SIZE)
@@ -143,7 +154,7 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
                 if must_stop(arrays, row):
                     return
                 position = within(stretch * geometry.stretch - geometry.before + row, length, edges)
-                prefetch(data + position * step + get(offsets, geometry.centre) + 128)
+                prefetch(data + position * step + get(offsets, geometry.centre) + _AHEAD)
                 for member in range(column):
                     if position < 0 or get(offsets, member) == ABSENT:
                         repeat(rows, filler)
@@ -166,10 +177,8 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
             for member in range(column):
                 if must_stop(arrays, 0):
                     return
-                offset, target = (
-                    offset_of(geometry, strides, series, member),
-                    rows + member * row_bytes + lane * itemsize,
-                )
+                offset = offset_of(geometry, strides, series, member)
+                target = rows + member * row_bytes + lane * itemsize
                 if offset != ABSENT and start >= 0 and start + count <= length:
                     for row in range(0 if transpose else count):
                         move(target + row * column * row_bytes, data + offset + (start + row) * step)
@@ -185,14 +194,18 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
 
 
 def writer(itemsize: int, lanes: int) -> Callable[[Geometry, int, int, int, int, int], None]:
-    move, row_bytes = element_mover(itemsize), lanes * itemsize
+    """Make the kernel that copies each lane's results out: transposed, a row at a time, or else one by one."""
+    move = element_mover(itemsize)
+    row_bytes = lanes * itemsize
 
     @inline
     def move_row(target: int, address: int) -> None:
         store(target, load(address, unsigned(itemsize), lanes))
 
     def write(geometry: Geometry, strides: int, out: int, first: int, transpose: int, rows: int) -> None:
-        step, run, stretch = get(strides, geometry.depth), get(geometry.axes, SIZE), first // geometry.series
+        step = get(strides, geometry.depth)
+        run = get(geometry.axes, SIZE)  # the series along the innermost other axis
+        stretch = first // geometry.series
         is_one_series = geometry.series == 1 and (first + lanes) * geometry.stretch <= geometry.length
         count = min(geometry.stretch, geometry.length - stretch * geometry.stretch)
         if transpose and count >= 64 and (is_one_series or first % geometry.series % run + lanes <= run):
@@ -207,7 +220,7 @@ def writer(itemsize: int, lanes: int) -> Callable[[Geometry, int, int, int, int,
             count = min(geometry.stretch, geometry.length - stretch * geometry.stretch)
             if side_by_side:
                 for row in range(count):
-                    prefetch(target + row * step + 128)
+                    prefetch(target + row * step + _AHEAD)
                     move_row(target + row * step, rows + row * row_bytes)
             else:
                 for row in range(count):

@@ -15,9 +15,8 @@ WORK = job_regions().take(WORK_BYTES)
 class StagedInput(NamedTuple):
     """How the data, or one mask, is copied into rows."""
 
-    filler: (
-        int  # the bits of what stands for an element outside the input; it comes first, to share the record's address
-    )
+    # The bits of what stands for an element outside the input. They come first, to share the record's address.
+    filler: int
     stage: int  # the address of the kernel
     strides: int  # the address of a table
     transpose: int  # the address of a kernel, or 0 if the series are not contiguous
