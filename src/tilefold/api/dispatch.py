@@ -32,6 +32,7 @@ def compute(
 ) -> Any:
     """Compute a statistic of any kind of input. `options` has the statistic's own, and any `scope`."""
     # Checking the arguments would be most of a small call, so the commonest calls reuse a request that was checked.
+    # This part is written out, and not split into functions, because each Python call shows in such a call's time.
     if dtype is None and out is None and where is None and not (statistic.leading or statistic.takes_weights):
         values = axis, keepdims, *options.values()
         if type(x) is np.ndarray:
@@ -61,11 +62,12 @@ def compute(
 def _simple_request(
     statistic: Statistic, names: tuple[str, ...], axis: Hashable, keepdims: Hashable, *values: Hashable
 ) -> Request:
-    """`names` and `values` are those of the statistic's options."""
+    """Check simple arguments once. `names` and `values` are those of the statistic's options."""
     return request_for(statistic, axis, keepdims, None, **dict(zip(names, values, strict=True)))
 
 
 def _of_plain_array(statistic: Statistic, x: Array, names: tuple[str, ...], values: tuple[Hashable, ...]) -> object:
+    """Serve a NumPy array with simple arguments. `values` has the axis, `keepdims` and then the named options."""
     results = plain_array_backend()(_simple_request(statistic, names, *values), x)
     return results[0] if statistic.result_tuple is None else statistic.result_tuple(*results)
 

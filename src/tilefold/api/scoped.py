@@ -70,8 +70,8 @@ def compute_in_scope(
     options: Mapping[str, object],
 ) -> object:
     """Compute a statistic in a window or in groups, skipping NaN."""
-    own = dict(options)
+    own_options = dict(options)
     if statistic.takes("skipna"):
-        own["skipna"] = True
-    dtype = own.pop("dtype", None)
-    return compute(statistic, x, axis, keepdims=False, dtype=dtype, out=None, where=where, scope=scope, **own)
+        own_options["skipna"] = True
+    dtype = own_options.pop("dtype", None)
+    return compute(statistic, x, axis, keepdims=False, dtype=dtype, out=None, where=where, scope=scope, **own_options)

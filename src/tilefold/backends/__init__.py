@@ -51,6 +51,7 @@ def _array_backend() -> Backend:
 
 @cache
 def plain_array_backend() -> Callable[[Request, Array], Sequence[Array]]:
+    """Give the array backend's short way, for a NumPy array with no masks, weights or `out`."""
     load("tilefold.backends.array")
     from tilefold.backends import array
 
@@ -66,7 +67,10 @@ def _dask_backend() -> Backend:
 
 
 def load_tensor_backend() -> None:
-    """Call this before importing it. `torch.compile` cannot trace `load`, and does the importing itself."""
+    """Load the tensor backend safely, ahead of an `import` of it.
+
+    `torch.compile` cannot trace `load`, and does the importing itself.
+    """
     if not sys.modules["torch"].compiler.is_compiling():
         load("tilefold.backends.tensors.calls")
 

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeAlias, cast
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 from numpy.exceptions import AxisError
@@ -12,11 +12,14 @@ from tilefold.core.arrays import is_masked
 from tilefold.core.foreign import numpy_type
 from tilefold.dtypes import DType, bfloat16, supported
 
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
 Axis: TypeAlias = int | Sequence[int] | None
 
 
 class _NegativeZero(float):
-    """Unlike -0.0 itself, it does not find the plans that were kept for +0.0."""
+    """A -0.0 that is not equal to +0.0, so that it does not find the plans that were kept for that."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _NegativeZero)
@@ -26,12 +29,12 @@ class _NegativeZero(float):
 
 
 def _is_symbolic(number: object) -> bool:
-    """PyTorch traces such a number. It is checked when the operator runs, since a check now would fix its value."""
+    """Tell whether PyTorch traces this number. A check now would fix its value, so that waits for the operator."""
     return type(number).__module__ == "torch" and type(number).__name__ in ("SymInt", "SymFloat")
 
 
 def as_count(number: object, name: str) -> int:
-    """An integer that may vary in a compiled graph."""
+    """Check an integer that may vary in a compiled graph."""
     return cast(int, number) if type(number) is int or _is_symbolic(number) else as_index(number, name)
 
 
@@ -42,14 +45,18 @@ def as_index(axis: object, name: str = "axis") -> int:
 
 
 def as_number(number: object, name: str) -> int | float:
+    """Check a real number, and give it as one of Python's."""
     if _is_symbolic(number):
         return cast(float, number)
     if not isinstance(number, (int, float)):  # torch.compile cannot look for an attribute of a traced number
         number = getattr(number, "magnitude", number)  # of a pint Quantity
-    value = np.asarray(number).item() if isinstance(number, (np.generic, np.ndarray)) and not number.ndim else number
+    is_numpy_scalar = isinstance(number, (np.generic, np.ndarray)) and not number.ndim
+    value = np.asarray(number).item() if is_numpy_scalar else number
     if not isinstance(value, int | float) or is_masked(number):
-        raise TypeError(f"{name} must be a real number, not {'a masked array' if is_masked(number) else repr(number)}")
-    return _NegativeZero(value) if value == 0 and math.copysign(1, value) < 0 else value
+        found = "a masked array" if is_masked(number) else repr(number)
+        raise TypeError(f"{name} must be a real number, not {found}")
+    is_negative_zero = value == 0 and math.copysign(1, value) < 0
+    return _NegativeZero(value) if is_negative_zero else value
 
 
 def hashable_axis(axis: object) -> int | tuple[int, ...] | None:
@@ -61,6 +68,7 @@ def hashable_axis(axis: object) -> int | tuple[int, ...] | None:
 
 
 def reduced_axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ...]:
+    """Check `axis`, and give its axes in ascending order, none of them negative."""
     if axis is None:
         return tuple(range(ndim))
     given = axis if isinstance(axis, tuple) else (axis,)
@@ -74,9 +82,10 @@ def reduced_axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ..
     return tuple(axes)
 
 
-def as_result_type(dtype: Any) -> DType | None:
+def as_result_type(dtype: object) -> DType | None:
+    """Check `dtype=`, which may be NumPy's or PyTorch's."""
     if type(dtype).__module__ == "torch":
         return numpy_type(dtype, "dtype=")
     if isinstance(dtype, str) and dtype == "bfloat16":  # NumPy knows the name only once the type is loaded
         return bfloat16()
-    return None if dtype is None else supported(np.dtype(dtype), "dtype=")
+    return None if dtype is None else supported(np.dtype(cast("DTypeLike", dtype)), "dtype=")

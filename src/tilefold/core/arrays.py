@@ -1,7 +1,6 @@
 """See what a caller passes as a NumPy array, and find the masked and foreign arrays in it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,8 +15,8 @@ def is_masked(x: object) -> bool:
     return isinstance(x, np.ndarray) and hasattr(x, "mask")
 
 
-def foreign_parts(x: object, depth: int = 0) -> Iterator[Any]:
-    """`x`, or what it holds if it is a nested sequence, apart from numbers and plain arrays."""
+def foreign_parts(x: object, depth: int = 0) -> Iterator[object]:
+    """Yield the arrays that are not plain NumPy ones: `x` itself, or those in it if it is a nested sequence."""
     if not isinstance(x, Sequence) or isinstance(x, str | bytes | bytearray | memoryview | range):
         if type(x) is not np.ndarray and hasattr(x, "__array__"):
             yield x
@@ -31,12 +30,12 @@ def _is_plain(kind: type) -> bool:
 
 
 def holds_masked(x: object) -> bool:
-    """NumPy drops the masks of what it stacks, so look through nested sequences first."""
+    """Tell whether `x` is or holds a masked array. NumPy would drop the masks of what it stacks."""
     return any(not is_tensor(part) and is_masked(as_numpy(part)) for part in foreign_parts(x))
 
 
 def as_array(x: object, name: str = "x") -> Array:
-    """An ndarray over the same memory. A list is stacked, and a scalar converted."""
+    """Give an ndarray over the same memory. A list is stacked, and a scalar converted."""
     if type(x) is np.ndarray:
         return x
     array_like = x if isinstance(x, Sequence) else as_numpy(x, name)

@@ -112,7 +112,7 @@ class Call(NamedTuple):
 
     @property
     def initial(self) -> float | None:
-        """One more element for every slice."""
+        """One more element for every slice, if the caller gave one."""
         return self.options.get("initial")
 
     @property
@@ -133,7 +133,7 @@ class Call(NamedTuple):
 
     @property
     def can_overflow(self) -> bool:
-        """Whether the input's type and length allow that error."""
+        """Whether the call refuses overflow, and the input's type and length make one possible."""
         result_range = self.statistic.outputs[0].integer_range
         if result_range is None or not self.refuses_overflow:
             return False
@@ -155,7 +155,7 @@ class Call(NamedTuple):
 
     @property
     def must_find_empty_slices(self) -> bool:
-        """Whether they have to be found even in an input with no mask, to be filled or refused."""
+        """Whether empty slices have to be found even in an input with no mask, to be filled or refused."""
         can_be_empty = self.skips_nan or self.length == 0
         return self.fill_value is not None or (can_be_empty and self.lacks_value_of_nothing)
 
@@ -185,7 +185,9 @@ def resolve(request: Request, input_shape: Sequence[int], dtype: DType) -> Call:
 
 
 def reduced_shape(shape: Sequence[int], axes: Sequence[int], keepdims: bool) -> tuple[int, ...]:
-    return tuple(1 if axis in axes else size for axis, size in enumerate(shape) if keepdims or axis not in axes)
+    if keepdims:
+        return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+    return tuple(size for axis, size in enumerate(shape) if axis not in axes)
 
 
 def _result_shape(request: Request, input_shape: Sequence[int], axes: Sequence[int]) -> tuple[int, ...]:
@@ -208,6 +210,7 @@ def _check_options(request: Request, call: Call) -> None:
 
 
 def _check_has_elements(call: Call, given_axis: object) -> None:
+    """Refuse slices of length 0, unless the caller has said what they should give."""
     if call.length != 0 or call.initial is not None or call.fill_value is not None:
         return
     name = call.statistic.name

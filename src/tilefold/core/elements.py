@@ -7,7 +7,7 @@ from tilefold.dtypes import DType, infinity_bits, integer_range, is_float, manti
 
 
 def element_bits(number: float, dtype: DType, name: str) -> int:
-    """It is rounded once to a float type, and must fit an integer one."""
+    """Give a number's bits in `dtype`. It is rounded once to a float type, and must fit an integer one."""
     if is_float(dtype):
         return _float_bits(number, dtype)
     lowest, highest = integer_range(dtype)
@@ -19,15 +19,20 @@ def element_bits(number: float, dtype: DType, name: str) -> int:
 
 
 def _float_bits(number: float, dtype: DType) -> int:
-    """By hand, because NumPy rounds twice on the way to bfloat16, and obeys the thread's floating-point mode."""
+    """Round by hand, because NumPy rounds twice on the way to bfloat16, and obeys the thread's floating-point mode."""
+    # An integer may be too large for `copysign`, which a float needs for the sake of -0.0.
+    is_negative = number < 0 if isinstance(number, int) else math.copysign(1, number) < 0
+    sign = sign_bit(dtype) if is_negative else 0
     size = abs(number)
-    sign = sign_bit(dtype) * ((number if isinstance(number, int) else math.copysign(1, number)) < 0)
     if size == 0:
         return sign
     if not size < math.inf:
         return sign | (infinity_bits(dtype) if size == math.inf else quiet_nan_bits(dtype))
-    digits, exact = mantissa_mask(dtype).bit_length(), Fraction(size)
-    bias = infinity_bits(dtype) >> digits + 1
+    exact = Fraction(size)
+    digits = mantissa_mask(dtype).bit_length()
+    bias = infinity_bits(dtype) >> (digits + 1)
     exponent = max(exact.numerator.bit_length() - exact.denominator.bit_length(), 1 - bias)
     steps = round(exact * Fraction(2) ** (digits - exponent))
-    return sign | min((exponent + bias - 1 << digits) + steps, infinity_bits(dtype))
+    # A normal number's `steps` include its leading 1, which adds 1 to the exponent's field.
+    bits = ((exponent + bias - 1) << digits) + steps
+    return sign | min(bits, infinity_bits(dtype))

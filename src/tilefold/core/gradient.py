@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Backward:
-    """Every tensor has all the input's axes. One that a rule changes in place must depend on `slope`, for `vmap`."""
+    """The tensors and operations that a rule works with.
+
+    Every tensor has all the input's axes. One that a rule changes in place must depend on `slope`, for `vmap`.
+    """
 
     x: Tensor
     slope: Tensor  # the gradient of the result, in float32 at least
@@ -32,6 +35,7 @@ class Backward:
     q: Tensor | None = None  # in float64; the quantiles lie along the reduced axis, as they do in `slope`
 
     def reduce(self, name: str, values: Tensor, **options: object) -> Tensor:
+        """Compute a statistic over the call's axes, and keep them."""
         return self.operator(name, values, self.axes, **options)
 
     @cached_property
@@ -47,7 +51,7 @@ class Backward:
         return self.x if self.used is None else self.x.where(self.used, 1)
 
     def count(self, flags: Tensor | None) -> Tensor:
-        """Of the true ones in each slice; None stands for all."""
+        """Count the true flags in each slice. With None, count all its elements."""
         if flags is None:
             return self.x.new_ones([1] * self.x.ndim).long() * math.prod(self.x.shape[axis] for axis in self.axes)
         return self.reduce("sum", flags.expand(self.x.shape))
@@ -58,8 +62,10 @@ class Backward:
 
 
 class Gradient(NamedTuple):
-    rule: Callable[[Backward], Tensor]
-    reads: Literal["shape", "values", "indices"] = "values"  # no more than this is kept for it
+    """How autograd differentiates a statistic."""
+
+    rule: Callable[[Backward], Tensor]  # gives the gradient of the input
+    reads: Literal["shape", "values", "indices"] = "values"  # No more than this is kept for the rule.
     # The rule then sees each slice along one axis, and itself gives 0 to the elements that were not used.
     by_rank: bool = False
     of_weights: Callable[[Backward], Tensor] | None = None

@@ -2,17 +2,26 @@
 
 import sys
 from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, Self
 
 from tilefold.core.arrays import foreign_parts
 from tilefold.core.foreign import shape_of
 from tilefold.core.weights import Axes, weighted_axes
 
 
+class _Index(Protocol):
+    """What we use of pandas's `Index`."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, part: slice) -> Self: ...
+    def astype(self, dtype: type) -> Self: ...
+    def equals(self, other: object) -> bool: ...
+
+
 class _Axis(NamedTuple):
     size: int
     name: Hashable | None  # of an xarray dimension
-    index: Any  # pandas's, or None
+    index: _Index | None  # type: ignore[assignment]
 
 
 def _is_from(x: object, module: str, *names: str) -> bool:
@@ -20,6 +29,7 @@ def _is_from(x: object, module: str, *names: str) -> bool:
 
 
 def _axes(x: Any) -> list[_Axis]:
+    """Describe the axes of a pandas or xarray object. Anything else has no labels, and gives none."""
     if _is_from(x, "pandas", "Series", "DataFrame"):
         return [_Axis(len(index), None, index) for index in x.axes]
     if _is_from(x, "xarray", "DataArray", "Variable"):
@@ -28,8 +38,8 @@ def _axes(x: Any) -> list[_Axis]:
     return []
 
 
-def _unit(x: Any) -> Any:
-    """astropy calls it `unit`; pint, unyt and the CF conventions call it `units`."""
+def _unit(x: Any) -> object:
+    """Find an array's unit, or None. astropy calls it `unit`; pint, unyt and the CF conventions call it `units`."""
     if _is_from(x, "xarray", "DataArray", "Variable"):
         return x.attrs["units"] if "units" in x.attrs else _unit(x.data)
     if _is_from(x, "pandas", "Series", "DataFrame"):  # whose attributes may be its columns
@@ -38,7 +48,8 @@ def _unit(x: Any) -> Any:
     return getattr(x, "unit", getattr(x, "units", None))
 
 
-def _parts(operands: dict[str, object]) -> Iterator[tuple[str, Any]]:
+def _parts(operands: dict[str, object]) -> Iterator[tuple[str, object]]:
+    """Yield each foreign array among the operands, with the words that name it in an error."""
     for name, operand in operands.items():
         for part in foreign_parts(operand):
             yield name if part is operand else f"an item of {name}", part
@@ -49,7 +60,7 @@ def _other(name: str, earlier: str) -> str:
 
 
 def check_units(**operands: object) -> None:
-    """What has no unit agrees with any."""
+    """Refuse operands with different units. One that has no unit agrees with any."""
     units = [(name, unit) for name, part in _parts(operands) if (unit := _unit(part)) is not None]
     for name, unit in units[1:]:
         earlier, first = units[0]
@@ -59,8 +70,8 @@ def check_units(**operands: object) -> None:
             )
 
 
-def _are_equal(a: Any, b: Any) -> bool:
-    """Equal labels may have other types or time zones."""
+def _are_equal(a: _Index, b: _Index) -> bool:
+    """Compare labels, which may be equal and yet have other types or time zones."""
     return bool(a.equals(b) or a.astype(object).equals(b.astype(object)))
 
 
@@ -75,12 +86,14 @@ def _axes_from_the_last(part: object, is_weights: bool, x: object, axis: Axes) -
 
 
 def check_labels(corners: bool = False, reduced: Axes = None, **operands: object) -> None:
-    """Axes are matched from the last, as in broadcasting. With `corners`, the shorter meets the longer's start.
+    """Refuse operands whose axes meet under different names or labels.
 
+    Axes are matched from the last, as in broadcasting. With `corners`, the shorter meets the longer's start.
     Weights may lie along the `reduced` axes of `x` instead.
     """
+    # These hold what was first seen at each place, and the operand that had it.
     names: dict[int, tuple[str, Hashable]] = {}
-    indexes: dict[tuple[int, int], tuple[str, Any]] = {}
+    indexes: dict[tuple[int, int], tuple[str, _Index]] = {}
     for name, part in _parts(operands):
         for place, axis in _axes_from_the_last(part, name == "weights", operands.get("x"), reduced):
             if axis.name is not None:
@@ -103,7 +116,7 @@ def check_labels(corners: bool = False, reduced: Axes = None, **operands: object
 
 
 def check_labels_along(x: object, labels: object, axis: int) -> None:
-    """`labels` has one axis, and goes with this one of `x`."""
+    """Refuse the labels of groups if their index differs from that of this axis of `x`."""
     ours, theirs = _axes(x), _axes(labels)
     if not ours or len(theirs) != 1:
         return

@@ -7,13 +7,16 @@ import numpy as np
 
 from tilefold.dtypes import Array
 
+_MOST_CANDIDATES = 10_000  # for an overlap that NumPy examines, before it gives up and assumes one
+
 
 def address_of(array: Array) -> int:
     return int(array.ctypes.data)
 
 
 def overlaps_itself(x: Array) -> bool:
-    if x.flags.forc:
+    """Tell whether two elements of an array share a byte."""
+    if x.flags.forc:  # It is contiguous.
         return False
     axes = sorted((abs(stride), size) for stride, size in zip(x.strides, x.shape, strict=True) if size > 1)
     reach = x.itemsize
@@ -28,12 +31,12 @@ def overlaps_itself(x: Array) -> bool:
 
 
 def overlaps(a: Array, b: Array) -> bool:
-    """False only if the two surely share no byte. Interleaved views, like a record's fields, do not."""
-    return bool(np.may_share_memory(a, b, max_work=10_000))  # type: ignore[arg-type]
+    """Tell whether two arrays may share a byte. Interleaved views, like a record's fields, are seen not to."""
+    return bool(np.may_share_memory(a, b, max_work=_MOST_CANDIDATES))  # type: ignore[arg-type]
 
 
 def check_fits_in_memory(size: int, what: str) -> None:
-    """The system may promise far more than it has, and end the process only once the memory is used."""
+    """Refuse a hopeless size. The system may promise far more than it has, and end the process once that is used."""
     most = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else sys.maxsize
     if size > most:
         raise ValueError(f"{what} would take {size} bytes, and this machine has {most}")

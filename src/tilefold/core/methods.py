@@ -58,7 +58,13 @@ class Folding:
 
     def recipe_for(self, call: Call, careful: bool = False) -> Recipe:
         """Choose the arithmetic. The `careful` kind is slower, and right even at the ends of float64's range."""
-        need = Need(call.source, call.dtypes[0], call.surely_fits, call.skips_nan, careful)
+        need = Need(
+            source=call.source,
+            result=call.dtypes[0],
+            surely_fits=call.surely_fits,
+            skips_nan=call.skips_nan,
+            careful=careful,
+        )
         return self.recipe(need)._replace(checks_fit=call.can_overflow)
 
     def neutral_bits(self, call: Call) -> int | None:
@@ -94,7 +100,8 @@ class TopRanks:
 class Robust:
     """Works on the elements in ascending order.
 
-    It has one form for short slices and one for long. Each gives some values, and then the count of the elements used.
+    It has one form for short slices and one for long. Each gives one value for each of `roundings`, and then the count
+    of the elements used.
     """
 
     # For short slices, which are sorted: gives the address of a kernel of cpu/robust/lanes.py, and its settings.
@@ -112,7 +119,8 @@ class Robust:
         return Ability.NONE if self.in_windows is None else Ability.WINDOWS
 
     @property
-    def values(self) -> int:
+    def value_count(self) -> int:
+        """The number of values, which is also the place of the count."""
         return len(self.roundings)
 
 

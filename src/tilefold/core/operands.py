@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -13,20 +13,22 @@ from tilefold.core.weights import Axes, laid
 from tilefold.cpu.access.layout import FRAME_STRIDE, Layout, Mask
 from tilefold.dtypes import BOOL, Array, DType, supported
 
-_SMALLEST_FRAME = 64  # a smaller array's elements take less room than its Python object
-_ODD_SHARE_COPIED = 1 / 16
+_SMALLEST_FRAME = 64  # elements; those of a smaller array take less room than its Python object
+_ODD_SHARE_COPIED = 1 / 16  # of the frames, at most
 
 
 def _with_odd_ones_copied(frames: Sequence[Array]) -> Sequence[Array]:
-    """If a few frames differ in layout or type from all the others, give them the others' if that changes no value."""
+    """Copy the few frames whose layout or type differs from the usual one, so that the engine can read all in place."""
     layouts = [(frame.strides, frame.dtype) for frame in frames]
     counts = Counter(layouts)
-    usual, alike = counts.most_common(1)[0]
-    if not 0 < len(frames) - alike <= len(frames) * _ODD_SHARE_COPIED:
+    usual, usual_count = counts.most_common(1)[0]
+    odd_count = len(frames) - usual_count
+    if not 0 < odd_count <= len(frames) * _ODD_SHARE_COPIED:
         return frames
     model = frames[layouts.index(usual)]
-    common = np.result_type(*{dtype for _, dtype in counts})
-    if np.empty_like(model).strides != model.strides or common != model.dtype.newbyteorder("="):
+    can_copy_layout = np.empty_like(model).strides == model.strides
+    keeps_values = np.result_type(*{dtype for _, dtype in counts}) == model.dtype.newbyteorder("=")
+    if not (can_copy_layout and keeps_values):
         return frames
     copies = list(frames)
     for number, layout in enumerate(layouts):
@@ -41,25 +43,28 @@ class Stack:
 
     def __init__(self, frames: Sequence[Array]) -> None:
         check_stackable(frames, "the frames")
-        self.frames = frames = _with_odd_ones_copied(frames)
+        frames = _with_odd_ones_copied(frames)
+        self.frames = frames
         self.shape = (len(frames), *frames[0].shape)
         layouts = {(frame.strides, frame.dtype) for frame in frames}
         self.is_uniform = len(layouts) == 1
         self.dtype: DType = frames[0].dtype if self.is_uniform else np.result_type(*{dtype for _, dtype in layouts})
 
     def __getitem__(self, block: tuple[slice, ...]) -> Array:
+        """Stack one block, as a copy."""
         return np.stack([frame[block[1:]] for frame in self.frames[block[0]]], dtype=self.dtype)
 
 
 Part: TypeAlias = Array | Stack
-Described: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, tuple[int, ...]]  # the arguments of layout_of
+# The arguments of `layout_of`. Every call makes one to find its plan, and a plain tuple is the quickest to make.
+LayoutKey: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, tuple[int, ...]]
 
 
 def layout_of(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType, frames: tuple[int, ...] = ()) -> Layout:
-    return Layout(shape, strides, supported(dtype), not dtype.isnative, frames)
+    return Layout(shape, strides, supported(dtype), swapped=not dtype.isnative, frames=frames)
 
 
-def describe(part: Part) -> Described:
+def layout_key(part: Part) -> LayoutKey:
     if isinstance(part, np.ndarray):
         return part.shape, part.strides, part.dtype, ()
     first = address_of(part.frames[0])
@@ -71,9 +76,18 @@ def _first_array(part: Part) -> Array:
     return part if isinstance(part, np.ndarray) else part.frames[0]
 
 
+class MaskData(NamedTuple):
+    """A mask's elements. The engine's `Mask` has only their layout."""
+
+    truths: Part
+    hides: bool  # whether true leaves an element out, as in a masked array, rather than keeping it, as in `where`
+
+
 class Operand(NamedTuple):
+    """The arrays of one call. Masks and weights have the data's shape."""
+
     data: Part
-    masks: tuple[tuple[Part, bool], ...] = ()  # each with whether true hides; a `where` comes first
+    masks: tuple[MaskData, ...] = ()  # A `where` comes first.
     is_masked: bool = False  # whether results are masked arrays
     weights: Array | None = None  # broadcast to the data's shape
 
@@ -84,38 +98,42 @@ class Operand(NamedTuple):
     @property
     def is_uniform(self) -> bool:
         """Whether the engine can read it in place."""
-        parts = self.data, *(mask for mask, _ in self.masks)
+        parts = self.data, *(mask.truths for mask in self.masks)
         return all(part.is_uniform for part in parts if isinstance(part, Stack))
 
     @property
     def arrays(self) -> list[Array]:
-        """What the engine takes: the data, then the masks."""
-        return [_first_array(self.data), *(_first_array(mask) for mask, _ in self.masks)]
+        """The arrays that the engine takes: the data, then the masks. A stack's first frame stands for all."""
+        return [_first_array(self.data), *(_first_array(mask.truths) for mask in self.masks)]
 
     @property
     def layout(self) -> Layout:
-        return layout_of(*describe(self.data))
+        return layout_of(*layout_key(self.data))
 
     @property
     def mask_layouts(self) -> tuple[Mask, ...]:
-        return tuple(Mask(layout_of(*describe(mask)), hides) for mask, hides in self.masks)
+        return tuple(Mask(layout_of(*layout_key(mask.truths)), mask.hides) for mask in self.masks)
 
     def hiding(self, hidden: Array) -> "Operand":
         """Add a mask that is true for the elements to leave out."""
-        return self._replace(masks=(*self.masks, (np.broadcast_to(hidden, self.data.shape), True)))
+        added = MaskData(np.broadcast_to(hidden, self.data.shape), hides=True)
+        return self._replace(masks=(*self.masks, added))
 
     def with_arrays(self, arrays: Sequence[Array]) -> "Operand":
         """Put other arrays in the places of `self.arrays`."""
-        data, *masks = arrays
-        senses = (hides for _, hides in self.masks)
-        return self._replace(data=data, masks=tuple(zip(masks, senses, strict=True)))
+        data, *truths = arrays
+        masks = tuple(MaskData(array, mask.hides) for array, mask in zip(truths, self.masks, strict=True))
+        return self._replace(data=data, masks=masks)
 
     def block(self, index: tuple[slice, ...]) -> "Operand":
-        masks, weights = ((mask[index], hides) for mask, hides in self.masks), self.weights
-        return Operand(self.data[index], tuple(masks), self.is_masked, None if weights is None else weights[index])
+        """Take the same block of the data, the masks and the weights."""
+        masks = tuple(MaskData(mask.truths[index], mask.hides) for mask in self.masks)
+        weights = None if self.weights is None else self.weights[index]
+        return Operand(self.data[index], masks, self.is_masked, weights)
 
 
 def _data_and_mask(x: object) -> tuple[Array, Array | None]:
+    """Split an array, or a list of them, into plain data and its own mask, which is None if it is not masked."""
     if isinstance(x, Sequence) and holds_masked(x):
         pairs = [_data_and_mask(item) for item in x]
         masks = [np.zeros(data.shape, BOOL) if mask is None else mask for data, mask in pairs]
@@ -123,10 +141,13 @@ def _data_and_mask(x: object) -> tuple[Array, Array | None]:
     array = as_numpy(x)
     if not is_masked(array):
         return np.asarray(array), None
-    return np.asarray(array), np.broadcast_to(array.mask if array.dtype.names is None else False, array.shape)
+    # The mask of a structured type has fields too. That type is refused later, so any mask will do.
+    hidden = array.mask if array.dtype.names is None else False
+    return np.asarray(array), np.broadcast_to(hidden, array.shape)
 
 
-def _are_frames(x: object) -> bool:
+def _are_frames(x: object) -> TypeGuard[Sequence[Array]]:
+    """Tell whether `x` is a list of arrays of one shape, large enough to be worth leaving unstacked."""
     if not isinstance(x, Sequence) or isinstance(x, str | bytes | memoryview) or not x:
         return False
     shape = getattr(x[0], "shape", None)
@@ -134,20 +155,27 @@ def _are_frames(x: object) -> bool:
     return alike and shape is not None and int(np.prod(shape)) >= _SMALLEST_FRAME
 
 
-def _frames_and_masks(x: Sequence[Any]) -> tuple[Stack, Stack | None]:
+def _is_real_mask(mask: Array) -> bool:
+    """A masked array that hides nothing has one broadcast False in place of a mask."""
+    return any(mask.strides) or bool(mask.flat[0])
+
+
+def _frames_and_masks(x: Sequence[Array]) -> tuple[Stack, Stack | None]:
+    """Do what `_data_and_mask` does, without stacking."""
     frames, masks = zip(*map(_data_and_mask, x), strict=True)
     if frames[0].shape != np.shape(x[0]):
         raise ValueError(f"item 0 of x claims the shape {np.shape(x[0])}, but its data has shape {frames[0].shape}")
     if all(mask is None for mask in masks):
         return Stack(frames), None
     # Frames with no mask of their own share a clear one, laid out as the others are.
-    own = [mask if mask is not None and (any(mask.strides) or mask.flat[0]) else None for mask in masks]
+    own = [mask if mask is not None and _is_real_mask(mask) else None for mask in masks]
     model = next((mask for mask in own if mask is not None), None)
     clear = np.broadcast_to(False, frames[0].shape) if model is None else np.zeros_like(model)
     return Stack(frames), Stack([clear if mask is None else mask for mask in own])
 
 
 def check_broadcasts(name: str, shape: Sequence[object], input_shape: Sequence[object]) -> None:
+    """Refuse a shape that does not broadcast to the input's. A size that Dask does not know is NaN, and passes."""
     sizes = zip(reversed(shape), reversed(input_shape), strict=False)
     if len(shape) > len(input_shape) or any(size != 1 and size != wanted and size == size for size, wanted in sizes):
         raise ValueError(
@@ -161,8 +189,8 @@ def check_where(dtype: DType, shape: Sequence[object], input_shape: Sequence[obj
     check_broadcasts("where", shape, input_shape)
 
 
-def _visible(where: Any, data: Part) -> Part:
-    """An element whose `where` is itself masked is left out."""
+def _visible(where: object, data: Part) -> Part:
+    """Check `where`, and broadcast it to the data. An element whose `where` is itself masked is left out."""
 
     def plain(mask: object) -> Array:
         truths, unknown = _data_and_mask(mask)
@@ -175,7 +203,7 @@ def _visible(where: Any, data: Part) -> Part:
 
 
 def _weighted(operand: Operand, weights: object, axis: Axes) -> Operand:
-    """A masked weight hides its element."""
+    """Check the weights, and add them to the operand. A masked weight hides its element."""
     shape = operand.data.shape
     given, hidden = _data_and_mask(weights)
     supported(given.dtype, "weights")
@@ -186,9 +214,18 @@ def _weighted(operand: Operand, weights: object, axis: Axes) -> Operand:
     return operand._replace(weights=np.broadcast_to(given, shape))
 
 
-def operand_of(x: Any, where: Any, axis: int | tuple[int, ...] | None, weights: object = None) -> Operand:
-    keeps_frames = axis is not None and _are_frames(x) and axis in (0, (0,), -len(x[0].shape) - 1)
-    data, hidden = _frames_and_masks(x) if keeps_frames else _data_and_mask(x)
-    masks = [] if where is None else [(_visible(where, data), False)]
-    operand = Operand(data, (*masks, *([] if hidden is None else [(hidden, True)])), hidden is not None)
+def operand_of(x: object, where: object, axis: Axes, weights: object = None) -> Operand:
+    """Gather a call's arrays. A list of frames stays unstacked if the call reduces just the list's own axis."""
+    data: Part
+    hidden: Part | None
+    if axis is not None and _are_frames(x) and axis in (0, (0,), -len(x[0].shape) - 1):
+        data, hidden = _frames_and_masks(x)
+    else:
+        data, hidden = _data_and_mask(x)
+    masks = []
+    if where is not None:
+        masks.append(MaskData(_visible(where, data), hides=False))
+    if hidden is not None:
+        masks.append(MaskData(hidden, hides=True))
+    operand = Operand(data, tuple(masks), is_masked=hidden is not None)
     return operand if weights is None else _weighted(operand, weights, axis)

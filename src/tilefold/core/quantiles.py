@@ -26,7 +26,7 @@ def as_quantiles(q: object) -> Numbers:
 
 
 def _has_unit(q: object) -> bool:
-    """A quantity of astropy or pint, such as 50 percent, would be read as its bare number."""
+    """Recognise a quantity of astropy or pint, such as 50 percent, which would be read as its bare number."""
     return str(getattr(q, "unit", getattr(q, "units", ""))) not in ("", "dimensionless")
 
 
@@ -39,18 +39,19 @@ def as_decimal(share: object) -> object:
 
 
 def _numbers(q: object, array: Array) -> list[float]:
-    """A float narrower than float64 stands for the shortest decimal that rounds to it: float32 0.7 is 0.7."""
+    """List the numbers in `q`, of which `array` was made.
+
+    A float narrower than float64 stands for the shortest decimal that rounds to it: float32 0.7 is 0.7.
+    """
     if isinstance(q, list | tuple) and not set(map(type, q)) <= {int, float}:  # `array` may have widened some
         return [number for item in q for number in _numbers(item, as_array(item, "q"))]
     dtype = supported(array.dtype) if is_supported(array.dtype) else array.dtype
     if dtype in (F16, F32):
         return [float(np.format_float_scientific(number, unique=True)) for number in array.flat]
     numbers: list[float] = array.astype(np.float64).ravel().tolist()
-    return (
-        [_shortest_for_bfloat16(number) if 0 < number < 1 else number for number in numbers]
-        if is_bfloat16(dtype)
-        else numbers
-    )
+    if is_bfloat16(dtype):
+        return [_shortest_for_bfloat16(number) if 0 < number < 1 else number for number in numbers]
+    return numbers
 
 
 def _shortest_for_bfloat16(number: float) -> float:

@@ -1,4 +1,4 @@
-"""Slices of which nothing was left, and handing results over."""
+"""Deal with the slices of which nothing was left, and hand the results over to the caller."""
 
 import math
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ def masked_where(empty: Array, result: Array) -> Array:
 
 
 def value_of_nothing(call: Call, output: int = 0) -> float:
+    """Give one output's value for an empty slice. In a type with no NaN, 0 stands in for that."""
     value = call.statistic.outputs[output].of_nothing
     return 0 if math.isnan(value) and not is_float(call.dtypes[output]) else value
 
@@ -34,23 +35,30 @@ def overflow_error(call: Call) -> OverflowError:
 
 
 def check_something_is_left(call: Call, empty: Array, last_remedy: str) -> None:
-    if call.lacks_value_of_nothing and empty.any():
-        remedies = ["a float dtype="] * call.statistic.takes_dtype
-        remedies += ["fill_value="] * call.statistic.takes("fill_value")
-        remedies += ["tilefold.max's or min's initial="] * call.statistic.takes("initial")
-        raise ValueError(
-            f"nothing is left of {np.count_nonzero(empty)} of {empty.size} slices, and {call.dtypes[0]} has no NaN;"
-            f" use {', or '.join([*remedies, last_remedy])}"
-        )
+    """Refuse empty slices if their result has no value. The error ends with `last_remedy`."""
+    if not (call.lacks_value_of_nothing and empty.any()):
+        return
+    remedies = []
+    if call.statistic.takes_dtype:
+        remedies.append("a float dtype=")
+    if call.statistic.takes("fill_value"):
+        remedies.append("fill_value=")
+    if call.statistic.takes("initial"):
+        remedies.append("tilefold.max's or min's initial=")
+    remedies.append(last_remedy)
+    raise ValueError(
+        f"nothing is left of {np.count_nonzero(empty)} of {empty.size} slices, and {call.dtypes[0]} has no NaN;"
+        f" use {', or '.join(remedies)}"
+    )
 
 
 def mark_empty(call: Call, found: list[Array], empty: Array, has_own_mask: bool) -> list[Array]:
-    """`empty` tells the slices of which nothing was left. They are masked if the input was a masked array."""
+    """Fill, mask or refuse the results that `empty` marks. They are masked if the input was a masked array."""
     if call.fill_value is not None:
+        # Its bits are copied, so that NumPy does not round it in its own way.
         word = unsigned(found[0].itemsize)
-        np.copyto(
-            found[0].view(word), word.type(element_bits(call.fill_value, call.dtypes[0], "fill_value")), where=empty
-        )
+        bits = element_bits(call.fill_value, call.dtypes[0], "fill_value")
+        np.copyto(found[0].view(word), word.type(bits), where=empty)
     if not has_own_mask:
         check_something_is_left(call, empty, "a masked NumPy array as input, for a masked result")
         return found
@@ -59,10 +67,10 @@ def mark_empty(call: Call, found: list[Array], empty: Array, has_own_mask: bool)
 
 
 def strides_of(out: object, name: str = "out") -> tuple[int, ...]:
+    """Give the strides of a caller's `out`, which must be a plain array."""
     if not isinstance(out, np.ndarray) or is_masked(out):
-        raise TypeError(
-            f"{name} must be a plain NumPy array, not {'a masked one' if is_masked(out) else type(out).__name__}"
-        )
+        found = "a masked one" if is_masked(out) else type(out).__name__
+        raise TypeError(f"{name} must be a plain NumPy array, not {found}")
     return out.strides
 
 

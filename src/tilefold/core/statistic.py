@@ -15,21 +15,24 @@ if TYPE_CHECKING:
     from tilefold.core.gradient import Gradient
     from tilefold.core.methods import Method
 
-Options: TypeAlias = Mapping[str, Any]
-TypeRule: TypeAlias = Callable[[DType, Options], DType | None]  # None: the result is one of the input's elements
+Options: TypeAlias = Mapping[str, Any]  # by name; each option has a type of its own
+# Gives a result's type from the input's, or None if the result is one of the input's elements.
+TypeRule: TypeAlias = Callable[[DType, Options], DType | None]
 
 
 class Scale(Enum):
     """How a result relates to the input's values. It decides which attributes and header cards stay true."""
 
-    SAME_RANGE = auto()
-    SAME_UNIT = auto()
-    OTHER_UNIT = auto()
+    SAME_RANGE = auto()  # as a mean
+    SAME_UNIT = auto()  # as a sum
+    OTHER_UNIT = auto()  # as a variance
     INDEX = auto()
     COUNT = auto()
 
 
 class Output(NamedTuple):
+    """One of a statistic's results."""
+
     dtype: TypeRule
     of_nothing: float  # the result of an empty slice
     scale: Scale
@@ -39,11 +42,13 @@ class Output(NamedTuple):
 
 
 class Option(NamedTuple):
+    """An argument that a statistic has beyond those that all share, such as `ddof`."""
+
     name: str
     kind: type  # what the command and PyTorch's schemas ask for
     default: object
     parse: Callable[[Any], Hashable]  # gives a hashable value, or raises
-    summary: str
+    summary: str  # for the command's help
     check: Callable[[Any, Call], object] | None = None  # raises if the value does not suit the input
     is_required: bool = False  # then it comes right after the input, and `default` means nothing
 
@@ -57,20 +62,23 @@ class Numbers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Statistic:
+    """The declaration of one statistic. There is only one of each, so they are compared by identity."""
+
     name: str
     summary: str
     method: Method
     outputs: tuple[Output, ...]
     options: tuple[Option, ...] = ()
-    fixed: Options = field(default_factory=dict)  # what other statistics of this method take as options
-    leading: Option | None = None  # gives `Numbers`, whose axes come first in the result
-    takes_dim: bool = False  # one `dim` and `keepdim`, as in PyTorch, in place of any `axis` and `keepdims`
-    leading_replaces_dim: bool = False  # the leading axis ends up where `dim` was, and there is no `keepdim`
+    # The values of options that the method reads and the caller cannot set, such as `skipna` for `nanmedian`.
+    fixed: Options = field(default_factory=dict)
+    leading: Option | None = None  # an option such as `q`: it gives `Numbers`, whose axes come first in the result
+    takes_dim: bool = False  # whether it has one `dim` and `keepdim`, as in PyTorch, and not `axis` and `keepdims`
+    leading_replaces_dim: bool = False  # whether the leading axis ends up where `dim` was, with no `keepdim`
     takes_weights: bool = False
     takes_dtype: bool = True
-    takes_na_as_nan: bool = False  # pandas's integers with an NA become float64; otherwise they stay exact
+    takes_na_as_nan: bool = False  # whether pandas's integers with an NA become float64; otherwise they stay exact
     needs_elements: bool = False  # whether an axis of length 0 is an error
-    result_tuple: Callable[..., tuple[Any, ...]] | None = None  # holds several outputs
+    result_tuple: Callable[..., tuple[object, ...]] | None = None  # the named tuple that holds several outputs
     gradient: Gradient | None = None
 
     def __post_init__(self) -> None:
@@ -100,6 +108,7 @@ class Statistic:
 
     @property
     def takes_q(self) -> bool:
+        """Whether the leading option is a list of quantiles, and not a count such as `k`."""
         return self.leading is not None and self.leading.kind is Numbers
 
     @property

@@ -10,13 +10,15 @@ from tilefold.core.elements import element_bits
 from tilefold.core.statistic import Option, Options, Output, Scale
 from tilefold.dtypes import F64, I64, U64, DType, float_info, infinity_bits, is_float, sign_bit
 
-SKIPNA = Option("skipna", bool, False, bool, "Ignore NaN.")
+SKIPNA = Option("skipna", kind=bool, default=False, parse=bool, summary="Ignore NaN.")
 
 
 def _check_fill_value(number: float, call: Call) -> None:
+    """Refuse a value that does not fit the result's type, or that would round to an infinity in it."""
     dtype = call.dtypes[0]
     bits = element_bits(number, dtype, "fill_value")
-    if is_float(dtype) and abs(number) < math.inf and bits % sign_bit(dtype) == infinity_bits(dtype):
+    becomes_infinite = is_float(dtype) and bits % sign_bit(dtype) == infinity_bits(dtype)
+    if becomes_infinite and abs(number) < math.inf:
         raise ValueError(
             f"fill_value {number!r} does not fit {dtype}; its magnitude must be {float_info(dtype).max} at most"
         )
@@ -24,25 +26,31 @@ def _check_fill_value(number: float, call: Call) -> None:
 
 FILL_VALUE = Option(
     "fill_value",
-    float,
-    None,
-    lambda number: None if number is None else as_number(number, "fill_value"),
-    "The result where nothing is left.",
-    _check_fill_value,
+    kind=float,
+    default=None,
+    parse=lambda number: None if number is None else as_number(number, "fill_value"),
+    summary="The result where nothing is left.",
+    check=_check_fill_value,
 )
 
 
 def float64_bits(number: float) -> int:
-    """Kernels take their parameters as integers."""
+    """Give a float's bits as an integer, which is how kernels take their parameters."""
     return int(np.float64(number).view(I64))
 
 
+# The type rules. Each gives a result's type from the input's.
+
+
 def an_element(source: DType, options: Options) -> None:
+    """Say that the result is one of the input's elements, and so has its type."""
     return None
 
 
 def like_a_sum(source: DType, options: Options) -> DType:
-    return source if is_float(source) else U64 if source.kind == "u" else I64
+    if is_float(source):
+        return source
+    return U64 if source.kind == "u" else I64
 
 
 def like_a_mean(source: DType, options: Options) -> DType:
@@ -53,4 +61,4 @@ def int64(source: DType, options: Options) -> DType:
     return I64
 
 
-COUNTS = Output(int64, 0, Scale.COUNT, "count")
+COUNTS = Output(int64, of_nothing=0, scale=Scale.COUNT, name="count")

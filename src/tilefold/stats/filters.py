@@ -10,9 +10,9 @@ from tilefold.stats.common import FILL_VALUE, an_element
 MEDIAN_FILTER = Statistic(
     "median_filter",
     "The middle element, or the upper of the two",
-    Ranking(),
-    (Output(an_element, math.nan, Scale.SAME_RANGE),),
-    (FILL_VALUE,),
+    method=Ranking(),
+    outputs=(Output(an_element, of_nothing=math.nan, scale=Scale.SAME_RANGE),),
+    options=(FILL_VALUE,),
     fixed={"skipna": True, "method": QuantileMethod.HIGHER},
     takes_dtype=False,
 )

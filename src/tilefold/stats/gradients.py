@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def _shared(back: Backward, candidates: Tensor, best: Tensor) -> Tensor:
-    """Ties share it, as in torch.amax."""
+    """Share the gradient evenly among the candidates that equal the best, as `torch.amax` does."""
     wins = (candidates == best) | (candidates.isnan() & best.isnan())
     wins = wins if back.used is None else wins & back.used
     return (back.slope / back.count(wins).clamp(min=1)).where(wins, 0)
@@ -31,14 +31,17 @@ def of_largest_magnitude(back: Backward) -> Tensor:
 
 
 def _near_inverse(size: Tensor, slope: Tensor) -> Tensor:
-    """A power of two of the slope's type. Scaling by it is exact, and keeps what follows far from overflow."""
-    most = 1022 if slope.element_size() == 8 else 126
+    """Give a power of two near `1 / size`, in the slope's type.
+
+    Scaling by it is exact, and keeps what follows far from overflow.
+    """
+    most = 1022 if slope.element_size() == 8 else 126  # Both 2**most and its inverse are normal numbers.
     exponent = size.detach().log2().nan_to_num(nan=0, posinf=most, neginf=0).floor().clamp(-most, most)
     return slope.new_zeros(slope.shape) + (-exponent).exp2().to(slope.dtype)
 
 
 def _quotient(top: Tensor, bottom: Tensor, is_defined: Tensor) -> Tensor:
-    """0 where it is not defined, and so are its derivatives."""
+    """Divide. Where the quotient is not defined, it and its derivatives are 0."""
     return (top / bottom.where(is_defined, 1)).where(is_defined, 0)
 
 
@@ -80,7 +83,7 @@ def of_variance(back: Backward) -> Tensor:
 
 
 def of_standard_deviation(back: Backward) -> Tensor:
-    """0 for a constant slice, as in torch.std."""
+    """The gradient of a constant slice is 0, as in `torch.std`."""
 
     def std_of(values: Tensor) -> Tensor:
         return back.reduce("std", values, dtype="float64", where=back.used, ddof=back.options["ddof"], fill_value=0)
@@ -130,8 +133,10 @@ def of_product(back: Backward) -> Tensor:
         return back.slope
     if torch.is_grad_enabled() or x.element_size() == 8:  # a quotient has the wrong derivative at 0, or may overflow
         return back.slope * _product_of_the_others(x, back.axes)
+    # An element's gradient is the whole product divided by it. Zeros, infinities and NaN cannot be divided out.
     divides = x.isfinite() & (x != 0)
-    whole, of_divisors = (back.reduce("prod", x, dtype="float64", where=where) for where in (None, divides))
+    whole = back.reduce("prod", x, dtype="float64", where=None)
+    of_divisors = back.reduce("prod", x, dtype="float64", where=divides)
     is_alone = back.count(~divides) == 1
     at_special = (back.slope * of_divisors.where(is_alone, whole)).to(back.slope.dtype)
     at_special = at_special.where(is_alone | (x != -math.inf), -at_special)
@@ -139,12 +144,17 @@ def of_product(back: Backward) -> Tensor:
 
 
 def _scaled(x: Tensor, exponent: Tensor) -> Tensor:
-    half = (exponent.clamp(-2040, 2040) / 2).floor()
-    return x * half.exp2() * (exponent.clamp(-2040, 2040) - half).exp2()
+    """Multiply by `2**exponent`, in two steps so that each factor is a float64."""
+    exponent = exponent.clamp(-2040, 2040)
+    half = (exponent / 2).floor()
+    return x * half.exp2() * (exponent - half).exp2()
 
 
 def _product_of_the_others(x: Tensor, axes: Sequence[int]) -> Tensor:
-    """With no division, so that zeros need no special case. Powers of two keep each running product near 1."""
+    """Give each element the product of those before it and those after it in its slice.
+
+    There is no division, so zeros need no special case. Powers of two keep each running product near 1.
+    """
     from torch.nn.functional import pad
 
     def shifted(rows: Tensor, first: int) -> Tensor:
@@ -156,6 +166,7 @@ def _product_of_the_others(x: Tensor, axes: Sequence[int]) -> Tensor:
     levels = rows.detach().abs().log2().nan_to_num(0, 0, 0).cumsum(-1).round()
     steps = levels - shifted(levels, 0)
     rows = _scaled(rows, -steps)
-    before, after = shifted(rows, 1).cumprod(-1), shifted(rows.flip(-1), 1).cumprod(-1).flip(-1)
+    before = shifted(rows, 1).cumprod(-1)
+    after = shifted(rows.flip(-1), 1).cumprod(-1).flip(-1)
     others = _scaled(before * after, steps.sum(-1, keepdim=True) - steps)
     return others.reshape(moved.shape).movedim(last, list(axes))

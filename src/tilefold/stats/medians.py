@@ -14,8 +14,10 @@ from tilefold.stats.common import FILL_VALUE, an_element, int64, like_a_mean
 
 A = TypeVar("A")
 
-_METHOD = Option("method", str, "linear", as_method, f"One of {', '.join(METHOD_NAMES)}.")
-_Q = Option("q", Numbers, None, as_quantiles, "Such as 0.5, 0.1,0.9 or 90%.", is_required=True)
+_METHOD = Option("method", kind=str, default="linear", parse=as_method, summary=f"One of {', '.join(METHOD_NAMES)}.")
+_Q = Option(
+    "q", kind=Numbers, default=None, parse=as_quantiles, summary="Such as 0.5, 0.1,0.9 or 90%.", is_required=True
+)
 _TO_THE_NEIGHBOURS = Gradient(rank_gradients.of_quantiles, by_rank=True)
 
 
@@ -30,13 +32,20 @@ def _like_a_quantile(source: DType, options: Options) -> DType | None:
     return like_a_mean(source, options) if options["method"].interpolates else None
 
 
+def _summary(text: str, skipna: bool) -> str:
+    return f"{text}, ignoring NaN" if skipna else text
+
+
 def _lower_median(name: str, skipna: bool) -> Statistic:
     return Statistic(
         name,
-        "The lower median and its index" + ", ignoring NaN" * skipna,
-        Ranking(),
-        (Output(an_element, math.nan, Scale.SAME_RANGE), Output(int64, 0, Scale.INDEX, "indices")),
-        (FILL_VALUE,),
+        _summary("The lower median and its index", skipna),
+        method=Ranking(),
+        outputs=(
+            Output(an_element, of_nothing=math.nan, scale=Scale.SAME_RANGE),
+            Output(int64, of_nothing=0, scale=Scale.INDEX, name="indices"),
+        ),
+        options=(FILL_VALUE,),
         fixed={"skipna": skipna, "method": QuantileMethod.LOWER},
         takes_dim=True,
         takes_dtype=False,
@@ -49,10 +58,10 @@ def _lower_median(name: str, skipna: bool) -> Statistic:
 def _median(name: str, skipna: bool) -> Statistic:
     return Statistic(
         name,
-        "The median (of an even count, the mean of both middles)" + ", ignoring NaN" * skipna,
-        Ranking(),
-        (Output(like_a_mean, math.nan, Scale.SAME_RANGE),),
-        (FILL_VALUE,),
+        _summary("The median (of an even count, the mean of both middles)", skipna),
+        method=Ranking(),
+        outputs=(Output(like_a_mean, of_nothing=math.nan, scale=Scale.SAME_RANGE),),
+        options=(FILL_VALUE,),
         fixed={"skipna": skipna, "method": QuantileMethod.MIDPOINT},
         gradient=_TO_THE_NEIGHBOURS,
     )
@@ -61,16 +70,19 @@ def _median(name: str, skipna: bool) -> Statistic:
 def _quantile(name: str, skipna: bool) -> Statistic:
     return Statistic(
         name,
-        "Quantiles" + ", ignoring NaN" * skipna,
-        Ranking(),
-        (Output(_like_a_quantile, math.nan, Scale.SAME_RANGE),),
-        (_METHOD, FILL_VALUE),
+        _summary("Quantiles", skipna),
+        method=Ranking(),
+        outputs=(Output(_like_a_quantile, of_nothing=math.nan, scale=Scale.SAME_RANGE),),
+        options=(_METHOD, FILL_VALUE),
         fixed={"skipna": skipna},
         leading=_Q,
         gradient=_TO_THE_NEIGHBOURS,
     )
 
 
-NANMEDIAN, MEDIAN = _median("nanmedian", True), _median("median", False)
-NANMEDIAN_DIM, MEDIAN_DIM = _lower_median("nanmedian_dim", True), _lower_median("median_dim", False)
-NANQUANTILE, QUANTILE = _quantile("nanquantile", True), _quantile("quantile", False)
+NANMEDIAN = _median("nanmedian", skipna=True)
+MEDIAN = _median("median", skipna=False)
+NANMEDIAN_DIM = _lower_median("nanmedian_dim", skipna=True)
+MEDIAN_DIM = _lower_median("median_dim", skipna=False)
+NANQUANTILE = _quantile("nanquantile", skipna=True)
+QUANTILE = _quantile("quantile", skipna=False)

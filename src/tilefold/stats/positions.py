@@ -15,8 +15,8 @@ from tilefold.stats.common import FILL_VALUE, SKIPNA, an_element, int64
 
 A = TypeVar("A")
 
-_INDICES = Output(int64, -1, Scale.INDEX, "indices")
-_SELECTED = Output(an_element, math.nan, Scale.SAME_RANGE), _INDICES
+_INDICES = Output(int64, of_nothing=-1, scale=Scale.INDEX, name="indices")
+_SELECTED = Output(an_element, of_nothing=math.nan, scale=Scale.SAME_RANGE), _INDICES
 _TO_THE_INDICES = Gradient(rank_gradients.to_the_indices, reads="indices", by_rank=True)
 
 
@@ -38,26 +38,49 @@ def _check_k(k: int, call: Call) -> None:
         raise ValueError(f"k is {k}; it must be at most {call.length}, the length of dim in shape {call.input_shape}")
 
 
+def _as_leading_k(given: object) -> Numbers:
+    """Make `k` the length of the result's leading axis. That axis needs no values."""
+    return Numbers(shape=(_as_k(0, given),), flat=())
+
+
+def _check_leading_k(k: Numbers, call: Call) -> None:
+    _check_k(k.shape[0], call)
+
+
 def _position(name: str, largest: bool) -> Statistic:
     return Statistic(
         name,
         f"The index of the first {'largest' if largest else 'smallest'} element",
-        Folding(partial(positions.recipe, largest), on_gpu=GpuFold("first largest" if largest else "first smallest")),
-        (_INDICES,),
-        (SKIPNA,),
+        method=Folding(
+            partial(positions.recipe, largest), on_gpu=GpuFold("first largest" if largest else "first smallest")
+        ),
+        outputs=(_INDICES,),
+        options=(SKIPNA,),
         takes_dtype=False,
         takes_na_as_nan=True,
         needs_elements=True,
     )
 
 
-ARGMAX, ARGMIN = _position("argmax", True), _position("argmin", False)
+ARGMAX = _position("argmax", largest=True)
+ARGMIN = _position("argmin", largest=False)
 KTHVALUE = Statistic(
     "kthvalue",
     "The k-th smallest element and its index, with NaN last",
-    KthRank(),
-    _SELECTED,
-    (Option("k", int, None, partial(_as_k, 1), "1 is the smallest.", _check_k, is_required=True), FILL_VALUE),
+    method=KthRank(),
+    outputs=_SELECTED,
+    options=(
+        Option(
+            "k",
+            kind=int,
+            default=None,
+            parse=partial(_as_k, 1),
+            summary="1 is the smallest.",
+            check=_check_k,
+            is_required=True,
+        ),
+        FILL_VALUE,
+    ),
     takes_dim=True,
     takes_dtype=False,
     takes_na_as_nan=True,
@@ -67,16 +90,19 @@ KTHVALUE = Statistic(
 TOPK = Statistic(
     "topk",
     "The k largest elements, in order, and their indices",
-    TopRanks(),
-    _SELECTED,
-    (Option("largest", bool, True, bool, "Take the largest, and not the smallest."), FILL_VALUE),
+    method=TopRanks(),
+    outputs=_SELECTED,
+    options=(
+        Option("largest", kind=bool, default=True, parse=bool, summary="Take the largest, and not the smallest."),
+        FILL_VALUE,
+    ),
     leading=Option(
         "k",
-        int,
-        None,
-        lambda k: Numbers((_as_k(0, k),), ()),
-        "How many.",
-        lambda k, call: _check_k(k.shape[0], call),
+        kind=int,
+        default=None,
+        parse=_as_leading_k,
+        summary="How many.",
+        check=_check_leading_k,
         is_required=True,
     ),
     takes_dim=True,

@@ -16,10 +16,10 @@ from tilefold.stats.common import COUNTS, FILL_VALUE, SKIPNA, an_element, like_a
 
 _INITIAL = Option(
     "initial",
-    float,
-    None,
-    lambda number: None if number is None else as_number(number, "initial"),
-    "One more element for every slice.",
+    kind=float,
+    default=None,
+    parse=lambda number: None if number is None else as_number(number, "initial"),
+    summary="One more element for every slice.",
     check=lambda number, call: element_bits(number, call.source, "initial"),
 )
 
@@ -40,6 +40,9 @@ def _like_a_magnitude(source: DType, options: Options) -> DType:
     return source if is_float(source) or source == BOOL else unsigned(source.itemsize)
 
 
+# Each of these bounds an integer result, given the bounds of an element and the slices' length.
+
+
 def _range_of_sum(lowest: int, highest: int, length: int) -> tuple[int, int]:
     return lowest * length, highest * length
 
@@ -50,10 +53,12 @@ def _range_of_magnitudes(power: int, lowest: int, highest: int, length: int) -> 
 
 def _range_of_product(lowest: int, highest: int, length: int) -> tuple[int, int]:
     most = max(-lowest, highest) ** min(length, 65)  # 65 factors of 2 or more outgrow every type already
-    return -most if lowest < 0 else 0, most
+    least = -most if lowest < 0 else 0
+    return least, most
 
 
 def _initial_bits(call: Call) -> int:
+    """Give the bits of the element that the ending adds to every slice: `initial`, or else one that changes nothing."""
     if call.initial is None:
         return method_of(call, Folding).neutral_bits(call) or 0
     return element_bits(call.initial, call.source, "initial")
@@ -62,85 +67,98 @@ def _initial_bits(call: Call) -> int:
 MEAN = Statistic(
     "mean",
     "The arithmetic mean",
-    Folding(
-        partial(recipes.sum_of, "plain", endings.mean), _zero, needs_counts=True, on_gpu=GpuFold("sum", ending="mean")
+    method=Folding(
+        partial(recipes.sum_of, "plain", endings.mean),
+        neutral=_zero,
+        needs_counts=True,
+        on_gpu=GpuFold("sum", ending="mean"),
     ),
-    (Output(like_a_mean, math.nan, Scale.SAME_RANGE),),
-    (SKIPNA, FILL_VALUE),
+    outputs=(Output(like_a_mean, of_nothing=math.nan, scale=Scale.SAME_RANGE),),
+    options=(SKIPNA, FILL_VALUE),
     gradient=Gradient(lambda back: back.slope / back.counts.clamp(min=1), reads="shape"),
 )
 MAX = Statistic(
     "max",
     "The largest element",
-    Folding(partial(recipes.extreme, True), _lowest, _initial_bits, on_gpu=GpuFold("largest")),
-    (Output(an_element, math.nan, Scale.SAME_RANGE),),
-    (SKIPNA, _INITIAL, FILL_VALUE),
+    method=Folding(partial(recipes.extreme, True), neutral=_lowest, parameter=_initial_bits, on_gpu=GpuFold("largest")),
+    outputs=(Output(an_element, of_nothing=math.nan, scale=Scale.SAME_RANGE),),
+    options=(SKIPNA, _INITIAL, FILL_VALUE),
     needs_elements=True,
     gradient=Gradient(partial(gradients.of_extreme, "max")),
 )
 MIN = Statistic(
     "min",
     "The smallest element",
-    Folding(partial(recipes.extreme, False), _highest, _initial_bits, on_gpu=GpuFold("smallest")),
-    (Output(an_element, math.nan, Scale.SAME_RANGE),),
-    (SKIPNA, _INITIAL, FILL_VALUE),
+    method=Folding(
+        partial(recipes.extreme, False), neutral=_highest, parameter=_initial_bits, on_gpu=GpuFold("smallest")
+    ),
+    outputs=(Output(an_element, of_nothing=math.nan, scale=Scale.SAME_RANGE),),
+    options=(SKIPNA, _INITIAL, FILL_VALUE),
     needs_elements=True,
     gradient=Gradient(partial(gradients.of_extreme, "min")),
 )
 PROD = Statistic(
     "prod",
     "The product",
-    Folding(recipes.product, lambda dtype: 1, on_gpu=GpuFold("product")),
-    (Output(like_a_sum, 1, Scale.OTHER_UNIT, integer_range=_range_of_product),),
-    (SKIPNA,),
+    method=Folding(recipes.product, neutral=lambda dtype: 1, on_gpu=GpuFold("product")),
+    outputs=(Output(like_a_sum, of_nothing=1, scale=Scale.OTHER_UNIT, integer_range=_range_of_product),),
+    options=(SKIPNA,),
     gradient=Gradient(gradients.of_product),
 )
 SUM = Statistic(
     "sum",
     "The sum",
-    Folding(partial(recipes.sum_of, "plain", endings.convert), _zero, on_gpu=GpuFold("sum")),
-    (Output(like_a_sum, 0, Scale.SAME_UNIT, integer_range=_range_of_sum),),
-    (SKIPNA,),
+    method=Folding(partial(recipes.sum_of, "plain", endings.convert), neutral=_zero, on_gpu=GpuFold("sum")),
+    outputs=(Output(like_a_sum, of_nothing=0, scale=Scale.SAME_UNIT, integer_range=_range_of_sum),),
+    options=(SKIPNA,),
     gradient=Gradient(lambda back: back.slope, reads="shape"),
 )
 SUMSQUARE = Statistic(
     "sumsquare",
     "The sum of squares",
-    Folding(partial(recipes.sum_of, "square", endings.convert), _zero, on_gpu=GpuFold("sum", "square")),
-    (Output(like_a_sum, 0, Scale.OTHER_UNIT, integer_range=partial(_range_of_magnitudes, 2)),),
-    (SKIPNA,),
+    method=Folding(
+        partial(recipes.sum_of, "square", endings.convert), neutral=_zero, on_gpu=GpuFold("sum", term="square")
+    ),
+    outputs=(Output(like_a_sum, of_nothing=0, scale=Scale.OTHER_UNIT, integer_range=partial(_range_of_magnitudes, 2)),),
+    options=(SKIPNA,),
     gradient=Gradient(lambda back: 2 * back.slope * back.values),
 )
 ASUM = Statistic(
     "asum",
     "The sum of absolute values",
-    Folding(partial(recipes.sum_of, "magnitude", endings.convert), _zero, on_gpu=GpuFold("sum", "magnitude")),
-    (Output(like_a_sum, 0, Scale.SAME_UNIT, integer_range=partial(_range_of_magnitudes, 1)),),
-    (SKIPNA,),
+    method=Folding(
+        partial(recipes.sum_of, "magnitude", endings.convert), neutral=_zero, on_gpu=GpuFold("sum", term="magnitude")
+    ),
+    outputs=(Output(like_a_sum, of_nothing=0, scale=Scale.SAME_UNIT, integer_range=partial(_range_of_magnitudes, 1)),),
+    options=(SKIPNA,),
     gradient=Gradient(lambda back: back.slope * back.values.sign()),
 )
 L2NORM = Statistic(
     "l2norm",
     "The square root of the sum of squares",
-    Folding(partial(recipes.sum_of, "square", endings.root), _zero, on_gpu=GpuFold("sum", "square", "root")),
-    (Output(like_a_mean, 0, Scale.SAME_UNIT),),
-    (SKIPNA,),
+    method=Folding(
+        partial(recipes.sum_of, "square", endings.root),
+        neutral=_zero,
+        on_gpu=GpuFold("sum", term="square", ending="root"),
+    ),
+    outputs=(Output(like_a_mean, of_nothing=0, scale=Scale.SAME_UNIT),),
+    options=(SKIPNA,),
     gradient=Gradient(gradients.of_norm),
 )
 ABSMAX = Statistic(
     "absmax",
     "The largest absolute value",
-    Folding(recipes.largest_magnitude, _zero, on_gpu=GpuFold("largest", "magnitude")),
-    (Output(_like_a_magnitude, 0, Scale.SAME_UNIT),),
-    (SKIPNA, FILL_VALUE),
+    method=Folding(recipes.largest_magnitude, neutral=_zero, on_gpu=GpuFold("largest", term="magnitude")),
+    outputs=(Output(_like_a_magnitude, of_nothing=0, scale=Scale.SAME_UNIT),),
+    options=(SKIPNA, FILL_VALUE),
     gradient=Gradient(gradients.of_largest_magnitude),
 )
 AVERAGE = Statistic(
     "average",
     "The weighted mean",
-    Folding(weighted.recipe, is_weighted=True),
-    (Output(like_a_mean, math.nan, Scale.SAME_RANGE),),
-    (SKIPNA, FILL_VALUE),
+    method=Folding(weighted.recipe, is_weighted=True),
+    outputs=(Output(like_a_mean, of_nothing=math.nan, scale=Scale.SAME_RANGE),),
+    options=(SKIPNA, FILL_VALUE),
     takes_weights=True,
     takes_na_as_nan=True,
     gradient=Gradient(gradients.of_average, reads="shape", of_weights=gradients.of_average_in_weights),
@@ -148,8 +166,8 @@ AVERAGE = Statistic(
 COUNT = Statistic(
     "count",
     "The number of elements that are not NaN",
-    Counting(),
-    (COUNTS,),
+    method=Counting(),
+    outputs=(COUNTS,),
     fixed={"skipna": True},
     takes_dtype=False,
 )

@@ -1,6 +1,7 @@
 """The forms of each robust statistic: a kernel for short slices, passes over long ones, and a kernel for windows."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tilefold.core.call import Call
 from tilefold.cpu.robust import lanes, long
@@ -13,9 +14,19 @@ from tilefold.stats.common import float64_bits
 _NO_LIMIT = 2**62
 
 
-def _clipping(call: Call) -> tuple[int, bool, bool]:
+class _Clipping(NamedTuple):
+    most_passes: int
+    about_the_mean: bool
+    by_mad: bool
+
+
+def _clipping(call: Call) -> _Clipping:
     options = call.options
-    return min(options["maxiters"] or _NO_LIMIT, _NO_LIMIT), options["center"] == "mean", options["spread"] == "mad"
+    return _Clipping(
+        most_passes=min(options["maxiters"] or _NO_LIMIT, _NO_LIMIT),
+        about_the_mean=options["center"] == "mean",
+        by_mad=options["spread"] == "mad",
+    )
 
 
 def mad_of_columns(call: Call) -> tuple[int, ColumnSettings]:
@@ -23,14 +34,15 @@ def mad_of_columns(call: Call) -> tuple[int, ColumnSettings]:
 
 
 def trimmed_of_columns(call: Call) -> tuple[int, ColumnSettings]:
-    return kernel(lanes.trimmed_mean, call.source.itemsize == 8), ColumnSettings(
-        float64_bits(call.options["proportion"])
-    )
+    address = kernel(lanes.trimmed_mean, call.source.itemsize == 8)
+    return address, ColumnSettings(float64_bits(call.options["proportion"]))
 
 
 def clipped_of_columns(call: Call) -> tuple[int, ColumnSettings]:
-    (passes, *choices), (lower, upper) = _clipping(call), map(float64_bits, call.options["sigma"])
-    return kernel(lanes.sigma_clipped, call.source == F64, *choices), ColumnSettings(lower, upper, passes)
+    clipping = _clipping(call)
+    lower, upper = map(float64_bits, call.options["sigma"])
+    address = kernel(lanes.sigma_clipped, call.source == F64, clipping.about_the_mean, clipping.by_mad)
+    return address, ColumnSettings(lower, upper, clipping.most_passes)
 
 
 def mad_by_passes(call: Call, scanner: long.Scanner, arrays: Sequence[Array]) -> list[Array]:
@@ -42,7 +54,10 @@ def trimmed_by_passes(call: Call, scanner: long.Scanner, arrays: Sequence[Array]
 
 
 def clipped_by_passes(call: Call, scanner: long.Scanner, arrays: Sequence[Array]) -> list[Array]:
-    return long.sigma_clipped(scanner, arrays, call.options["sigma"], *_clipping(call))
+    clipping = _clipping(call)
+    return long.sigma_clipped(
+        scanner, arrays, call.options["sigma"], clipping.most_passes, clipping.about_the_mean, clipping.by_mad
+    )
 
 
 def mad_in_windows(call: Call) -> tuple[ranked.RankedKernel, float]:

@@ -17,32 +17,32 @@ def _as_ddof(given: object) -> float:
     ddof = as_number(given, "ddof")
     if not abs(ddof) < 2**63:
         raise ValueError(f"ddof must be a finite number, usually 0 or 1, not {given!r}")
-    return ddof + 0.0
+    return ddof + 0.0  # Unlike `float`, this leaves a number that PyTorch traces symbolic.
 
 
 def _ddof_bits(call: Call) -> int:
     return float64_bits(call.options["ddof"])
 
 
-_DDOF = Option("ddof", float, 0.0, _as_ddof, "Divide by the number of elements less this.")
+_DDOF = Option("ddof", kind=float, default=0.0, parse=_as_ddof, summary="Divide by the number of elements less this.")
 
 VAR = Statistic(
     "var",
     "The variance",
-    Folding(partial(moments.recipe, moments.variance), parameter=_ddof_bits, on_gpu=GpuFold("moments")),
-    (Output(like_a_mean, math.nan, Scale.OTHER_UNIT),),
-    (_DDOF, SKIPNA, FILL_VALUE),
+    method=Folding(partial(moments.recipe, moments.variance), parameter=_ddof_bits, on_gpu=GpuFold("moments")),
+    outputs=(Output(like_a_mean, of_nothing=math.nan, scale=Scale.OTHER_UNIT),),
+    options=(_DDOF, SKIPNA, FILL_VALUE),
     gradient=Gradient(gradients.of_variance),
 )
 STD = Statistic(
     "std",
     "The standard deviation",
-    Folding(
+    method=Folding(
         partial(moments.recipe, moments.standard_deviation),
         parameter=_ddof_bits,
         on_gpu=GpuFold("moments", ending="root"),
     ),
-    (Output(like_a_mean, math.nan, Scale.SAME_UNIT),),
-    (_DDOF, SKIPNA, FILL_VALUE),
+    outputs=(Output(like_a_mean, of_nothing=math.nan, scale=Scale.SAME_UNIT),),
+    options=(_DDOF, SKIPNA, FILL_VALUE),
     gradient=Gradient(gradients.of_standard_deviation),
 )

@@ -22,6 +22,7 @@ from tilefold.dtypes import Array, DType
 def run(request: Request, x: object, where: object = None, outs: Outs = None, weights: object = None) -> list[Array]:
     """Compute each of the statistic's results. They are written into `outs`, if those are given."""
     is_of_slices = type(request.scope) is Slices
+    # Whole slices of a plain array can take a short way, unless the results have a leading axis.
     can_be_direct = is_of_slices and request.leading is None
     if can_be_direct and type(x) is np.ndarray and where is None and weights is None:
         return _of_plain_array(request, x, outs)
@@ -37,7 +38,7 @@ def run(request: Request, x: object, where: object = None, outs: Outs = None, we
 
 
 def run_plain(request: Request, x: Array) -> list[Array]:
-    """Do what `run` does for whole slices of an array with no masks, in fewer steps. Small calls are mostly steps."""
+    """Do what `run` does for whole slices of a plain array, with less of the Python that dominates a small call."""
     plan = kept_plan(request, (x.shape, x.strides, x.dtype, ()), (), None)
     return plan.run(x) if plan.is_direct else run(request, x)
 
@@ -74,6 +75,7 @@ def _of_plain_array(request: Request, x: Array, outs: Outs) -> list[Array]:
 
 
 def _of_operand(request: Request, operand: Operand) -> list[Array]:
+    """Take the general way, which serves masks, weights, lists of frames and every scope."""
     if not operand.is_uniform:
         return by_blocks(operand, partial(_of_operand, request))
     return plan_for(request, operand).compute(operand, request)

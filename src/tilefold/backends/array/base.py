@@ -15,7 +15,7 @@ class Plan(ABC):
     """A plan finds its kernels on first use, so that a bad `out` fails before anything compiles."""
 
     is_direct = False  # whether `run` and `write` can serve an array with no masks
-    can_overflow = False
+    can_overflow = False  # whether `write` may raise, and leave its results half written
 
     def __init__(self, call: Call, layout: Layout, masks: tuple[Mask, ...]) -> None:
         self.call = call
@@ -49,11 +49,14 @@ class SlicePlan(Plan):
         # These are asked for in every call, so they are worked out once.
         self.is_empty = call.is_empty
         self.can_overflow = call.can_overflow
-        self.is_direct = type(self).write is not Plan.write and not call.must_find_empty_slices
-        self._forms = [(call.shape, dtype, strides) for dtype, strides in zip(call.dtypes, self.strides, strict=True)]
+        can_write = type(self).write is not Plan.write
+        self.is_direct = can_write and not call.must_find_empty_slices
+        self._allocations = [
+            (call.shape, dtype, strides) for dtype, strides in zip(call.dtypes, self.strides, strict=True)
+        ]
 
     def new_results(self) -> list[Array]:
-        return [allocate(*form) for form in self._forms]
+        return [allocate(*arguments) for arguments in self._allocations]
 
     def run(self, x: Array) -> list[Array]:
         results = self.new_results()

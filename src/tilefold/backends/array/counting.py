@@ -1,7 +1,8 @@
 """Count the elements that go into each result."""
 
 import math
-from typing import Any
+from types import EllipsisType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,58 +17,96 @@ from tilefold.dtypes import BOOL, I64, Array, quiet_nan_bits
 from tilefold.forking import cached_property
 
 
+class _MaskSum(NamedTuple):
+    """The sum of a mask's true elements, with the shape and strides of its result."""
+
+    reduction: Reduction
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+
 class CountPlan(SlicePlan):
-    """It also serves other statistics' calls, which may not skip NaN."""
+    """The plan of `count`. It also counts for the calls of other statistics, which may not skip NaN."""
 
     @cached_property
     def _of_numbers(self) -> Reduction:
+        """Counts what is not NaN in the data, after the masks have turned each hidden element into one."""
         source = self.call.source
-        recipe = recipes.count(source)
-        strides = self.result.natural_strides(I64)
-        masking = Masking(self.masks, quiet_nan_bits(source))
-        return Reduction(self.layout, self.call.axes, recipe, 0, self.result, strides, masking)
+        return Reduction(
+            layout=self.layout,
+            axes=self.call.axes,
+            recipe=recipes.count(source),
+            parameter=0,
+            result=self.result,
+            strides=self.result.natural_strides(I64),
+            masking=Masking(self.masks, neutral=quiet_nan_bits(source)),
+        )
 
     @cached_property
     def _first_mask(self) -> Layout:
-        """A lone mask is read only once along the axes that it is broadcast over."""
+        """The part of the first mask that is read. A lone mask is read only once along its broadcast axes."""
         layout = self.masks[0].layout
         if len(self.masks) > 1 or layout.frames:
             return layout
-        return layout._replace(shape=tuple(size if step else 1 for size, step in zip(*layout[:2], strict=True)))
+        shape = tuple(size if stride else 1 for size, stride in zip(layout.shape, layout.strides, strict=True))
+        return layout._replace(shape=shape)
 
     @cached_property
-    def _of_truths(self) -> tuple[Reduction, tuple[int, ...], tuple[int, ...]]:
-        """With the shape and strides of its result."""
-        layout, axes = self._first_mask, self.call.axes
-        recipe = recipes.sum_of("plain", endings.convert, Need(BOOL, I64, True, False, False))
-        result = Result.of(layout, axes, self.call.keepdims)
+    def _of_truths(self) -> _MaskSum:
+        """Sums the first mask, under any others, so that the data is not read at all."""
+        layout = self._first_mask
+        need = Need(source=BOOL, result=I64, surely_fits=True, skips_nan=False, careful=False)
+        result = Result.of(layout, self.call.axes, self.call.keepdims)
         strides = result.natural_strides(I64)
-        return Reduction(layout, axes, recipe, 0, result, strides, Masking(self.masks[1:], 0)), result.shape, strides
+        reduction = Reduction(
+            layout=layout,
+            axes=self.call.axes,
+            recipe=recipes.sum_of("plain", endings.convert, need),
+            parameter=0,
+            result=result,
+            strides=strides,
+            masking=Masking(self.masks[1:], neutral=0),
+        )
+        return _MaskSum(reduction, result.shape, strides)
 
     def counts(self, operand: Operand) -> Array:
-        """They may be a broadcast view."""
-        call, (data, *masks) = self.call, operand.arrays
+        """Count the elements of each slice that are used. The result may be a broadcast view."""
+        call = self.call
+        data, *masks = operand.arrays
         if self.is_empty or not (call.skips_nan or masks):
             return np.broadcast_to(np.int64(call.length), call.shape)
-        if call.skips_nan:
-            counts = allocate(call.shape, I64, self.result.natural_strides(I64))
-            self._of_numbers.run(data, counts, counts, *masks)
-            return counts
-        (reduction, shape, strides), layout = self._of_truths, self._first_mask
-        sums = allocate(shape, I64, strides)
-        read: Any = ..., *map(slice, layout.form[0])
-        reduction.run(masks[0][read], sums, sums, *masks[1:])
-        sums *= call.length // math.prod(layout.shape[axis] for axis in call.axes)
-        return np.broadcast_to(np.subtract(call.length, sums, out=sums) if self.masks[0].hides else sums, call.shape)
+        if not call.skips_nan:
+            return self._counts_from_masks(masks)
+        counts = allocate(call.shape, I64, self.result.natural_strides(I64))
+        unread = counts  # The engine takes an array in the place of a mean's counts.
+        self._of_numbers.run(data, counts, unread, *masks)
+        return counts
+
+    def _counts_from_masks(self, masks: list[Array]) -> Array:
+        call = self.call
+        first, *others = masks
+        layout = self._first_mask
+        shape_read, _, _ = layout.form
+        read: tuple[EllipsisType | slice, ...] = (..., *map(slice, shape_read))  # The dots keep a 0-d mask an array.
+        summing = self._of_truths
+        truths = allocate(summing.shape, I64, summing.strides)
+        unread = truths
+        summing.reduction.run(first[read], truths, unread, *others)
+        # Each element that was read stands for all those that it is broadcast to.
+        truths *= call.length // math.prod(layout.shape[axis] for axis in call.axes)
+        counts = np.subtract(call.length, truths, out=truths) if self.masks[0].hides else truths
+        return np.broadcast_to(counts, call.shape)
 
     def compile(self) -> object:
         return self._of_numbers if self.call.skips_nan and not self.is_empty else None
 
     def write(self, x: Array, /, *results: Array) -> None:
-        if self.compile() and results[0].strides == self.result.natural_strides(I64):
-            self._of_numbers.run(x, results[0])
+        (counts,) = results
+        must_read_data = self.call.skips_nan and not self.is_empty
+        if must_read_data and counts.strides == self.result.natural_strides(I64):
+            self._of_numbers.run(x, counts)
         else:
-            results[0][...] = self.counts(Operand(x))
+            counts[...] = self.counts(Operand(x))
 
     def compute(self, operand: Operand, request: Request) -> list[Array]:
         return [np.require(self.counts(operand), requirements="W")]

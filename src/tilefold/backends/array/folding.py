@@ -55,7 +55,7 @@ class FoldPlan(SlicePlan):
         return None if self.is_empty else self.reduction()
 
     def write(self, x: Array, /, *arrays: Array) -> None:
-        """`arrays` has the result. With masks or weights, that is followed by the counts and then by those."""
+        """Fold `x` into the first of `arrays`. Any others are the counts, then the masks, then the weights."""
         if self.is_empty:
             arrays[0][...] = result_of_nothing(self.call)
         elif not self._usual_reduction.run(x, *arrays):
@@ -114,7 +114,8 @@ def result_of_nothing(call: Call) -> Array:
         # `initial` is an element, so the engine converts it as it would any other.
         bits = np.array(element_bits(call.initial, call.source, "initial"), unsigned(call.source.itemsize))
         of_one_element = call._replace(input_shape=(), axes=(), shape=())
-        FoldPlan(of_one_element, Layout((), (), call.source, False), ()).write(bits.view(call.source), result)
+        scalar = Layout(shape=(), strides=(), dtype=call.source, swapped=False)
+        FoldPlan(of_one_element, scalar, masks=()).write(bits.view(call.source), result)
     return result
 
 

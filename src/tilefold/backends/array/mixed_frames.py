@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from types import EllipsisType
 
 import numpy as np
 
@@ -18,18 +18,20 @@ _WORTH_A_VISIT_BYTES = 64 << 10
 
 
 def by_blocks(operand: Operand, compute: Callable[[Operand], list[Array]]) -> list[Array]:
-    """Results end in a frame's axes."""
-    count, *shape = operand.data.shape
+    """Call `compute` on each block of all the frames, and join its results, whose last axes are a frame's."""
+    frame_count, *shape = operand.data.shape
     itemsize = operand.data.dtype.itemsize
-    least = min(math.prod(shape) // _MOST_BLOCKS, _WORTH_A_VISIT_BYTES // itemsize)
+    fewest_pixels = min(math.prod(shape) // _MOST_BLOCKS, _WORTH_A_VISIT_BYTES // itemsize)
+    pixels = max(fewest_pixels, _COPIED_BYTES // (frame_count * itemsize))
+    innermost_first = range(len(shape))[::-1]
     results: list[Array] = []
-    for block in blocks(shape, range(len(shape))[::-1], max(least, _COPIED_BYTES // (count * itemsize))):
+    for block in blocks(shape, innermost_first, pixels):
         parts = compute(operand.block((slice(None), *block)))
         if not results:
             results = [np.empty((*part.shape[: -len(shape)], *shape), part.dtype) for part in parts]
             if np.ma.isMaskedArray(parts[0]):
                 results = [masked_where(np.array(False), result) for result in results]
-        place: Any = ..., *block
+        place: tuple[EllipsisType | slice, ...] = (..., *block)
         for result, part in zip(results, parts, strict=True):
             result[place] = part
     return results

@@ -14,7 +14,7 @@ from tilefold.core.call import Call, Request, request_for
 from tilefold.core.elements import element_bits
 from tilefold.core.memory import check_fits_in_memory
 from tilefold.core.methods import Counting, Folding, Ranking, Robust
-from tilefold.core.operands import Operand
+from tilefold.core.operands import MaskData, Operand
 from tilefold.core.scopes import SLICES, Window
 from tilefold.core.statistic import Scale, Statistic
 from tilefold.cpu.access.layout import Layout, Mask
@@ -79,6 +79,7 @@ class MovingPlan(Plan):
         return self._plan_for(request, plain).compute(plain, request)[0]
 
     def _slide(self, operand: Operand) -> Array:
+        """Run the engine, into a new array that is laid out as the input is."""
         data = operand.arrays[0]
         dtype = self.call.dtypes[0]
         check_fits_in_memory(data.size * dtype.itemsize, f"the result, of shape {data.shape},")
@@ -87,12 +88,13 @@ class MovingPlan(Plan):
             return out
         if self._window.edges == "shrink" and not is_float(self.call.source) and not operand.masks:
             # The engine puts NaN outside the input. Integers have none, so they need a mask that is true inside.
-            operand = operand._replace(masks=((np.broadcast_to(True, data.shape), False),))
+            operand = operand._replace(masks=(MaskData(np.broadcast_to(True, data.shape), hides=False),))
         if not self._attempt(operand, out, careful=False):
             retry(self.call, lambda: self._attempt(operand, out, careful=True))
         return out
 
     def _attempt(self, operand: Operand, out: Array, careful: bool) -> bool:
+        """Run the engine once, planning it first if need be. Return False if a result was doubtful."""
         if careful not in self._slidings:
             out_form: Form = out.shape, out.strides, out.dtype
             sliding = plan_window(
@@ -128,6 +130,7 @@ class MovingPlan(Plan):
     def _arithmetic(self, careful: bool) -> Arithmetic:
         call = self.call
         result = call.dtypes[0]
+        # With no recipe and no picking, a window only counts. The other methods add to that.
         counting = Arithmetic(
             min_count=min(self._window.min_count or 0, _MOST_ELEMENTS + 1),
             nothing=element_bits(self._value_of_nothing(), result, "fill_value"),

@@ -21,7 +21,7 @@ def _planned(large: Form, small: Form, out: Form) -> Job:
 
 
 def _is_corner_of(out: Array, x: Array) -> bool:
-    """Whether each element of `x` is the one that `out` has at that position, so that it is read just before."""
+    """Tell whether `x` is the top left corner of `out`. Each element is then read just before it is written."""
     return x.strides == out.strides and address_of(x) == address_of(out)
 
 
@@ -32,11 +32,12 @@ def partadd(a: object, b: object, out: Array | None = None) -> Array:
     if out is None:
         out = np.empty_like(large, dtype, order="K" if 0 not in large.strides else "C")
     else:
-        strides_of(out)
+        strides_of(out)  # This refuses anything but a plain array.
         check_out(out, large.shape, dtype)
         if any(overlaps(x, out) and not _is_corner_of(out, x) for x in (large, small)):
             out[...] = partadd(large, small)
             return out
     if out.size:
-        _planned(*((x.shape, x.strides, x.dtype) for x in (large, small, out))).run(large, small, out)
+        forms = [(x.shape, x.strides, x.dtype) for x in (large, small, out)]
+        _planned(*forms).run(large, small, out)
     return out

@@ -13,7 +13,7 @@ from tilefold.backends.array.ranking import RankPlan
 from tilefold.backends.array.robust import RobustPlan
 from tilefold.core.call import Request, resolve
 from tilefold.core.methods import Counting, Folding, KthRank, Ranking, Robust, TopRanks
-from tilefold.core.operands import Described, Operand, describe, layout_of
+from tilefold.core.operands import LayoutKey, Operand, layout_key, layout_of
 from tilefold.core.scopes import Groups, Slices, Window
 from tilefold.cpu.access.layout import Mask
 
@@ -29,7 +29,7 @@ _SLICE_PLANS: dict[type, type[SlicePlan]] = {
 }
 
 
-def _new_plan(request: Request, x: Described, masks: tuple[Mask, ...], out_strides: Strides | None) -> Plan:
+def _new_plan(request: Request, x: LayoutKey, masks: tuple[Mask, ...], out_strides: Strides | None) -> Plan:
     layout = layout_of(*x)
     call = resolve(request, layout.shape, layout.dtype)
     match request.scope:
@@ -46,12 +46,12 @@ kept_plan = lru_cache(PLANS_KEPT)(_new_plan)
 
 def plan_for(request: Request, operand: Operand) -> Plan:
     """Find or make the plan for an input with its masks and weights."""
-    x = describe(operand.data)
+    x = layout_key(operand.data)
     masks = operand.mask_layouts
     if operand.weights is not None:
         # The engine reads weights as it reads masks, and takes them last.
-        masks += (Mask(layout_of(*describe(operand.weights)), hides=False),)
-    *_, frames = x
+        masks += (Mask(layout_of(*layout_key(operand.weights)), hides=False),)
+    _, _, _, frames = x
     most_frames = max([len(frames), *(len(mask.layout.frames) for mask in masks)])
     make = kept_plan if most_frames <= _MOST_FRAMES_KEPT else _new_plan
     return make(_without_data(request), x, masks, None)

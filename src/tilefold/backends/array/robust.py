@@ -18,8 +18,12 @@ from tilefold.cpu.simd.floats import Rounding
 from tilefold.dtypes import F64, I64, Array, DType
 from tilefold.forking import cached_property
 
+_MOST_MASKS = 2  # The job for short slices takes an array in the place of each.
+
 
 class RobustPlan(SlicePlan):
+    """Its forms fill a list, `found`, with the method's values and then the counts, if those are wanted."""
+
     @cached_property
     def _method(self) -> Robust:
         return method_of(self.call, Robust)
@@ -28,7 +32,8 @@ class RobustPlan(SlicePlan):
     def _is_counted(self) -> bool:
         """Counts can take more memory than the result, so they are made only if something reads them."""
         can_be_masked = any(mask.hides for mask in self.masks)
-        return can_be_masked or self._marks_empty or self._method.values in self._method.order
+        returns_counts = self._method.value_count in self._method.order
+        return can_be_masked or self._marks_empty or returns_counts
 
     @property
     def _marks_empty(self) -> bool:
@@ -36,9 +41,18 @@ class RobustPlan(SlicePlan):
 
     @cached_property
     def _in_lanes(self) -> Job:
-        statistic, options = self._method.of_columns(self.call)
-        given = self.layout, self.call.axes, self.masks, self.result, self.call.dtypes[0]
-        return short.plan_short(*given, statistic, options, self._method.roundings, self._is_counted)
+        statistic, settings = self._method.of_columns(self.call)
+        return short.plan_short(
+            layout=self.layout,
+            axes=self.call.axes,
+            masks=self.masks,
+            result=self.result,
+            dtype=self.call.dtypes[0],
+            statistic=statistic,
+            options=settings,
+            roundings=self._method.roundings,
+            counted=self._is_counted,
+        )
 
     @cached_property
     def _scanner(self) -> Scanner:
@@ -51,22 +65,45 @@ class RobustPlan(SlicePlan):
         return self.result.in_walk_order(padded.view(dtype))
 
     def compute(self, operand: Operand, request: Request) -> list[Array]:
-        data, *masks = arrays = operand.arrays
         if large_integers.can_be_rounded(self.call.source) and not self.is_empty:
             large_integers.check_slices(self.call.statistic.name, operand, self.call.axes)
-        dtypes = *[self.call.dtypes[0]] * self._method.values, *[I64] * self._is_counted
+        dtypes = [self.call.dtypes[0]] * self._method.value_count
+        if self._is_counted:
+            dtypes.append(I64)
         found = [allocate(self.call.shape, dtype, self.result.natural_strides(dtype)) for dtype in dtypes]
+
         if self.is_empty:
-            for number, result in enumerate(found):
-                result[...] = 0 if number == self._method.values else results.value_of_nothing(self.call)
-        elif self.call.length <= short.LONGEST // (data.itemsize if self._method.takes_few_passes else 1):
-            self._in_lanes.run(data, *masks, *[data] * (2 - len(masks)), *found)
+            self._fill_with_nothing(found)
+        elif self._has_short_slices:
+            self._by_sorting(operand, found)
         else:
-            with np.errstate(all="ignore"):
-                computed = self._method.by_passes(self.call, self._scanner, arrays)
-            for result, values, rounding in zip(found, computed, (*self._method.roundings, "nearest"), strict=False):
-                result[...] = self._rounded(values, result.dtype, rounding)
+            self._by_passes(operand, found)
+
         outputs = [found[number] for number in self._method.order]
         if operand.is_masked or self._marks_empty:
-            return results.mark_empty(self.call, outputs, np.asarray(found[-1] == 0), operand.is_masked)
+            counts = found[-1]
+            return results.mark_empty(self.call, outputs, np.asarray(counts == 0), operand.is_masked)
         return outputs
+
+    @cached_property
+    def _has_short_slices(self) -> bool:
+        if self._method.takes_few_passes:  # The limit is then in bytes, and not in elements.
+            return self.call.length <= short.LONGEST // self.call.source.itemsize
+        return self.call.length <= short.LONGEST
+
+    def _fill_with_nothing(self, found: list[Array]) -> None:
+        for number, result in enumerate(found):
+            is_counts = number == self._method.value_count
+            result[...] = 0 if is_counts else results.value_of_nothing(self.call)
+
+    def _by_sorting(self, operand: Operand, found: list[Array]) -> None:
+        data, *masks = operand.arrays
+        unread = [data] * (_MOST_MASKS - len(masks))
+        self._in_lanes.run(data, *masks, *unread, *found)
+
+    def _by_passes(self, operand: Operand, found: list[Array]) -> None:
+        with np.errstate(all="ignore"):
+            computed = self._method.by_passes(self.call, self._scanner, operand.arrays)
+        roundings: list[Rounding] = [*self._method.roundings, "nearest"]  # The last is for the counts.
+        for result, values, rounding in zip(found, computed, roundings, strict=False):
+            result[...] = self._rounded(values, result.dtype, rounding)

@@ -14,17 +14,17 @@ from tilefold.core.methods import Counting, Folding, Ranking
 from tilefold.core.statistic import Statistic
 from tilefold.dtypes import DType
 
-Starter: TypeAlias = Callable[[Request, Sequence[int], DType], Passes]
+Starter: TypeAlias = Callable[[Request, Sequence[int], DType], Passes]  # takes the shape and the type of the whole
 
 _MERGED: dict[type, Starter] = {Counting: MergedCounts, Folding: MergedFold}
 _SEARCHED: dict[type, Starter] = {Ranking: Search}
 
 
 def merger_of(statistic: Statistic) -> Starter | None:
-    """One pass, which costs no more than whole slices would."""
+    """Find the way to compute a statistic in one pass, which costs no more than whole slices would."""
     return _MERGED.get(type(statistic.method))
 
 
 def searcher_of(statistic: Statistic) -> Starter | None:
-    """Several passes: a last resort, for slices that do not fit in memory."""
+    """Find the way to compute a statistic in several passes. It is a last resort, for slices too large for memory."""
     return _SEARCHED.get(type(statistic.method))

@@ -1,4 +1,8 @@
-"""Statistics of Dask arrays, as lazy Dask arrays."""
+"""Statistics of Dask arrays, as lazy Dask arrays.
+
+A slice that spans chunks is served in one of three ways: by merging the chunks' totals, by rechunking so that it lies
+in one, or by searching it in several passes. Each way gives an array whose chunks are lists of results.
+"""
 
 import math
 import operator
@@ -31,25 +35,31 @@ _FEW_QUANTILES = 128
 
 
 def _known_shape(x: Lazy) -> tuple[int, ...]:
+    """Give the shape, with 1 in place of each size that is unknown."""
     return tuple(1 if math.isnan(size) else size for size in x.shape)
 
 
 def _each_chunk(
     function: Callable[..., object], arrays: list[Lazy], axes: tuple[int, ...], name: str, told_starts: bool = False
 ) -> Lazy:
-    """An array of whatever `function` returns for each chunk, with one position for each chunk along `axes`.
+    """Make an array of whatever `function` returns for each chunk, with one position for each chunk along `axes`.
 
     If it is `told_starts`, its first arguments are an array for each of `axes`, with where the chunk starts.
     """
     index = tuple(range(arrays[0].ndim))
-    operands = [part for lazy in arrays for part in (lazy, index)]
-    for axis in reversed(axes if told_starts else ()):
-        operands[:0] = da.from_array(np.cumsum([0, *arrays[0].chunks[axis][:-1]]), chunks=1), (axis,)
+    operands: list[object] = []  # `blockwise` takes each array followed by its axes.
+    if told_starts:
+        for axis in axes:
+            starts = np.cumsum([0, *arrays[0].chunks[axis][:-1]])
+            operands += da.from_array(starts, chunks=1), (axis,)
+    for lazy in arrays:
+        operands += lazy, index
     options = {"adjust_chunks": dict.fromkeys(axes, 1), "meta": np.empty((0,) * len(index), object)}
     return da.blockwise(function, index, *operands, token=f"tilefold-{name}", align_arrays=False, **options)
 
 
 def _without(result: Lazy, axes: Sequence[int], keepdims: bool) -> Lazy:
+    """Drop these axes of length 1, unless they are to be kept."""
     return result if keepdims else result[tuple(0 if axis in axes else slice(None) for axis in range(result.ndim))]
 
 
@@ -59,11 +69,14 @@ def _scan(state: Passes, start: Sequence[int], x: Array, where: Array | None = N
 
 
 def _scan_to_merge(state: Passes, axes: tuple[int, ...], is_weighted: bool, *parts: Array) -> object:
-    starts, (x, *others) = dict(zip(axes, parts, strict=False)), parts[len(axes) :]
+    """Scan one chunk. `parts` has its start along each of `axes`, then its data, any `where` and any weights."""
+    starts = dict(zip(axes, parts, strict=False))
+    x, *others = parts[len(axes) :]
     start = [starts[axis].item() if axis in starts else 0 for axis in range(x.ndim)]
     weights = others.pop() if is_weighted else None
+    where = others[0] if others else None
     with on_this_thread_only():
-        return state.scan(operand_of(x, next(iter(others), None), None, weights), start)
+        return state.scan(operand_of(x, where, None, weights), start)
 
 
 def _flatten(nested: object) -> list[object]:
@@ -87,11 +100,13 @@ def _has_index(call: Call) -> bool:
 
 
 def _by_merging(arrays: list[Lazy], call: Call, state: Passes) -> Lazy:
-    axes, has_index = call.axes, _has_index(call)
+    """Scan each chunk, and merge the findings in a tree. Only an index needs to know where its chunk starts."""
+    axes = call.axes
+    has_index = _has_index(call)
     if has_index and any(map(math.isnan, arrays[0].shape)):
         raise unknown_sizes(arrays[0])
     scan = partial(_scan_to_merge, state, axes if has_index else (), call.statistic.takes_weights)
-    merged = _each_chunk(scan, arrays, axes, "partial", has_index)
+    merged = _each_chunk(scan, arrays, axes, "partial", told_starts=has_index)
     meta = meta_from_array(merged)
     if axes:
         options = {"keepdims": True, "dtype": object, "concatenate": False, "meta": meta}
@@ -110,11 +125,15 @@ def _with_whole_slices(arrays: list[Lazy], axes: tuple[int, ...], request: Reque
 
 
 def _by_searching(arrays: list[Lazy], axes: tuple[int, ...], request: Request, searcher: chunks.Starter) -> Lazy:
+    """Search the slices in several passes, a few slices in each search."""
     load("tilefold.backends.dask.search")
     from tilefold.backends.dask.search import searched
 
     sought = len(request.leading.flat) if request.leading else 1
-    x, room, narrow = arrays[0], max(1, _SLICES_SEARCHED_TOGETHER // sought), {}
+    x = arrays[0]
+    # Cut the kept axes, last first, until a chunk has no more slices than a search has room for.
+    room = max(1, _SLICES_SEARCHED_TOGETHER // sought)
+    narrow = {}
     for axis in reversed([axis for axis in range(x.ndim) if axis not in axes]):
         narrow[axis] = min(max(x.chunks[axis]), room)
         room //= narrow[axis]
@@ -125,11 +144,12 @@ def _by_searching(arrays: list[Lazy], axes: tuple[int, ...], request: Request, s
         for group in np.ndindex(*map(len, cuts))
     }
     name = f"tilefold-search-{dask.base.tokenize([lazy.name for lazy in arrays], request)}"
-    return searched(_scan, arrays, axes, first, da.empty(tuple(map(sum, cuts)), chunks=cuts, dtype=object, name=name))
+    like = da.empty(tuple(map(sum, cuts)), chunks=cuts, dtype=object, name=name)
+    return searched(_scan, arrays, axes, first, like)
 
 
 def _results(found: Lazy, x: Lazy, call: Call) -> list[Lazy]:
-    """Each chunk of `found` is a list of results."""
+    """Split `found`, each of whose chunks is a list of results, into one array for each result."""
     index = tuple(range(x.ndim))
     leading = {x.ndim + axis: size for axis, size in enumerate(call.leading_shape)}
     results = []
@@ -143,6 +163,7 @@ def _results(found: Lazy, x: Lazy, call: Call) -> list[Lazy]:
 
 
 def _is_worth_searching(x: Lazy, call: Call) -> bool:
+    """Tell whether the slices span chunks, and are too large to be brought into one."""
     if call.is_empty or all(x.numblocks[axis] == 1 for axis in call.axes):
         return False
     slice_bytes = math.prod(x.shape[axis] for axis in call.axes) * x.dtype.itemsize
@@ -154,7 +175,7 @@ def _is_worth_searching(x: Lazy, call: Call) -> bool:
 
 
 def _check_sizes_are_known(x: Lazy, call: Call, is_searched: bool) -> None:
-    """Only a search for values can do without the sizes, and only of the reduced axes."""
+    """Refuse unknown sizes if slices span chunks. A search for values can do without those of the reduced axes."""
     unknown = {axis for axis, size in enumerate(x.shape) if math.isnan(size)}
     spared = set(call.axes) if is_searched and not _has_index(call) else set()
     if unknown - spared and any(x.numblocks[axis] > 1 for axis in call.axes):
@@ -180,7 +201,8 @@ def run(request: Request, x: object, where: object, outs: Outs, weights: object)
 
 
 def _of_slices(request: Request, arrays: list[Lazy]) -> list[Lazy]:
-    data, whole = arrays[0], request._replace(keepdims=True)
+    data = arrays[0]
+    whole = request._replace(keepdims=True)  # Chunks keep all their axes, and `_results` drops the reduced ones.
     counts_places = isinstance(request.statistic.method, KthRank | TopRanks)  # whose `k` is checked against the length
     if counts_places and any(math.isnan(data.shape[axis]) for axis in request.axes(data.ndim)):
         raise unknown_sizes(data)

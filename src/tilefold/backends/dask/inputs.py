@@ -20,6 +20,8 @@ from tilefold.dtypes import Array, DType, supported
 
 Lazy: TypeAlias = da.Array
 
+_UNKNOWN = -1  # stands for a size that Dask gives as NaN, which would not equal itself
+
 
 def unknown_sizes(x: Lazy) -> ValueError:
     return ValueError(f"the input's chunk sizes are unknown (shape {x.shape}); call its compute_chunk_sizes() first")
@@ -29,20 +31,21 @@ class _Sizes(NamedTuple):
     """The chunks' sizes along one axis. Every task carries them, so the commonest is listed only once."""
 
     usual: float
-    others: dict[int, float]
+    others: dict[int, float]  # by the chunk's number
 
     @classmethod
     def of(cls, sizes: Sequence[float]) -> Self:
-        known = [-1 if math.isnan(size) else size for size in sizes]
+        known = [_UNKNOWN if math.isnan(size) else size for size in sizes]
         usual = mode(known)
         return cls(usual, {number: size for number, size in enumerate(known) if size != usual})
 
 
-def _as_declared(dtype: DType, sizes: Sequence[_Sizes], chunk: object, block_id: Sequence[int] = ()) -> Any:
-    """Dask takes a type and a shape on trust, from `from_delayed` or `map_blocks`."""
+def _as_declared(dtype: DType, sizes: Sequence[_Sizes], chunk: object, block_id: Sequence[int] = ()) -> object:
+    """Check a chunk, and cast it if need be. Dask trusts the type and shape from `from_delayed` or `map_blocks`."""
     array = as_numpy(chunk, "a chunk")
     shape = tuple(axis.others.get(number, axis.usual) for axis, number in zip(sizes, block_id, strict=True))
-    if array.ndim != len(shape) or any(size not in (-1, found) for size, found in zip(shape, array.shape, strict=True)):
+    pairs = zip(shape, array.shape, strict=False)
+    if array.ndim != len(shape) or any(declared not in (_UNKNOWN, found) for declared, found in pairs):
         raise ValueError(f"chunk {tuple(block_id)} has shape {array.shape}, but its Dask array declares {shape}")
     if is_masked(array) and not np.ma.isMaskedArray(array):
         array = np.ma.MaskedArray(np.asarray(array), np.broadcast_to(array.mask, array.shape))
@@ -50,7 +53,7 @@ def _as_declared(dtype: DType, sizes: Sequence[_Sizes], chunk: object, block_id:
 
 
 def _cast(chunk: Array, dtype: DType) -> Array:
-    """A float type may round the chunk's values. An integer type must hold them, and bool takes their truth."""
+    """Cast a chunk. A float type may round its values, an integer type must hold them, and bool takes their truth."""
     with np.errstate(invalid="ignore"):
         cast = chunk.astype(dtype)
     if dtype.kind in "iu" and not np.ma.allequal(cast, chunk):
@@ -65,14 +68,14 @@ def _stacked(x: Any) -> Lazy:
 
 
 def _lazy(given: object) -> Lazy:
-    """Checked before any rechunking, which would cast chunks to each other's types."""
+    """Make a Dask array that checks its chunks, before any rechunking casts them to each other's types."""
     x = _stacked(given)
     check = partial(_as_declared, x.dtype, [_Sizes.of(sizes) for sizes in x.chunks])
     return x.map_blocks(check, meta=meta_of(x, x.ndim, x.dtype))
 
 
 def meta_of(x: Lazy, ndim: int, dtype: DType, can_be_masked: bool = True) -> Array:
-    """An empty array that tells Dask what a result's chunks are."""
+    """Make the empty array that tells Dask what a result's chunks are."""
     is_masked = can_be_masked and np.ma.isMaskedArray(meta_from_array(x))
     return (np.ma.empty if is_masked else np.empty)((0,) * ndim, dtype)
 
@@ -89,11 +92,12 @@ def _lazy_weights(given: object, x: Lazy, axis: Axes) -> Lazy:
 
 
 def lazy_inputs(data: object, mask: object, weights: object, keeps_na: bool, axis: Axes = None) -> list[Lazy]:
-    """The data, then any `where` and any weights, with as many axes."""
-    x, others = (
-        _lazy(data if keeps_na else exactly_with_nan(data, "a lazy call")),
-        [],
-    )  # a mask over pandas's NA would hide it
+    """List the data, then any `where` and any weights, as Dask arrays with the same axes and chunks.
+
+    Unless the call `keeps_na`, pandas's NA becomes NaN, since a mask over it would hide it.
+    """
+    x = _lazy(data if keeps_na else exactly_with_nan(data, "a lazy call"))
+    others = []
     if mask is not None:
         others.append(_lazy(mask))
         check_where(others[-1].dtype, others[-1].shape, x.shape)
@@ -115,6 +119,6 @@ def with_whole_axes(arrays: Sequence[Lazy], axes: Collection[int]) -> list[Lazy]
 
 
 def chunked_alike(x: Lazy, *masks: Lazy) -> list[Lazy]:
-    """An axis of length 1 in a mask stays so, and is broadcast within each chunk."""
+    """Cut the masks as `x` is cut. An axis of length 1 in a mask stays so, and is broadcast within each chunk."""
     cuts = [tuple((1,) if size == 1 else cut for size, cut in zip(mask.shape, x.chunks, strict=True)) for mask in masks]
     return [x, *(mask.rechunk(chunks, method="tasks") for mask, chunks in zip(masks, cuts, strict=True))]

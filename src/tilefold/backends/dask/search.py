@@ -19,9 +19,9 @@ from tilefold.backends.chunks.passes import Passes
 from tilefold.backends.dask.inputs import Lazy
 
 Graph: TypeAlias = dict[Hashable, Any]
-Position: TypeAlias = tuple[int, ...]
+Position: TypeAlias = tuple[int, ...]  # of a chunk, in the grid of chunks
 
-_FAN_IN = 8
+_FAN_IN = 8  # findings that one task combines
 
 
 def _combine(state: Passes, *findings: object) -> object:
@@ -33,6 +33,7 @@ def _advance(state: Passes, finding: object) -> Passes:
 
 
 def _after(value: object, gate: None) -> object:
+    """Give `value`. As a task, this waits for `gate`."""
     return value
 
 
@@ -41,7 +42,10 @@ def _nothing(*inputs: object) -> None:
 
 
 def _copyable(arrays: Sequence[Lazy]) -> Graph | None:
-    """The arrays' tasks, inputs first. None if their results have to be kept, and spilled if need be."""
+    """Give the arrays' tasks, inputs first, or None if they cannot be copied.
+
+    Their results then have to be kept between passes, and spilled if need be.
+    """
     try:
         from dask._task_spec import convert_legacy_graph
     except ImportError:
@@ -61,9 +65,11 @@ def _copy(nodes: Graph, gate: str, graph: Graph) -> dict[Hashable, Hashable]:
     for key, node in nodes.items():
         copy = (f"{key[0]}-{gate}", *key[1:]) if isinstance(key, tuple) else f"{key}-{gate}"
         if inputs := {other: copies[other] for other in node.dependencies if other in copies}:
-            graph[copy], copies[key] = node.substitute(inputs, key=copy), copy
-        elif isinstance(node, Task):
-            graph[copy], copies[key] = Task(copy, _after, node, TaskRef(gate)), copy
+            graph[copy] = node.substitute(inputs, key=copy)
+            copies[key] = copy
+        elif isinstance(node, Task):  # It has no copied input to wait for, so it waits for the gate itself.
+            graph[copy] = Task(copy, _after, node, TaskRef(gate))
+            copies[key] = copy
         else:
             graph[key] = node
     return copies
@@ -79,6 +85,7 @@ def _chunk_keys(x: Lazy) -> dict[Position, Hashable]:
 
 
 def _advanced(graph: Graph, name: str, group: Position, search: object, findings: list[TaskRef]) -> TaskRef:
+    """Add the tasks that combine one search's findings in a tree, and the one that then advances the search."""
     while len(findings) > 1:
         key = f"tilefold-combine-{name}", *group, len(findings)
         starts = range(0, len(findings), _FAN_IN)
@@ -87,13 +94,14 @@ def _advanced(graph: Graph, name: str, group: Position, search: object, findings
 
 
 def _chunk_at(keys: dict[Position, Hashable], at: Position) -> Hashable:
-    """A mask has one chunk along an axis that it is broadcast over."""
-    return keys[tuple(map(min, at, next(reversed(keys))))]
+    """Find a chunk's key. A mask has only one chunk along an axis that it is broadcast over."""
+    last = next(reversed(keys))
+    return keys[tuple(map(min, at, last))]
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Making many tasks sets off full collections, which free nothing and took over a quarter of the planning."""
+    """Pause the garbage collector. Making many tasks sets it off, for nothing, at a quarter of the planning's time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -111,13 +119,19 @@ def searched(
     first: dict[Position, Passes],
     like: Lazy,
 ) -> Lazy:
-    """An array with the name and chunks of `like`, in which each chunk is the list of one search's results."""
-    keys, nodes = [_chunk_keys(array) for array in arrays], _copyable(arrays)
+    """Make an array with the name and chunks of `like`, in which each chunk is the list of one search's results.
+
+    `first` has the starting state of each search. A search covers the chunks that differ only along `axes`.
+    """
+    keys = [_chunk_keys(array) for array in arrays]
+    nodes = _copyable(arrays)
     graph: Graph = {} if nodes else {key: task for x in arrays for key, task in x.__dask_graph__().items()}
     starts = [np.cumsum((0, *cut)).tolist() for cut in arrays[0].chunks]
     searches: Mapping[Position, object] = first
-    for step in range(next(iter(first.values())).passes):
+    passes = next(iter(first.values())).passes
+    for step in range(passes):
         name = tokenize(like.name, step)
+        # The gate is done once every search has ended the pass before this one.
         gate = _add(graph, f"pass-{name}", _nothing, *(searches.values() if step else ()))
         copies = _copy(nodes or {}, gate.key, graph)
         findings: dict[Position, list[TaskRef]] = {group: [] for group in searches}

@@ -8,26 +8,46 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+from torch._C import DispatchKeySet
 from torch._functorch.utils import enable_single_level_autograd_function
+from torch._ops import OpOverload
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from tilefold.backends.tensors.observers import is_in_forward_mode, is_traced
 from tilefold.backends.tensors.schemas import NAMES, Arguments, call_operator, unpack
-from tilefold.core.call import reduced_shape, request_for
+from tilefold.core.call import Request, reduced_shape, request_for
 from tilefold.core.gradient import Backward
 from tilefold.core.statistic import Scale, Statistic
 from tilefold.core.weights import laid_along, weighted_axes
 from tilefold.stats import STATISTICS
 
+_OWN_INPUTS = 2  # `Tilefold.forward` takes `run` and `derivative` ahead of the operator's arguments.
+
+
+class Context(Protocol):
+    """PyTorch's record of one call, which goes from the forward pass to the backward pass."""
+
+    needs_input_grad: tuple[bool, ...]
+    saved_tensors: tuple[Tensor, ...]
+    # The rest are ours. A statistic sets the next three, `partadd` the corners, and `_scatter` the dimension.
+    derivative: "Derivative"
+    request: Request
+    needs: dict[str, bool]  # by an argument's name, whether it needs a gradient
+    hides_nan: bool
+    corners: list[tuple[int, int]]
+    dim: int
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None: ...
+
 
 class Derivative(NamedTuple):
-    keep: Callable[[Any, Sequence[Any], Any], None]  # (context, arguments, output)
-    backward: Callable[[Any, Tensor], Sequence[Tensor | None]]  # gives the gradients of the first arguments
+    keep: Callable[[Context, Sequence[Any], Any], None]  # saves what it needs of the arguments and the output
+    backward: Callable[[Context, Tensor], Sequence[Tensor | None]]  # gives the gradients of the first arguments
 
 
 def without_gradient(what: str) -> RuntimeError:
@@ -38,14 +58,14 @@ def without_forward_mode() -> RuntimeError:
     return RuntimeError("tilefold has no forward-mode derivatives; use backward(), torch.func.grad or jacrev")
 
 
-def _below_autograd(operator: Any, keys: Any, *arguments: object) -> Any:
+def _below_autograd(operator: OpOverload, keys: DispatchKeySet, *arguments: object) -> object:
     with torch._C._AutoDispatchBelowAutograd():
         return operator.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
 
 
 class Tilefold(_SingleLevelFunction):  # type: ignore[misc]
     @staticmethod
-    def forward(context: Any, run: Callable[..., Any], derivative: Derivative, *arguments: object) -> Any:
+    def forward(context: Context, run: Callable[..., object], derivative: Derivative, *arguments: object) -> object:
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):  # for the transforms further out
             output = run(*arguments)
         context.derivative = derivative
@@ -53,16 +73,20 @@ class Tilefold(_SingleLevelFunction):  # type: ignore[misc]
         return output
 
     @staticmethod
-    def backward(context: Any, grad: Tensor, *of_indices: Tensor) -> tuple[Tensor | None, ...]:
-        found = None, None, *context.derivative.backward(context, grad)
-        return *found, *[None] * (len(context.needs_input_grad) - len(found))
+    def backward(context: Context, grad: Tensor, *of_indices: Tensor) -> tuple[Tensor | None, ...]:
+        """Give one gradient for each input of `forward`, with None for those that have none."""
+        gradients: list[Tensor | None] = [None] * len(context.needs_input_grad)
+        found = context.derivative.backward(context, grad)
+        gradients[_OWN_INPUTS : _OWN_INPUTS + len(found)] = found
+        return tuple(gradients)
 
     @staticmethod
-    def jvp(context: Any, *tangents: object) -> None:
+    def jvp(context: Context, *tangents: object) -> None:
         raise without_forward_mode()
 
 
-def dispatch(operator: Any, derivative: Derivative | None, keys: Any, *arguments: object) -> Any:
+def dispatch(operator: OpOverload, derivative: Derivative | None, keys: DispatchKeySet, *arguments: object) -> object:
+    """Act as an operator's autograd kernel: run it, and record the call if a derivative may be asked for."""
     is_recorded = is_in_forward_mode() or (torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments))
     if derivative is None or not is_recorded:
         return _below_autograd(operator, keys, *arguments)
@@ -70,15 +94,18 @@ def dispatch(operator: Any, derivative: Derivative | None, keys: Any, *arguments
         return Tilefold.apply(partial(_below_autograd, operator, keys), derivative, *arguments)
 
 
-def _keep(statistic: Statistic, context: Any, arguments: Sequence[Any], output: Any) -> None:
+def _keep(statistic: Statistic, context: Context, arguments: Sequence[object], output: Sequence[Tensor]) -> None:
+    """Save no more than the statistic's rule reads."""
     request, x, where, weights, q = unpack(statistic, arguments)
-    needs = dict(zip(NAMES[statistic.name], context.needs_input_grad[2:], strict=False))
-    gradient, options = statistic.gradient, request.options
+    needs = dict(zip(NAMES[statistic.name], context.needs_input_grad[_OWN_INPUTS:], strict=False))
+    gradient = statistic.gradient
+    options = request.options
     if gradient is None or needs.get("q"):
         if any(needs.values()):
             raise without_gradient(statistic.name if gradient is None else "q")
         return
-    context.request, context.needs = request, needs
+    context.request = request
+    context.needs = needs
     context.hides_nan = options["skipna"] and (gradient.reads != "indices" or options["fill_value"] is not None)
     if gradient.reads != "values" and not context.hides_nan and not needs.get("weights"):
         x = x.new_zeros(()).expand(x.shape)  # keeping `x` would hold its memory, and forbid changing it in place
@@ -89,7 +116,9 @@ def _keep(statistic: Statistic, context: Any, arguments: Sequence[Any], output: 
 def _keeping_axes(
     name: str, x: Tensor, axes: list[int], where: Tensor | None = None, weights: Tensor | None = None, **options: object
 ) -> Tensor:
-    return call_operator(Arguments(request_for(STATISTICS[name], axes, True, **options), x, where, weights))[0]
+    """Compute a statistic for a gradient rule, through its operator, so that the rule can itself be differentiated."""
+    request = request_for(STATISTICS[name], axes, True, **options)
+    return call_operator(Arguments(request, x, where, weights))[0]
 
 
 def _with_rank(tensor: Tensor | None, ndim: int) -> Tensor | None:
@@ -97,12 +126,17 @@ def _with_rank(tensor: Tensor | None, ndim: int) -> Tensor | None:
 
 
 def _along_one_axis(back: Backward, rule: Callable[[Backward], Tensor], grad: Tensor) -> Tensor:
-    """Joins the reduced axes into one. Several results of a slice lie along it too."""
-    x, axes, where = back.x, back.axes, back.where
+    """Apply a rule with the reduced axes joined into one. Several results of a slice lie along that too."""
+    x = back.x
+    axes = back.axes
     axis = axes[0] if axes else 0
     together = list(range(axis, axis + len(axes)))
-    moved, kept = x.movedim(axes, together), reduced_shape(x.shape, axes, False)
-    shape, of_results = ((*kept[:axis], size, *kept[axis:]) for size in (math.prod(x.shape[one] for one in axes), -1))
+    moved = x.movedim(axes, together)
+    kept = reduced_shape(x.shape, axes, keepdims=False)
+    length = math.prod(x.shape[one] for one in axes)
+    shape = (*kept[:axis], length, *kept[axis:])
+    of_results = (*kept[:axis], -1, *kept[axis:])
+    where = back.where
     if where is not None and len(axes) != 1:
         where = where.expand(x.shape).movedim(axes, together).reshape(shape)
     q = None if back.q is None else back.q.reshape(-1, *[1] * (len(kept) - axis))
@@ -112,8 +146,10 @@ def _along_one_axis(back: Backward, rule: Callable[[Backward], Tensor], grad: Te
     return found.reshape(moved.shape).movedim(together, axes)
 
 
-def _backward(statistic: Statistic, context: Any, grad: Tensor) -> list[Tensor | None]:
-    (x, where, weights, q, *indices), gradient = context.saved_tensors, statistic.gradient
+def _backward(statistic: Statistic, context: Context, grad: Tensor) -> list[Tensor | None]:
+    """Give the gradient of the input, and of the weights if the statistic takes any."""
+    x, where, weights, q, *indices = context.saved_tensors
+    gradient = statistic.gradient
     assert gradient is not None
     if any(isinstance(size, int) and size == 0 for size in (*x.shape, *grad.shape)):  # a symbolic one cannot be asked
         return [torch.zeros_like(one) if one.is_floating_point() else None for one in (x, weights) if one is not None]
@@ -159,19 +195,24 @@ def of_statistic(statistic: Statistic) -> Derivative:
     return Derivative(partial(_keep, statistic), partial(_backward, statistic))
 
 
-def _keep_corners(context: Any, arguments: Sequence[Tensor], output: Tensor) -> None:
+def _keep_corners(context: Context, arguments: Sequence[Tensor], output: Tensor) -> None:
     context.corners = [x.shape[-2:] for x in arguments]
 
 
-OF_PARTADD = Derivative(_keep_corners, lambda context, grad: [grad[..., :r, :c] for r, c in context.corners])
+def _corners_of(context: Context, grad: Tensor) -> list[Tensor]:
+    return [grad[..., :rows, :columns] for rows, columns in context.corners]
 
 
-def _keep_indices(context: Any, arguments: Sequence[Any], output: Tensor) -> None:
-    context.save_for_backward(arguments[1])
-    context.dim = arguments[2]
+OF_PARTADD = Derivative(_keep_corners, _corners_of)
 
 
-def _gathered(context: Any, grad: Tensor) -> list[Tensor]:
+def _keep_indices(context: Context, arguments: Sequence[Any], output: Tensor) -> None:
+    _values, indices, dim, _length = arguments
+    context.save_for_backward(indices)
+    context.dim = dim
+
+
+def _gathered(context: Context, grad: Tensor) -> list[Tensor]:
     (indices,) = context.saved_tensors
     return [grad.gather(context.dim, indices.clamp(min=0)).where(indices >= 0, 0)]
 

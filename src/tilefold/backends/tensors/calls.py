@@ -58,7 +58,7 @@ def _refuse_derivatives(what: str, tensors: Sequence[Tensor]) -> None:
 
 
 def _takes_operator(given: Sequence[object], outs: Sequence[object]) -> bool:
-    """A list of tensors is stacked only if it has to be."""
+    """Tell whether a call has to go through its operator. Only then is a list of tensors stacked."""
     if outs:
         _refuse_derivatives("a call with out=", _tensors_in(*given, *outs))
         return False
@@ -73,6 +73,7 @@ def _takes_operator(given: Sequence[object], outs: Sequence[object]) -> bool:
 
 
 def _tensor(x: Any, name: str = "x") -> Tensor:
+    """Convert an operand to the tensor that an operator takes. None stays None."""
     if is_list_of_arrays(x):
         return stacked([_tensor(item, name) for item in x])
     if x is None or isinstance(x, Tensor):
@@ -99,11 +100,14 @@ def _q_tensor(q: object) -> Tensor:
     return torch.tensor(numbers.flat, dtype=torch.float64, device="cpu").view(numbers.shape)
 
 
-def _directly(call: Callable[..., Any], given: Sequence[object], outs: Sequence[Any]) -> Any:
-    """Straight to an engine, which no tracer can see into. `call` takes it, the outs and what is `given`."""
+def _directly(
+    call: Callable[..., Sequence[Tensor]], given: Sequence[object], outs: Sequence[Tensor]
+) -> Sequence[Tensor]:
+    """Go straight to an engine, which no tracer can see into. `call` takes it, the outs and what is `given`."""
     if is_traced(_tensors_in(*given, *outs)):
         raise RuntimeError("windows, groups and out= cannot be traced or transformed")
-    engine, targets = engine_for(*given, *outs), [_resolved(out) for out in outs]
+    engine = engine_for(*given, *outs)
+    targets = [_resolved(out) for out in outs]
     found = call(engine, targets or None, *map(_resolved, given))
     for out, target in zip(outs, targets, strict=True):
         if target is not out:
@@ -112,19 +116,20 @@ def _directly(call: Callable[..., Any], given: Sequence[object], outs: Sequence[
     return outs or found
 
 
-def _resolved(x: Any) -> Any:
-    """With no lazy negation, which the engines would not see."""
+def _resolved(x: Any) -> object:
+    """Carry out any lazy negation, which the engines would not see."""
     if isinstance(x, Tensor):
         return x.resolve_neg()
     return [_resolved(item) for item in x] if is_list_of_arrays(x) else x
 
 
 def is_plain(x: Tensor) -> bool:
+    """Tell whether `run_plain` may serve this tensor."""
     return not (torch.compiler.is_compiling() or is_observed(x) or x.ndim == 0)
 
 
 def run_plain(request: Request, x: Tensor) -> Sequence[Tensor]:
-    """With none of the checks that masks, lists and observers need, which are most of a small call."""
+    """Run with none of the checks that masks, lists and observers need, which are most of a small call."""
     return engine_of(x).run(request, x, None, None)
 
 
@@ -136,8 +141,7 @@ def run(given: Given) -> Sequence[Tensor]:
         _refuse_derivatives("a window or a group", _tensors_in(given.x))
     elif _takes_operator(operands, outs) or _has_hidden_q(given):
         return _through_operator(given)
-    found: list[Tensor] = call_uncompiled(_directly, partial(_on_an_engine, given), operands, outs)
-    return found
+    return call_uncompiled(_directly, partial(_on_an_engine, given), operands, outs)
 
 
 def _has_hidden_q(given: Given) -> bool:

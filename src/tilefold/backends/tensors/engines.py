@@ -26,13 +26,13 @@ class Engine(Protocol):
     def partadd(self, a: object, b: object, out: Tensor | None, /) -> Tensor: ...
 
 
-def flatten(*values: Any) -> list[Any]:
-    """Lists of arrays are opened; lists of numbers are not."""
+def flatten(*values: Any) -> list[object]:
+    """List the values, with each list of arrays replaced by its items. A list of numbers stays whole."""
     return [item for value in values for item in (flatten(*value) if is_list_of_arrays(value) else [value])]
 
 
-def stacked(x: object) -> Any:
-    """A list of tensors as one. PyTorch promotes types by other rules than NumPy, so they must agree."""
+def stacked(x: object) -> Tensor:
+    """Stack a list of tensors. PyTorch promotes types by other rules than NumPy, so they must agree."""
     if not isinstance(x, list | tuple):
         return x
     items = [stacked(item) for item in x]
@@ -72,7 +72,7 @@ def _imported(module: str) -> Engine:
 
 
 def engine_of(x: Tensor) -> Engine:
-    """For a tensor that is known to be served."""
+    """Choose the engine, with no checks, for a tensor that is known to be served."""
     return _imported(ENGINES["cpu" if x.is_cpu else "cuda"])
 
 
@@ -82,8 +82,8 @@ def engine_for(*values: object) -> Engine:
     return _imported(ENGINES[check_one_device(*given).type])
 
 
-def run_on(engine: Engine, request: Request, x: Any, where: object, outs: Outs, weights: object) -> list[Tensor]:
-    """With the leading axis in its place. New results are contiguous, and are not views."""
+def run_on(engine: Engine, request: Request, x: object, where: object, outs: Outs, weights: object) -> list[Tensor]:
+    """Run an engine, and put the leading axis in its place. New results are contiguous, and are not views."""
     found = engine.run(request, x, where, outs, weights)
     if not request.statistic.leading_replaces_dim:
         return found

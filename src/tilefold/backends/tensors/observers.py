@@ -11,9 +11,9 @@ from torch.autograd import forward_ad
 
 
 def _all_but(*names: str) -> int:
-    return ~int(
-        reduce(DispatchKeySet.__or__, (DispatchKeySet(getattr(DispatchKey, name)) for name in names)).raw_repr()
-    )
+    """Give the bits of every dispatch key but these."""
+    keys = [DispatchKeySet(getattr(DispatchKey, name)) for name in names]
+    return ~int(reduce(DispatchKeySet.__or__, keys).raw_repr())
 
 
 # The ordinary keys are listed, so that a feature that is not known here still gets its operator.
@@ -26,7 +26,10 @@ def is_in_forward_mode() -> bool:
 
 
 def is_observed(x: Tensor) -> bool:
-    """By autograd, a transform, a tracer, a mode, a subclass or the profiler; or it is not plain dense memory."""
+    """Tell whether autograd, a transform, a tracer, a mode, a subclass or the profiler has to see a call on `x`.
+
+    A tensor that is not plain dense memory counts as observed too.
+    """
     return bool(
         (x.requires_grad and torch.is_grad_enabled())
         or torch._C._dispatch_keys(x).raw_repr() & _SPECIAL_TENSOR
@@ -38,7 +41,7 @@ def is_observed(x: Tensor) -> bool:
 
 
 def is_traced(tensors: Sequence[Tensor]) -> bool:
-    """Whether a result that no operator made would be wrong: fixed in a graph, or missing a transform's wrapper."""
+    """Tell whether a result that no operator made would be fixed in a graph, or lack a transform's wrapper."""
     tracer = sys.modules.get("torch.fx.experimental.proxy_tensor")
     if torch.jit.is_tracing() or (tracer is not None and tracer.get_proxy_mode() is not None):
         return True

@@ -21,12 +21,14 @@ from tilefold.stats.positions import KTHVALUE
 
 
 def as_arrays(x: object, name: str) -> Any:
+    """View each tensor in `x` as an array, and leave anything else as it is."""
     if isinstance(x, list | tuple):
         return [as_arrays(item, name) for item in x]
     return view_of_tensor(x, name) if isinstance(x, torch.Tensor) else x
 
 
 def as_tensor(found: Array) -> Tensor:
+    """Wrap a result's memory in a tensor. PyTorch does not know NumPy's bfloat16, whose kind is "V"."""
     if type(found) is np.ndarray and found.dtype.kind != "V":
         return torch.from_numpy(found)
     if np.ma.isMaskedArray(found):
@@ -55,8 +57,11 @@ def run(request: Request, x: object, where: object, outs: Outs, weights: object 
             return [_contiguous(part) for part in array.run_plain(request, x)]
     views = outs and [as_arrays(out, out_name(outs, number)) for number, out in enumerate(outs)]
     found = array.run(request, as_arrays(x, "x"), where, views, as_arrays(weights, "weights"))
-    is_reordered = request.statistic.leading_replaces_dim
-    return list(outs or map(as_tensor if is_reordered else _contiguous, found))
+    if outs:
+        return list(outs)
+    if request.statistic.leading_replaces_dim:  # `run_on` moves that axis, and makes the result contiguous then.
+        return [as_tensor(part) for part in found]
+    return [_contiguous(part) for part in found]
 
 
 def at_ranks(x: Tensor, ranks: Tensor, dim: int, where: Tensor | None) -> Tensor:

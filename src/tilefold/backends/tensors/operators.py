@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -33,7 +32,10 @@ def _define(
     derivative: autograd.Derivative | None = None,
     reads_on_the_host: bool = False,
 ) -> None:
-    tags = [torch.Tag.pt2_compliant_tag, *[torch.Tag.cudagraph_unsafe] * reads_on_the_host]
+    """Register an operator, with its rules for shapes, for `vmap` and for autograd."""
+    tags = [torch.Tag.pt2_compliant_tag]
+    if reads_on_the_host:
+        tags.append(torch.Tag.cudagraph_unsafe)
     _LIBRARY.define(name + signature, tags=tags)
     _LIBRARY.impl(name, partial(call_uncompiled, run), "CompositeExplicitAutograd")
     operator = getattr(torch.ops.tilefold, name).default
@@ -48,14 +50,16 @@ def _run(statistic: Statistic, *arguments: object) -> Tensor | tuple[Tensor, ...
     return as_returned(run_on(engine_for(x, where, weights), request, x, where, None, weights))
 
 
-def _are_known(*numbers: Any) -> bool:
+def _are_known(*numbers: object) -> bool:
     return not any(isinstance(number, torch.SymInt | torch.SymFloat) for number in numbers)
 
 
 def _shape(statistic: Statistic, *arguments: object) -> Tensor | tuple[Tensor, ...]:
+    """Check what can be checked without the data, and give empty results of the right shapes and types."""
     request, x, where, weights, _ = unpack(statistic, arguments)
     check_one_device(x, where, weights)
-    source, axes = numpy_type(x.dtype), request.axes(x.ndim)
+    source = numpy_type(x.dtype)
+    axes = request.axes(x.ndim)
     leading = request.leading.shape if request.leading else ()
     if _are_known(*x.shape, *leading, *request.values):  # checking a symbolic size would fix it
         resolve(request, x.shape, source)
@@ -82,16 +86,21 @@ def _partadd(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _at_ranks(x: Tensor, ranks: Tensor, dim: int, where: Tensor | None) -> Tensor:
-    """The indices that a stable sort of the visible floats puts at each slice's `ranks`, or -1. NaN sorts last."""
+    """Give the indices that a stable sort of the visible floats puts at each slice's `ranks`, or -1. NaN sorts last."""
     if not x.numel():
         return ranks.new_full(ranks.shape, -1)
     if ranks.shape[dim] <= _MOST_RANKS_SELECTED:
         return engine_for(x, ranks, where).at_ranks(x, ranks, dim, where)
-    order, count = x.where(x == x, torch.nan).argsort(dim=dim, stable=True), x.shape[dim]  # CUDA sorts by a NaN's sign
+    # CUDA sorts a NaN by its sign, so all are made the same.
+    order = x.where(x == x, torch.nan).argsort(dim=dim, stable=True)
+    count = x.shape[dim]
     if where is not None:
+        # A second stable sort moves the hidden elements to the end.
         hidden = ~where.expand(x.shape).gather(dim, order)
-        order, count = order.gather(dim, hidden.byte().argsort(dim=dim, stable=True)), count - hidden.sum(dim, True)
-    return order.gather(dim, ranks.clamp(0, x.shape[dim] - 1)).where((ranks >= 0) & (ranks < count), -1).contiguous()
+        order = order.gather(dim, hidden.byte().argsort(dim=dim, stable=True))
+        count = count - hidden.sum(dim, keepdim=True)
+    indices = order.gather(dim, ranks.clamp(0, x.shape[dim] - 1))
+    return indices.where((ranks >= 0) & (ranks < count), -1).contiguous()
 
 
 def _scatter_shape(values: Tensor, indices: Tensor, dim: int, length: int) -> Tensor:
@@ -99,13 +108,16 @@ def _scatter_shape(values: Tensor, indices: Tensor, dim: int, length: int) -> Te
 
 
 def _scatter(values: Tensor, indices: Tensor, dim: int, length: int) -> Tensor:
-    """An operator of its own, since Inductor can schedule a read of `scatter_add`'s result before the additions."""
+    """Add the values to zeros at their indices, skipping those of -1.
+
+    It is an operator of its own, since Inductor can schedule a read of `scatter_add`'s result before the additions.
+    """
     zeros = _scatter_shape(values, indices, dim, length).zero_()
     return zeros.scatter_add_(dim, indices.clamp(min=0), values.where(indices >= 0, 0)) if length else zeros
 
 
 def _decimals(q: Tensor) -> Tensor:
-    """The float64 numbers that `q` stands for."""
+    """Give the float64 numbers that `q` stands for."""
     return torch.tensor(as_quantiles(q.cpu()).flat, dtype=torch.float64, device=q.device).view(q.shape).detach()
 
 
@@ -117,7 +129,7 @@ for _statistic in STATISTICS.values():
         partial(_shape, _statistic),
         partial(batching.of_statistic, _statistic),
         None if _statistic.is_discrete else autograd.of_statistic(_statistic),
-        _statistic.takes_q,
+        reads_on_the_host=_statistic.takes_q,
     )
 _define("partadd", "(Tensor a, Tensor b) -> Tensor", _partadd, _partadd_shape, batching.of_partadd, autograd.OF_PARTADD)
 _define(

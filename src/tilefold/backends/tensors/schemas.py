@@ -15,7 +15,7 @@ _SCHEMA_TYPES = {bool: "bool", int: "SymInt", float: "Scalar", str: "str", tuple
 
 
 class Arguments(NamedTuple):
-    """The numbers of `q` are not in the request, because a tracer cannot know them."""
+    """One call of an operator. The numbers of `q` are not in the request, because a tracer cannot know them."""
 
     request: Request
     x: Tensor
@@ -25,15 +25,19 @@ class Arguments(NamedTuple):
 
 
 def _declared(option: Option) -> str:
+    """Write an option as a parameter of a schema."""
     kind = _SCHEMA_TYPES[option.kind]
     if option.is_required:
         return f"{kind} {option.name}"
     default = _as_argument(option, option.parse(option.default))
     written = f'"{default}"' if option.kind is str else default
-    return f"{kind}{'?' * (option.kind in (int, float))} {option.name}={written}"
+    if option.kind in (int, float):
+        kind += "?"  # A number may be None.
+    return f"{kind} {option.name}={written}"
 
 
 def _as_argument(option: Option, value: Any) -> object:
+    """Convert an option's checked value to one that its type in the schema can hold."""
     if isinstance(value, Enum):
         return value.name.lower()
     if isinstance(value, int) and not -(2**63) <= value < 2**64 and option.kind is float:  # a Scalar has 64 bits
@@ -44,8 +48,10 @@ def _as_argument(option: Option, value: Any) -> object:
 
 
 def _parameters(statistic: Statistic) -> dict[str, str]:
-    """By the names that `request_for` and `Arguments` use."""
-    declared = {"x": "Tensor x"} | ({"weights": "Tensor weights"} if statistic.takes_weights else {})
+    """Give the schema's parameters in order, under the names that `request_for` and `Arguments` use."""
+    declared = {"x": "Tensor x"}
+    if statistic.takes_weights:
+        declared["weights"] = "Tensor weights"
     declared |= {option.name: _declared(option) for option in statistic.all_options if option.is_required}
     declared["axis"] = "int dim=-1" if statistic.takes_dim else "int[1]? axis=None"
     if not statistic.leading_replaces_dim:
@@ -60,11 +66,14 @@ NAMES = {name: tuple(_parameters(statistic)) for name, statistic in STATISTICS.i
 
 
 def schema(statistic: Statistic) -> str:
-    return f"({', '.join(_parameters(statistic).values())}) -> ({', '.join(['Tensor'] * len(statistic.outputs))})"
+    parameters = ", ".join(_parameters(statistic).values())
+    results = ", ".join("Tensor" for _ in statistic.outputs)
+    return f"({parameters}) -> ({results})"
 
 
 def call_operator(given: Arguments) -> Sequence[Tensor]:
-    request, statistic = given.request, given.request.statistic
+    request = given.request
+    statistic = request.statistic
     named = {
         "x": given.x,
         "where": given.where,
@@ -82,18 +91,21 @@ def call_operator(given: Arguments) -> Sequence[Tensor]:
     return found if len(statistic.outputs) > 1 else [found]
 
 
-def unpack(statistic: Statistic, arguments: Sequence[Any]) -> Arguments:
-    """Undoes `call_operator`. PyTorch leaves out the last arguments if they have their defaults."""
+def unpack(statistic: Statistic, arguments: Sequence[object]) -> Arguments:
+    """Undo `call_operator`. PyTorch leaves out the last arguments if they have their defaults."""
     named: dict[str, Any] = {"axis": -1 if statistic.takes_dim else None}
     named |= zip(NAMES[statistic.name], arguments, strict=False)
-    x, where, weights, q = named.pop("x"), named.pop("where", None), named.pop("weights", None), named.get("q")
+    x = named.pop("x")
+    where = named.pop("where", None)
+    weights = named.pop("weights", None)
+    q = named.get("q")
     if q is not None:
         named["q"] = Numbers(tuple(q.shape), ())
     return Arguments(for_rank(request_for(statistic, **named), x.ndim), x, where, weights, q)
 
 
 def for_rank(request: Request, ndim: int) -> Request:
-    """A 0-d tensor takes dimension 0 or -1, as in PyTorch."""
+    """Let a 0-d tensor take dimension 0 or -1, as in PyTorch."""
     is_scalars_axis = ndim == 0 and not request.statistic.takes_dim and request.axis in (0, -1, (0,), (-1,))
     return request._replace(axis=None) if is_scalars_axis else request
 
