@@ -43,13 +43,6 @@ def run_plain(request: Request, x: Array) -> list[Array]:
     return plan.run(x) if plan.is_direct else run(request, x)
 
 
-def prepare(request: Request, x: Array, outs: Sequence[Array]) -> Callable[[], object]:
-    """Check and compile now what a call on a plain array will need, and return the call."""
-    overlaps_input = any(overlaps(x, out) for out in outs)
-    _plan_for_plain_array(request, x, None if overlaps_input else outs).compile()
-    return partial(_of_plain_array, request, x, outs)
-
-
 def _plan_for_plain_array(request: Request, x: Array, outs: Outs) -> Plan:
     out_strides = None
     if outs:

@@ -34,10 +34,6 @@ class Plan(ABC):
         """Compute into `results`, whose strides the plan knows."""
         raise NotImplementedError
 
-    def compile(self) -> object:
-        """Compile now all that `write` usually needs."""
-        raise NotImplementedError
-
 
 class SlicePlan(Plan):
     """A plan for whole slices. There is one kind for each method."""

@@ -97,9 +97,6 @@ class CountPlan(SlicePlan):
         counts = np.subtract(call.length, truths, out=truths) if self.masks[0].hides else truths
         return np.broadcast_to(counts, call.shape)
 
-    def compile(self) -> object:
-        return self._of_numbers if self.call.skips_nan and not self.is_empty else None
-
     def write(self, x: Array, /, *results: Array) -> None:
         (counts,) = results
         must_read_data = self.call.skips_nan and not self.is_empty

@@ -51,9 +51,6 @@ class FoldPlan(SlicePlan):
             )
         return self._reductions[variant]
 
-    def compile(self) -> object:
-        return None if self.is_empty else self.reduction()
-
     def write(self, x: Array, /, *arrays: Array) -> None:
         """Fold `x` into the first of `arrays`. Any others are the counts, then the masks, then the weights."""
         if self.is_empty:

@@ -59,9 +59,6 @@ class RankPlan(SlicePlan):
         else:
             self._selection(quantiles).run(x, values, *others)
 
-    def compile(self) -> object:
-        return None if self.is_empty else self._selection(_MEDIAN)
-
     def write(self, x: Array, /, *found: Array) -> None:
         self._run(_MEDIAN, x, *found)
 

@@ -215,7 +215,7 @@ void __tsan_atomic_thread_fence(int order) {
 
 void __tsan_atomic_signal_fence(int order) { (void)order; }
 
-/* The C library. sdk/instrumentation.py finds each wrapped name in this file, and has the linker send the program's
+/* The C library. chips/instrumentation.py finds each wrapped name in this file, and has the linker send the program's
    calls here. The real function is weak, so that a program still links without those flags. */
 
 #define WRAP(result, name, parameters, arguments, reports) \

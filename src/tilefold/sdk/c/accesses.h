@@ -1,11 +1,11 @@
-/* What accesses.c and a chip's library expect of each other. sdk/instrumentation.py says how to build them. */
+/* What accesses.c and a chip's library expect of each other. chips/instrumentation.py says how to build them. */
 #ifndef TILEFOLD_ACCESSES_H
 #define TILEFOLD_ACCESSES_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* sdk/instrumentation.py knows our own sources by this name. */
+/* chips/instrumentation.py knows our own sources by this name. */
 static const char tilefold_own_source __attribute__((used)) = 0;
 
 /* An atomic update, such as an exchange, is both. */
