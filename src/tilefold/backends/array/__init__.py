@@ -1,6 +1,5 @@
 """The backend for arrays in this process's memory, and for lists of them. It runs the CPU engine."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
