@@ -199,3 +199,38 @@ def test_a_triangle_of_blocks_is_no_gap():
                 pl.store(y, a, [top, left])
 
     assert not findings(body, *np.ones((2, 3 * W, 3 * W), "f4"))
+
+
+@pytest.mark.parametrize("rows", [2 * T, 2 * T + 2])
+def test_a_scalar_that_is_no_length_excuses_no_dropped_tail(rows):
+    def scaling(x, y, factor: int, unused: int, limit: float):
+        a = slot(0)
+        ceiling = 100 * limit
+        with pl.section_vector():
+            for top in range(0, rows // T * T, T):
+                pl.load(a, x, [top, 0])
+                pl.mul(a, a, factor)
+                pl.minimum(a, a, ceiling)
+                pl.store(y, a, [top, 0])
+
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        pl.jit(auto_mutex=True)(scaling)(*np.ones((2, rows, W), "f4"), 2 * T, 2 * T, 2 * T)
+    assert [warning.category for warning in warned] == ([GAP] if rows % T else [])
+
+
+@pytest.mark.parametrize("rows", [2 * T + 1, 3 * T, 3 * T + 1])
+def test_a_reference_row_may_be_loaded_in_each_round(rows):
+    def body(x, y):
+        a, last = slot(0), slot(1)
+        for top in range(0, rows - 1, T):
+            for target, first, count in (a, top, min(T, rows - 1 - top)), (last, rows - 1, 1):
+                pl.set_validshape(target, [count, W])
+                pl.load(target, x, [first, 0])
+            pl.sub(a, a, last)
+            pl.store(y, a, [top, 0])
+
+    x = np.arange(rows * W, dtype="f4").reshape(rows, W)
+    y = np.zeros_like(x[:-1])
+    assert not findings(body, x, y)
+    assert np.array_equal(y, x[:-1] - x[-1])

@@ -114,7 +114,7 @@ class Kernel:
             arguments = self._signature.bind(positional, keywords)
             self._record(trace, arguments)
             compiled = CompiledKernel(self._signature, trace, arguments)
-            gather_suspicions(trace, arguments)
+            gather_suspicions(trace, arguments, self._signature.possible_lengths(arguments))
             voice_suspicions(trace, self._warned)  # last, so that strictness hides no certain fault
             return compiled, arguments
 

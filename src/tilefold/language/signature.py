@@ -5,11 +5,13 @@ import inspect
 import numbers
 import textwrap
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tilefold.dtypes import Array, is_float
+from tilefold.language.checks.lengths import names_of_data
 from tilefold.language.declarations import DATA_TYPES, RUN_TIME, DataType, Tensor
 from tilefold.language.errors import ArgumentError, Location, user_location
 from tilefold.language.tensors import view_of
@@ -38,6 +40,22 @@ class Signature:
             return list(ast.walk(ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first - 1)))
         except (OSError, SyntaxError):
             return []
+
+    def possible_lengths(self, arguments: Arguments) -> list[object]:
+        """Return the scalars that could tell the kernel which part of a tensor to work on."""
+        return [value for name, value in arguments.scalars.items() if name not in self._never_lengths]
+
+    @cached_property
+    def _never_lengths(self) -> set[str]:
+        syntax = self.syntax()
+        unused = {node.arg for node in syntax if isinstance(node, ast.arg)}
+        unused -= {node.id for node in syntax if isinstance(node, ast.Name)}
+        floats = {
+            name
+            for name, kind in self._annotations.items()
+            if kind is float or (isinstance(kind, DataType) and is_float(kind.numpy))
+        }
+        return floats | unused | names_of_data(syntax)
 
     def error(self, name: str, problem: str, fix: str) -> ArgumentError:
         code = inspect.unwrap(self._function).__code__

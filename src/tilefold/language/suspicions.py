@@ -16,12 +16,12 @@ from tilefold.language.trace import SuspicionKey, Trace
 _registries: dict[str, dict[Any, Any]] = defaultdict(dict)
 
 
-def gather_suspicions(trace: Trace, arguments: Arguments) -> None:
+def gather_suspicions(trace: Trace, arguments: Arguments, lengths: list[object]) -> None:
     """Adds what only the finished trace of all cores can show to what was suspected while recording."""
     useful = reaching_a_store(trace.operations)
     shapes = {name: array.shape for name, array in arguments.tensors.items()}
     check_unused(trace, useful)
-    check_coverage(trace, useful, shapes, list(arguments.scalars.values()))
+    check_coverage(trace, useful, shapes, lengths)
     check_broadcasts(trace)
 
 

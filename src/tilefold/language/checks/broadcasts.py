@@ -4,6 +4,7 @@ A tail of two would be an error, so such a kernel passes at most sizes. A tile t
 a reduction's result and a load from a tensor of one row or column are true broadcasts.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tilefold.language.errors import BroadcastWarning, Location
@@ -29,16 +30,22 @@ def _edge(window: Window, axis: int, steps: int) -> tuple[object, ...]:
 
 
 def _tail_loads(operations: Sequence[Operation]) -> _Tails:
-    """A tail starts where a longer load ends. That one came first, or came from the same line."""
+    """A tail starts where a longer load ends. That one came first, or came from the same line.
+
+    A row that is loaded more often than the longer load is a reference row, which a loop fetches in each round.
+    """
     loads = [operation for operation in operations if operation.form == "load"]
     first_ending_at: dict[tuple[object, ...], int] = {}
     lines_ending_at: set[tuple[object, ...]] = set()
+    count_ending_at: Counter[tuple[object, ...]] = Counter()
     for load in loads:
         for axis, length in enumerate(load.detail.shape):
             if length > 1:
                 end = _edge(load.detail, axis, length)
                 first_ending_at.setdefault(end, load.number)
                 lines_ending_at.add((load.where, end))
+                count_ending_at[end] += 1
+    count_like = Counter((load.where, load.detail) for load in loads)
     tails: _Tails = {}
     first_like: dict[tuple[Location, Window], int] = {}  # every core may load the same reference row
     for load in loads:
@@ -46,6 +53,8 @@ def _tail_loads(operations: Sequence[Operation]) -> _Tails:
             if length == 1:
                 start = _edge(load.detail, axis, 0)
                 number = first_like.setdefault((load.where, load.detail), load.number)
+                if count_like[load.where, load.detail] > count_ending_at[start]:
+                    continue
                 if (load.where, start) in lines_ending_at or first_ending_at.get(start, number) < number:
                     tails[load, axis] = load
     return tails
