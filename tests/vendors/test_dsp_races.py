@@ -152,3 +152,12 @@ def test_flags_that_a_later_one_undoes_get_a_warning(tmp_path, monkeypatch, capf
     assert_goes_unchecked(capfd, "linked without", build_for_dsp(tmp_path, "cc", "p.c"))
     monkeypatch.setattr("dsp_tools.LINK_FLAGS", ("-flto",))
     assert_goes_unchecked(capfd, "tilefold sdk", build_for_dsp(tmp_path, "cc", "p.c"))
+
+
+def test_input_beside_a_returned_structure_is_doubted(tmp_path, capfd):
+    before = '#include "reduce.h"\ntypedef struct { float a, b; } Two; Two two(void) { Two t = {1, 0}; return t; }'
+    write_main("for (int i = 0; i < COUNT; i++) ((Two *)x)[i] = two();\nif (!me) fp_reduce_s(x, y, &p, 1);", before)
+    words = "--strict", *MT7004, "--cores", "1"
+    assert run(capfd, *words, build_for_dsp(tmp_path, "cc", "-O0", "-DCOUNT=2", "p.c")) == (0, "", "")
+    status, _, errors = run(capfd, *words, build_for_dsp(tmp_path, "cc", "-O0", "-DCOUNT=1", "p.c"))
+    assert status == 1 and "0x80000008" in errors and "p.c:5" in errors and "through a local variable" in errors

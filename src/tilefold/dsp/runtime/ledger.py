@@ -30,6 +30,7 @@ class Kind(IntEnum):
 class FindingKind(IntEnum):
     RACE = 1
     UNWRITTEN = 2
+    PERHAPS_UNWRITTEN = 3
 
 
 class Site(ctypes.Structure):

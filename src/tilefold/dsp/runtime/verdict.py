@@ -18,6 +18,7 @@ _VERBS = {
     Kind.WRITE_OF_TEMPORARY: "writes",
     Kind.COPY_OF_UNWRITTEN: "writes",
 }
+_WORKAROUND = "pass the structure through a local variable, so that GCC reports the store"
 
 
 class _Access(NamedTuple):
@@ -39,6 +40,7 @@ class Verdict:
         self._ledger = ledger
         self._reported: set[tuple[str, str]] = set()
         self._racing_places: set[str] = set()
+        self._doubted_places: set[str] = set()
         # A read that races may or may not come before the write. These wait for the end, so that it is always a race.
         self._unwritten_reads: dict[str, str] = {}
 
@@ -78,7 +80,11 @@ class Verdict:
                 "races and reads of unwritten memory go unchecked from here on: the program has synchronised more"
                 " often than the checks can record; try a shorter run, or --no-race-check"
             )
-        judges = {FindingKind.RACE: self._judge_race, FindingKind.UNWRITTEN: self._judge_unwritten_read}
+        judges = {
+            FindingKind.RACE: self._judge_race,
+            FindingKind.UNWRITTEN: self._judge_unwritten_read,
+            FindingKind.PERHAPS_UNWRITTEN: self._judge_doubtful_read,
+        }
         for finding in self._ledger.take_findings():
             judges[FindingKind(finding.kind)](finding)
 
@@ -118,4 +124,17 @@ class Verdict:
             cause = "was not yet written"
         self.has_fault = True
         message = f"{finding.address:#x} {cause}, but {reader}; on a device it may hold anything"
+        if not finding.earlier.site:
+            message += f". If `*p = f()` stored a structure of zeros there, {_WORKAROUND}"
         self._unwritten_reads.setdefault(reader.place, message)
+
+    def _judge_doubtful_read(self, finding: Finding) -> None:
+        reader = self._access(finding.actor)
+        # Zeros are ordinary in a parameter that a function returned, so only the data is doubted.
+        if not (reader.label or "").startswith("src_data") or reader.place in self._doubted_places:
+            return
+        self._doubted_places.add(reader.place)
+        self.warn(
+            f"the check cannot tell whether {finding.address:#x} was written, and {reader}: it holds zeros, beside"
+            f" a write that went unreported. If that write is `*p = f()`, {_WORKAROUND}"
+        )

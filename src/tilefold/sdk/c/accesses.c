@@ -270,6 +270,12 @@ WRAP_VOID(qsort, (void *items, size_t n, size_t each, void *order), (items, n, e
 WRAP(int, memcmp, (const void *a, const void *b, size_t n), (a, b, n), COMPARES(a, b, n, 0))
 WRAP(int, bcmp, (const void *a, const void *b, size_t n), (a, b, n), COMPARES(a, b, n, 0))
 
+/* The C library has these itself. One that only libm has, such as sincos, might not be linked for a weak reference. */
+WRAP(double, frexp, (double x, int *to), (x, to), WRITES(to, sizeof *to))
+WRAP(float, frexpf, (float x, int *to), (x, to), WRITES(to, sizeof *to))
+WRAP(double, modf, (double x, double *to), (x, to), WRITES(to, sizeof *to))
+WRAP(float, modff, (float x, float *to), (x, to), WRITES(to, sizeof *to))
+
 WRAP(size_t, strlen, (const char *text), (text), READS(text, returned + 1))
 WRAP(int, strcmp, (const char *a, const char *b), (a, b), COMPARES(a, b, SIZE_MAX, 1))
 WRAP(int, strncmp, (const char *a, const char *b, size_t n), (a, b, n), COMPARES(a, b, n, 1))

@@ -79,6 +79,8 @@ static inline Access record_own(const Region *region, const void *address, size_
     return access;
 }
 
+static uint64_t word_around(const void *address) { return *(volatile uint64_t *)((uintptr_t)address / 8 * 8); }
+
 /* Bytes that nothing wrote. */
 
 /* Some writes go unreported, such as that of a structure that a function returns. Memory starts as zeros, so any other
@@ -110,15 +112,27 @@ static size_t count_gaps(const Region *region, const uint8_t *address, size_t si
     return count;
 }
 
-static void report_first_gap(const Region *region, const uint8_t *address, size_t size, Actor reader) {
+/* This returns whether there was a gap. */
+static int report_first_gap(const Region *region, const uint8_t *address, size_t size, Actor reader) {
     const uint8_t *gap = address;
     while (gap < address + size && !is_gap(region, gap)) gap++;
-    if (gap == address + size) return;
+    if (gap == address + size) return 0;
     if (region) {
         add_finding(UNWRITTEN, (uintptr_t)gap, reader, writer_at(region, (uintptr_t)gap));
     } else {
         const LocalCopy *copy = copy_with_gap(gap);
         add_finding(UNWRITTEN, copy->origin + (gap - copy->start), reader, copy->copier);
+    }
+    return 1;
+}
+
+/* A nonzero byte proves an unreported write of little more than itself. So where a call reads a whole word of zeros
+   that has no writer, the check cannot tell, and says so. A word is as long as the widest element. */
+static void report_first_doubt(const Region *region, const uint8_t *address, size_t size, Actor reader) {
+    for (const uint8_t *at = address; at < address + size; at++) {
+        if (word_around(at) || writer_at(region, (uintptr_t)at).site) continue;
+        add_finding(PERHAPS_UNWRITTEN, (uintptr_t)at, reader, (Actor){0});
+        return;
     }
 }
 
@@ -203,8 +217,6 @@ void tilefold_assign(const void *to, const void *from, size_t size, void *caller
 static __thread int holds_flags;
 static __thread uint64_t word_before_atomic;
 
-static uint64_t word_around(const void *address) { return *(volatile uint64_t *)((uintptr_t)address / 8 * 8); }
-
 /* The lock is taken even with the checks off, since it also makes an operation on 16 bytes atomic among the cores. */
 void tilefold_before_atomic(const void *address) {
     if (!region_at(address) || is_busy) return;
@@ -239,7 +251,10 @@ void tilefold_after_atomic(const void *address, size_t size, int kind, int order
         Actor actor = actor_at(caller, kind & TILEFOLD_WRITE ? ATOMIC_WRITE : ATOMIC_READ);
         record_atomic(region_at(address), address, size, kind, order, actor);
     }
+    int is_store = kind == TILEFOLD_WRITE && ledger->checks_races;
+    const Flag *stored = is_store ? flag_at((uintptr_t)address) : NULL;
     unlock(&flags->lock);
+    if (stored) let_readers_catch_up(stored);
     is_busy = 0;
     if (is_waiting) sched_yield(); /* The chip may have more cores than this machine. */
 }
@@ -255,7 +270,9 @@ void tilefold_check_call(const CallAccess *call, void *caller) {
     Clock known = knowledge_of_call(call->cores, is_write(call->kind));
     Access access = {.actor = {site_of(caller, call->label), own_core, call->kind}, .known = &known, .cores = call->cores};
     record_access(region, call->address, call->size, &access);
-    if (call->kind == READ && access.unwritten_count && ledger->checks_unwritten)
-        report_first_gap(region, address, call->size, access.actor);
+    if (call->kind == READ && access.unwritten_count && ledger->checks_unwritten) {
+        int has_gap = report_first_gap(region, address, call->size, access.actor);
+        if (!has_gap) report_first_doubt(region, address, call->size, access.actor);
+    }
     is_busy = 0;
 }

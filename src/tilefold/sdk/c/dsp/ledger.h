@@ -7,7 +7,7 @@ enum { MOST_CORES = 8, MOST_FRAMES = 11, SITE_BITS = 18, FINDING_BITS = 16 };
 /* The kinds of access. Those from WRITE on change memory. */
 enum { READ, ATOMIC_READ, WRITE, ATOMIC_WRITE, WRITE_OF_TEMPORARY, COPY_OF_UNWRITTEN };
 /* The kinds of finding. */
-enum { RACE = 1, UNWRITTEN };
+enum { RACE = 1, UNWRITTEN, PERHAPS_UNWRITTEN };
 
 typedef struct {
     uint32_t of[MOST_CORES];

@@ -1,12 +1,14 @@
 /* Vector clocks say which accesses are ordered. The command joins them at barriers and calls; atomic operations join
    them here, by the rules of C11. This file is a part of checks.c. */
+#include <unistd.h>
 
-enum { FLAG_BITS = 20 };
+enum { FLAG_BITS = 20, MOST_NAPS = 500, NAP_MICROSECONDS = 200 };
 
 /* A flag is an address that atomic operations have released. Its clock passes to whoever acquires it. */
 typedef struct {
     uint32_t address;
     uint32_t last_core;
+    uint32_t unread_stores; /* The last core has stored this often since another one read the flag. */
     Clock clock;
 } Flag;
 
@@ -47,7 +49,9 @@ static Flag *flag_at(uintptr_t address) {
 }
 
 static void read_flag(uintptr_t address, int order) {
-    join(acquires(order) ? own_clock() : &for_acquire_fence, &flag_at(address)->clock);
+    Flag *flag = flag_at(address);
+    join(acquires(order) ? own_clock() : &for_acquire_fence, &flag->clock);
+    if (flag->unread_stores && flag->last_core != (uint32_t)own_core) flag->unread_stores = 0;
 }
 
 static void write_flag(uintptr_t address, int order, int is_update) {
@@ -65,8 +69,18 @@ static void write_flag(uintptr_t address, int order, int is_update) {
     /* An update passes on what others released. A store replaces it, unless this core wrote the flag last. */
     if (!is_update && flag->last_core != (uint32_t)own_core) flag->clock = (Clock){{0}};
     join(&flag->clock, published);
+    if (is_update || flag->last_core != (uint32_t)own_core) flag->unread_stores = 0;
+    if (!is_update) flag->unread_stores++;
     flag->last_core = own_core;
     if (releases(order)) is_epoch_published = 1;
+}
+
+/* A producer that ends before its consumer starts is ordered before it by its last release, which hides that it never
+   waits. So a core pauses while its stores go unread. There may be no reader, so it has a fixed number of naps. */
+static void let_readers_catch_up(const Flag *flag) {
+    static int naps;
+    for (; naps < MOST_NAPS && __atomic_load_n(&flag->unread_stores, __ATOMIC_RELAXED) > 1; naps++)
+        usleep(NAP_MICROSECONDS);
 }
 
 void tilefold_fence(int order) {
