@@ -14,6 +14,7 @@ import tilefold
 import tilefold.xarray as tx
 from reference import assert_same_bits
 from tilefold.cli import main
+from tilefold.stats import IN_EVERY_SCOPE
 
 RNG = np.random.default_rng(0)
 X = np.where(RNG.random((5, 90, 40)) < 0.1, np.nan, RNG.standard_normal((5, 90, 40)))
@@ -125,3 +126,15 @@ def test_the_command_keeps_the_header(tmp_path):
 def test_bad_arguments_are_named(call, error, words):
     with pytest.raises(error, match=words):
         call([1, 2, 3])
+
+
+@pytest.mark.parametrize("shape", [(4,), (2, 4)])
+def test_an_empty_group_of_integers_is_named_with_a_remedy_that_groups_take(shape):
+    with pytest.raises(ValueError, match=r"group 1 is empty.*fill_value=") as caught:
+        tilefold.grouped(np.ones(shape, int), "max", [0, 0, 2, 2])
+    assert "initial" not in str(caught.value)
+
+
+@pytest.mark.parametrize("function", [tilefold.moving, tilefold.grouped])
+def test_the_help_names_every_statistic_of_windows_and_groups(function):
+    assert [name for name in IN_EVERY_SCOPE if f'"{name}"' not in function.__doc__] == []

@@ -33,6 +33,7 @@ def compute(
     """Compute a statistic of any kind of input. `options` has the statistic's own, and any `scope`."""
     # Checking the arguments would be most of a small call, so the commonest calls reuse a request that was checked.
     # This part is written out, and not split into functions, because each Python call shows in such a call's time.
+    # A statistic with a `leading` argument, such as the quantiles, has more to check and takes the general way.
     if dtype is None and out is None and where is None and not (statistic.leading or statistic.takes_weights):
         values = axis, keepdims, *options.values()
         if type(x) is np.ndarray:
@@ -68,7 +69,8 @@ def _simple_request(
 
 def _of_plain_array(statistic: Statistic, x: Array, names: tuple[str, ...], values: tuple[Hashable, ...]) -> object:
     """Serve a NumPy array with simple arguments. `values` has the axis, `keepdims` and then the named options."""
-    results = plain_array_backend()(_simple_request(statistic, names, *values), x)
+    run_plain = plain_array_backend()
+    results = run_plain(_simple_request(statistic, names, *values), x)
     return results[0] if statistic.result_tuple is None else statistic.result_tuple(*results)
 
 
@@ -78,6 +80,7 @@ def _of_other_input(given: Given) -> Sequence[object]:
     backend, x = route(request, given.x, given.where, given.weights, given.options.get("initial"))
     found = backend(request, x, given.where, given.outs, given.weights)
     if given.statistic.leading_replaces_dim:
+        # The backends put the `k` results of `topk` first, and PyTorch has them in the place of the reduced axis.
         return [np.moveaxis(part, 0, cast(int, request.axis)) for part in found]
     return found
 

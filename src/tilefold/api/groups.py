@@ -56,8 +56,9 @@ def grouped(
     -------
     array
         `axis` has one element for each group, in the plain function's type. An index
-        counts along the original axis. For an empty group,
-        see :ref:`docs/api:When nothing is left`.
+        counts along the original axis. An empty group gives what an empty slice
+        does: 0 for a sum, -1 for an index, and mostly NaN. An integer result has no
+        NaN, so that is a ValueError unless there is a `fill_value`.
 
     Examples
     --------

@@ -41,8 +41,9 @@ method : str, default "linear"
     "inverted_cdf" and "closest_observation" pick an element. The others
     interpolate in float64, with no overflow, and beside an infinity give it.
 statistic : str
-    The name of any statistic with one result and no weights, in any letter case:
-    "mean", "median", "std", "count", "argmax" and so on.
+    One of "sum", "mean", "prod", "min", "max", "absmax", "asum", "sumsquare",
+    "l2norm", "count", "var", "std", "median", "quantile", "mad", "trimmed_mean",
+    "argmin" and "argmax", in any letter case.
 """
 
 _OTHERS = {

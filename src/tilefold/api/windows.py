@@ -54,13 +54,16 @@ def moving(
         SciPy. Otherwise it ends at its element.
     min_count : int, optional
         A window with fewer valid elements gives NaN, which is masked for a masked
-        array. The default is the whole window. "count" ignores this.
+        array. The default is the whole window. "count" ignores this. With 0, an
+        empty window has the result of an empty slice, such as 0 for "sum".
     edges : {"shrink", "reflect", "mirror", "nearest", "wrap"}, default "shrink"
         What lies outside the input. With "shrink" nothing does, and the others
         repeat the input as in `scipy.ndimage`.
     {where}
     **options : optional
-        The statistic's own: `ddof`, `scale`, `proportion`, or `method` and one `q`.
+        The statistic's own. "quantile" needs one `q` and takes `method`, and
+        "trimmed_mean" needs `proportion`. "var" and "std" take `ddof`, and "mad"
+        takes `scale`.
 
     Returns
     -------

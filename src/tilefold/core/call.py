@@ -41,7 +41,10 @@ class Request(NamedTuple):
 
     @property
     def _needs_nan(self) -> bool:
-        """Whether a result may have to be NaN, because its window has too few elements."""
+        """Whether a result may have to be NaN, because its window has too few elements.
+
+        Every window has a `min_count` but a filter's. Indices and counts, which are discrete, are never NaN.
+        """
         has_min_count = isinstance(self.scope, Window) and self.scope.min_count is not None
         return has_min_count and not self.statistic.is_discrete
 

@@ -10,6 +10,7 @@ from tilefold.core.arrays import is_masked
 from tilefold.core.call import Call
 from tilefold.core.elements import element_bits
 from tilefold.core.memory import overlaps_itself
+from tilefold.core.scopes import Groups
 from tilefold.core.statistic import Scale
 from tilefold.dtypes import Array, DType, bfloat16, is_bfloat16, is_float, unsigned
 
@@ -43,13 +44,12 @@ def check_something_is_left(call: Call, empty: Array, last_remedy: str) -> None:
         remedies.append("a float dtype=")
     if call.statistic.takes("fill_value"):
         remedies.append("fill_value=")
-    if call.statistic.takes("initial"):
-        remedies.append("tilefold.max's or min's initial=")
     remedies.append(last_remedy)
-    raise ValueError(
-        f"nothing is left of {np.count_nonzero(empty)} of {empty.size} slices, and {call.dtypes[0]} has no NaN;"
-        f" use {', or '.join(remedies)}"
-    )
+    if isinstance(call.scope, Groups):
+        cause = f"group {np.argwhere(empty)[0][call.axes[0]]} is empty"
+    else:
+        cause = f"nothing is left of {np.count_nonzero(empty)} of {empty.size} slices"
+    raise ValueError(f"{cause}, and {call.dtypes[0]} has no NaN; use {', or '.join(remedies)}")
 
 
 def mark_empty(call: Call, found: list[Array], empty: Array, has_own_mask: bool) -> list[Array]:

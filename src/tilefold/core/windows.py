@@ -32,7 +32,7 @@ def sizes_by_axis(window: object, axis: object, ndim: int, name: str) -> dict[in
     if smallest < 1:
         raise ValueError(f"{name} is {window!r}; it must be 1 or more")
     if len(sizes) != len(axes):
-        raise ValueError(f"{name} {window!r} has {len(sizes)} sizes, but there are {len(axes)} axes to move along")
+        raise ValueError(f"{name} {window!r} has {len(sizes)} sizes; it needs one for each of the chosen axes, {axes}")
     return dict(zip(axes, sizes, strict=True))
 
 

@@ -38,6 +38,7 @@ def run(request: Request, x: object, where: object = None, outs: Outs = None, we
 
 def run_plain(request: Request, x: Array) -> list[Array]:
     """Do what `run` does for whole slices of a plain array, with less of the Python that dominates a small call."""
+    # The arguments are positional, as the cache finds those faster: no frames, no masks, and no strides of an `out`.
     plan = kept_plan(request, (x.shape, x.strides, x.dtype, ()), (), None)
     return plan.run(x) if plan.is_direct else run(request, x)
 

@@ -31,7 +31,7 @@ class FoldPlan(SlicePlan):
         self._reductions: dict[tuple[bool, bool], Reduction] = {}
 
     def reduction(self, careful: bool = False, keeps_totals: bool = False) -> Reduction:
-        """Plan the engine's work, once for each variant. One that `keeps_totals` serves a chunk of a larger input."""
+        """Plan the engine's work, once for each variant. One that `keeps_totals` serves a block of Dask or a file."""
         variant = careful, keeps_totals
         if variant not in self._reductions:
             masking = Masking(
@@ -81,6 +81,7 @@ class FoldPlan(SlicePlan):
         if operand.is_masked or call.must_find_empty_slices:
             return True
         can_hide = bool(self.masks) or self._weights is not None
+        # A maximum, say, puts -inf in the place of each hidden element, and would give that for an empty slice.
         would_show_neutral = call.picks_element and call.initial is None
         return can_hide and (would_show_neutral or call.lacks_value_of_nothing)
 

@@ -106,7 +106,7 @@ def _reduce_plan(
     blanks = masked and masking.neutral is not None
     reads_bits = masked and not blanks
 
-    # Positions count in C order. Any other fold may take its elements as they lie in memory.
+    # Positions count in C order, which has the last axis innermost. Other folds follow the order in memory.
     order = Traversal(axes[::-1]) if fold.takes_positions else Traversal.along_memory(layout, axes)
     kept = layout.walk(result.kept)
     reduced = layout.walk(order)
@@ -159,7 +159,8 @@ def _accumulator(tiling: Tiling, fold: Fold) -> Callable[[Fold, bool], Accumulat
     """Choose the loop that folds a panel."""
     if not tiling.along:
         return across_lines
-    # A quarter of a vector of 16-bit floats is too small a load to keep up, which matters more on long lines.
+    # Each of four lines fills a quarter of the lanes. Where all the lanes hold under a cache line, as with 16-bit
+    # floats, that load is too small to keep up on long lines.
     has_small_loads = fold.lanes * fold.dtype.itemsize < CACHE_LINE and tiling.parts.width >= _LONG_LINE
     return four_lines if tiling.tiles.width >= LINES_AT_ONCE and not has_small_loads else one_line
 

@@ -88,6 +88,7 @@ def fold_leftover_rows(plan: ReducePlan, data: int, first: int, totals: int, bes
     panel = scratch + PANEL
     last_line = data + locate(source.positions, first) + source.lines.start
     last_line += source.lines.size * source.lines.step
+    # The room for finished results is free until the tile is delivered, so it holds the copy.
     put(panel, 0, scratch + VALUES)
     copy_bytes(scratch + VALUES, last_line, plan.leftover * source.positions.step)
     call(plan.accumulate, panel, 1, plan.leftover, totals, plan.pitch, False, scratch + PARTIALS, beside, 0)

@@ -6,6 +6,9 @@ layout alone, which is why the bits of a result do not depend on the threads or 
 
 A fold runs either *along* a panel's lines, so that each line gives a result, or *across* them, so that each position
 does. Changing a size here changes the order in which floats are added.
+
+`kept` is the `Walk` through the axes that stay, and `reduced` that through the others. A walk's `run` is the length of
+its innermost axis.
 """
 
 from typing import NamedTuple
@@ -183,7 +186,9 @@ def share_out(tiling: Tiling, itemsize: int, totals_bytes: int) -> Workload:
 
     # With enough tiles for all threads, a tile is best left whole, since chunks have to be merged.
     preferred_bytes = tile_bytes if tiles.pieces >= _ENOUGH_TASKS else input_bytes // _PLENTY_OF_TASKS
-    chunk_bytes = max(_TASK_BYTES, _INPUT_PER_CHUNK_TOTAL * totals_bytes, min(preferred_bytes, _LONGEST_TASK_BYTES))
+    # A chunk must be worth a task, and far larger than the totals that it leaves to be merged.
+    least_bytes = max(_TASK_BYTES, _INPUT_PER_CHUNK_TOTAL * totals_bytes)
+    chunk_bytes = max(least_bytes, min(preferred_bytes, _LONGEST_TASK_BYTES))
     parts_per_chunk = ceil_div(parts.pieces, max(1, tile_bytes // chunk_bytes))
     cost_per_tile = panel_bytes * parts_per_chunk + RESULT_COST * tiles.width
     return Workload(
