@@ -32,7 +32,7 @@ SLOW_FILES = {
     "test_verdicts.py",
 }
 
-pytest.register_assert_rewrite("reference", "reference_order")
+pytest.register_assert_rewrite("reference", "reference_order", "fingerprint")
 
 settings.register_profile(
     "seeded",
@@ -80,9 +80,3 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "run_python" in item.fixturenames or item.path.name in SLOW_FILES:
             item.add_marker(pytest.mark.slow)
-    # Each rerun of the kernel suite takes minutes. Spread them so that two workers each start on one.
-    reruns = [item for item in items if item.originalname == "test_kernel_suite"]
-    others = [item for item in items if item not in reruns]
-    for number, rerun in enumerate(reruns):
-        others.insert(number * (len(items) // len(reruns)), rerun)
-    items[:] = others

@@ -1,46 +1,8 @@
-"""Run the kernel tests for other x86 processors, and inspect the code for those that cannot run here."""
+"""Inspect the code for processors that cannot run it here."""
 
-import platform
 import re
-from pathlib import Path
 
-import pytest
-
-from fingerprint import fingerprint
-from tilefold.cpu.runtime import target
-
-pytestmark = pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="needs an x86 host")
-
-PROCESSORS = {"SSE": "generic", "AVX2": "haswell", "AVX-512": "skylake-avx512"}
-
-
-def compiled_for(name):
-    return {"TILEFOLD_CPU_NAME": PROCESSORS[name]}
-
-
-def runnable(name):
-    order = list(PROCESSORS)
-    if order.index(name) > order.index(target.instruction_set(target.current())):
-        pytest.skip(f"this processor lacks {name}")
-    return compiled_for(name)
-
-
-@pytest.mark.parametrize("name", ["SSE", "AVX2"])
-def test_kernel_suite(name, run_python):
-    if name == target.instruction_set(target.current()):
-        pytest.skip(f"the suite itself runs on {name} here")
-    script = f"""
-        import sys, pytest
-        from tilefold.cpu.runtime import target
-        assert target.instruction_set(target.current()) == {name!r}
-        sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", {str(Path(__file__).parent / "kernels")!r}]))
-    """
-    assert " passed" in run_python(script, **runnable(name))
-
-
-@pytest.mark.parametrize("name", ["SSE", "AVX2"])
-def test_same_bits_as_this_processor(name, run_python):
-    assert run_python("from fingerprint import *; print(fingerprint())", **runnable(name)) == fingerprint()
+from processors import processor_with
 
 
 def test_avx512_code_uses_its_full_width(run_python):
@@ -64,7 +26,7 @@ def test_avx512_code_uses_its_full_width(run_python):
         ]:
             print("KERNEL", target.current().machine().emit_assembly(optimised(function, "k")))
     """
-    kernels = run_python(script, **compiled_for("AVX-512")).split("KERNEL")[1:]
+    kernels = run_python(script, **processor_with("AVX-512")).split("KERNEL")[1:]
     assert len(kernels) == 7
     for assembly in kernels:
         assert "%zmm" in assembly

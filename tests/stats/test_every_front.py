@@ -8,31 +8,14 @@ import pytest
 import torch
 import xarray as xr
 
-import reference
-import reference_order
 import samples
 import tilefold
 import tilefold.xarray
+from table import OPTIONS, RULES, options_of
 from tilefold.cli import main
 from tilefold.stats import STATISTICS
 
-# A value other than the default for each option that is worth passing.
-OPTIONS = {
-    "skipna": True,
-    "ddof": 1,
-    "q": [0.1, 0.5],
-    "method": "higher",
-    "k": 3,
-    "proportion": 0.2,
-    "sigma": 2,
-    "scale": 2,
-}
-RULES = reference.RULES | reference_order.RULES
 DIMS = ("time", "y", "x")
-
-
-def options_of(statistic):
-    return {option.name: OPTIONS[option.name] for option in statistic.all_options if option.name in OPTIONS}
 
 
 def weights_for(statistic, x):

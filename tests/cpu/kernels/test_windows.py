@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.lib.stride_tricks import sliding_window_view
 
 import samples
 import strategies
 import tilefold
 from reference import BF16, FLOATS, as_python, check_quantiles, check_reduce, native, result_type
 from reference_order import check_absmax, check_mad, check_position, check_trimmed_mean
+from reference_windows import PADDING, windows_of
 from tilefold.stats import IN_EVERY_SCOPE
 
-PADDING = {"shrink": "constant", "reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap"}
 OPTIONS = {"var": {"ddof": 1}, "quantile": {"q": 0.3}, "mad": {"scale": 2}, "trimmed_mean": {"proportion": 0.2}}
 POSITIONS = ["argmax", "argmin"]
 IN_WINDOWS = [name for name in IN_EVERY_SCOPE if name not in POSITIONS]
@@ -35,14 +34,6 @@ def check(name, found, x, axes, where, dtype=None):
         np.testing.assert_array_equal(found, exact.astype(dtype or exact.dtype), strict=True)
     else:
         check_reduce(x, name, axes, True, dtype, where, found, **options)
-
-
-def windows_of(x, where, sizes, center, edges):
-    """With an axis more for each, and which of their elements are there."""
-    pads = [(size // 2, (size - 1) // 2) if center else (size - 1, 0) for size in sizes]
-    padded = np.pad(native(x).view(f"u{x.itemsize}"), pads, PADDING[edges]).view(native(x).dtype)
-    visible = np.pad(np.broadcast_to(True if where is None else where, x.shape), pads, PADDING[edges])
-    return sliding_window_view(padded, sizes), sliding_window_view(visible, sizes), tuple(range(x.ndim, 2 * x.ndim))
 
 
 def check_moving(x, name, sizes, center=False, edges="shrink", where=None):
