@@ -1,40 +1,43 @@
 import inspect
+import json
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import samples
-import tilefold.numpy as tnp
+import tilefold.numpy
+from numpys_own_tests import NAMES
+from spied_numpy import SpiedNumpy, reason_for_numpy
 
-# Runs NumPy's own tests with our functions in the place of its, and prints how many passed and failed.
-NUMPYS_TESTS = """
-    import types, numpy, pytest, tilefold.numpy as tnp
-    from numpy.lib.tests import test_function_base, test_nanfunctions
-
-    class Ours(types.ModuleType):
-        def __getattr__(self, name):
-            is_ours = name.removeprefix("nan") in ("median", "quantile", "percentile")
-            return getattr(tnp if is_ours else numpy, name)
-
-    class Tally:
-        outcomes = []
-        def pytest_runtest_logreport(self, report):
-            self.outcomes += [report.outcome] * (report.when == "call")
-
-    modules = test_function_base, test_nanfunctions
-    for module in modules:
-        module.np = Ours("numpy")
-    choice = "(median or quantile or percentile) and not Signatures"
-    options = ["-q", "--tb=no", "-c", "/dev/null", "--noconftest", "-p", "no:cacheprovider", "-k", choice]
-    pytest.main([*options, *(module.__file__ for module in modules)], plugins=[Tally()])
-    print(Tally.outcomes.count("passed"), Tally.outcomes.count("failed"))
-"""
+# NumPy's tests that may fail with our functions, each with its reason. Of NumPy 2.4's, none does.
+KNOWN_FAILURES = {}
 
 
-def test_numpys_own_tests(run_python):
-    passed, failed = map(int, run_python(NUMPYS_TESTS).split()[-2:])
-    assert passed > 500 and failed <= passed / 19
+@pytest.fixture
+def tnp():
+    """After the test, checks that NumPy served exactly the calls that it has a reason to."""
+    spied = SpiedNumpy()
+    yield spied
+    assert spied.calls
+    for call in spied.calls:
+        assert call.by_engine == (reason_for_numpy(call) is None), call
+
+
+def test_numpys_own_tests(run_python, tmp_path):
+    path = tmp_path / "report.json"
+    run_python(f"""
+        import sys
+        sys.path.insert(0, {str(Path(__file__).parent)!r})
+        import numpys_own_tests
+        numpys_own_tests.main({str(path)!r})
+    """)
+    report = json.loads(path.read_text())
+    assert {test: why for test, why in report["failed"].items() if test not in KNOWN_FAILURES} == {}
+    assert report["by_numpy_for_no_reason"] == []
+    assert report["passed"] > 500
+    assert report["by_engine"].keys() == set(NAMES)
 
 
 def outcome(function, *arguments, **keywords):
@@ -47,9 +50,9 @@ def outcome(function, *arguments, **keywords):
     return found, {str(warning.message).rstrip(".") for warning in caught}
 
 
-@pytest.mark.parametrize("name", tnp.__all__)
+@pytest.mark.parametrize("name", tilefold.numpy.__all__)
 @pytest.mark.parametrize("dtype", ["f4", "i2", "c8"])
-def test_is_numpys(name, dtype):
+def test_is_numpys(name, dtype, tnp):
     ours, theirs = getattr(tnp, name), getattr(np, name)
     assert inspect.signature(ours) == inspect.signature(theirs)
     x = (3 * samples.values("f8", (4, 5))).astype(dtype)
@@ -70,7 +73,7 @@ def test_is_numpys(name, dtype):
             np.testing.assert_allclose(found, expected, 1e-5, strict=True)
 
 
-def test_the_engine_does_the_work():
+def test_the_engine_does_the_work(tnp):
     x, out = np.full((400_000, 2), 287.3, "f4"), np.empty(2, "f4")
     assert np.mean(x, 0)[0] != x[0, 0]
     assert tnp.mean(x, 0, out=out) is out and (out == x[0]).all()
@@ -78,6 +81,6 @@ def test_the_engine_does_the_work():
     assert tnp.quantile([1e308, -1e308], 0.5) == 0
 
 
-def test_weights_that_sum_to_nothing():
+def test_weights_that_sum_to_nothing(tnp):
     with pytest.raises(ZeroDivisionError):
         tnp.average([1, 2], weights=[1, -1])
