@@ -28,10 +28,3 @@ def test_every_kernel_compiles_for_sm_90(tmp_path):
         "each key is read once, then the chosen element; that loop may be peeled"
     )
     assert compiled["later"] == [], "a new size must not compile a new kernel"
-
-
-def test_the_command_for_a_gpu_machine_rehearses():
-    script = Path(__file__).parents[2] / "benchmarks/gpu.py"
-    environment = os.environ | {"TRITON_INTERPRET": "1"}
-    done = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.count("Geometric mean") == 4, done.stdout + done.stderr

@@ -6,12 +6,12 @@ import torch
 
 import conformance
 import gpu_tools
-import reference
-import reference_order
 import samples
 import tilefold
 from gpu_tools import DEVICE
 from reference import check_median_dim, check_reduce
+from stand_ins import STAND_INS
+from table import RULES
 from tilefold.backends.tensors.gpu_plans import form_of, plan_for
 from tilefold.core.call import request_for
 from tilefold.stats import STATISTICS
@@ -22,12 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpr
 @pytest.fixture(autouse=True)
 def engine(monkeypatch):
     gpu_tools.use_gpu_engine(monkeypatch)
-
-
-@pytest.mark.parametrize("name", conformance.CHECKS)
-def test_conformance(name):
-    with conformance.through_tensors(DEVICE):
-        conformance.CHECKS[name]()
+    gpu_tools.quicken_the_interpreter(monkeypatch)
 
 
 @pytest.fixture
@@ -41,6 +36,20 @@ def set_sizes(monkeypatch):
 
     yield change
     plan_for.cache_clear()
+
+
+def test_each_stand_in_has_its_check():
+    assert STAND_INS.keys() <= conformance.CHECKS.keys()
+
+
+@pytest.mark.parametrize("name", conformance.CHECKS)
+def test_conformance(name, set_sizes):
+    check = conformance.CHECKS[name]
+    if DEVICE == "cpu" and name in STAND_INS:
+        check, sizes = STAND_INS[name]
+        set_sizes("select", **sizes)
+    with conformance.through_tensors(DEVICE):
+        check()
 
 
 def test_several_rounds_of_joining(set_sizes):
@@ -134,4 +143,4 @@ def test_a_statistic_is_right_or_refused(statistic):
         assert statistic.name in str(refusal)
     else:
         arrays = [part.cpu().numpy() for part in found] if statistic.result_tuple else found.cpu().numpy()
-        (reference.RULES | reference_order.RULES)[statistic.name](arrays, x, 1, None, **options)
+        RULES[statistic.name](arrays, x, 1, None, **options)
