@@ -2,7 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test quick stress lint bench sweep clean
+# Many tests start Python. Container images often set this, and then each start compiles all of tilefold's source.
+unexport PYTHONDONTWRITEBYTECODE
+
+# What `make arm64` and `make windows` give to pytest.
+EMULATED_TESTS ?= tests/cpu/kernels --hypothesis-profile quick
+
+.PHONY: demo test quick stress arm64 windows lint bench sweep clean
 
 demo: $(VENV)/.has-tilefold
 	$(BIN)/tilefold demo
@@ -16,6 +22,14 @@ quick: $(VENV)/.has-test
 stress: $(VENV)/.has-test
 	$(BIN)/pytest tests/stress
 
+# Under emulation, every statistic must give the bits that it gives here, and then the kernel tests must pass.
+arm64 windows: $(VENV)/.has-test
+	mkdir -p build
+	$(BIN)/python tests/fingerprint.py > build/$@-expected.txt
+	tests/emulation/$@.sh tests/fingerprint.py > build/$@-found.txt
+	diff build/$@-expected.txt build/$@-found.txt
+	tests/emulation/$@.sh -m pytest -p no:cacheprovider $(EMULATED_TESTS)
+
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -28,7 +42,7 @@ sweep: $(VENV)/.has-bench
 	$(BIN)/python benchmarks/sweep.py docs/sweep.png
 
 clean:
-	rm -rf $(VENV) dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
 
 $(VENV)/.has-tilefold: pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit("tilefold needs Python 3.11 or newer: set PYTHON=" if sys.version_info < (3, 11) else 0)'
