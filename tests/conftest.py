@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 import subprocess
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, Phase, settings
 import tilefold
 
 gc.set_threshold(50_000)  # with PyTorch and JAX loaded, each collection is slow
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Each new process would start threads that only spin.
 
 if not os.path.exists("/dev/nvidiactl"):  # Triton reads this when it is first imported, which PyTorch may do
     os.environ.setdefault("TRITON_INTERPRET", "1")
@@ -48,6 +51,15 @@ settings.register_profile("quick", settings.get_profile("seeded"), max_examples=
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def commands_built_once():
+    """Typer builds all of tilefold's commands in each call of `main`, which takes longer than most of them do."""
+    with pytest.MonkeyPatch.context() as patch:
+        if typer_main := sys.modules.get("typer.main"):
+            patch.setattr(typer_main, "get_command", functools.cache(typer_main.get_command))
+        yield
+
+
 @pytest.fixture
 def threads():
     """`set_num_threads`, undone after the test."""
@@ -73,6 +85,10 @@ def run_python():
         return done.stdout.strip()
 
     return run
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What the libraries have loaded stays, so no collection needs to look at it.
 
 
 @pytest.hookimpl(tryfirst=True)

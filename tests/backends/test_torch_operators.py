@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 import torch
+import torch._inductor.config
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -94,6 +95,9 @@ def test_one_graph_for_all_sizes(statistic):
 @pytest.fixture
 def fresh_inductor(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))  # the cache's key leaves out the gradient rules
+    # Otherwise it builds a probe for each instruction set, and loads each in a new process that imports PyTorch.
+    with torch._inductor.config.patch({"cpp.vec_isa_ok": True}):
+        yield
 
 
 def test_inductor_finds_the_extremes_of_a_rounded_input(fresh_inductor):
