@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # What `make arm64` and `make windows` give to pytest.
 EMULATED_TESTS ?= tests/cpu/kernels --hypothesis-profile quick
 
-.PHONY: demo test quick stress arm64 windows lint bench sweep clean
+.PHONY: demo test quick stress arm64 windows lint docs bench sweep clean
 
 demo: $(VENV)/.has-tilefold
 	$(BIN)/tilefold demo
@@ -34,6 +34,9 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/.has-docs
+	$(BIN)/sphinx-build -q -E -W -c docs/site . build/docs
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python benchmarks/run.py
