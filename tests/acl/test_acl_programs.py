@@ -11,11 +11,11 @@ import pytest
 
 import samples
 import tilefold
-from acl_tools import build, shared_sdk, start
+from acl_tools import PROGRAMS, STRICT, build, shared_sdk, start
 from reference import BF16, assert_same_bits
 from tilefold.cli import main
 from tilefold.sdk.acl.libraries import build_libraries
-from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
+from vendor_tools import EXAMPLES, linux_only, run
 
 pytestmark = linux_only
 

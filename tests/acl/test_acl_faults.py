@@ -7,8 +7,8 @@ import sys
 import pytest
 
 import fuzz_acl_hazards
-from acl_tools import build, checks, shared_sdk, start
-from vendor_tools import PROGRAMS, linux_only, run
+from acl_tools import PROGRAMS, build, checks, shared_sdk, start
+from vendor_tools import linux_only, run
 
 pytestmark = linux_only
 

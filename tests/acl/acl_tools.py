@@ -2,9 +2,12 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 from tilefold.cli import main
-from vendor_tools import PROGRAMS, STRICT
+
+PROGRAMS = Path(__file__).with_name("programs")
+STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 
 def shared_sdk(tmp_path_factory):

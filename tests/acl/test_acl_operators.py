@@ -7,10 +7,10 @@ import pytest
 import torch
 
 import samples
-from acl_tools import build, shared_sdk, start
+from acl_tools import PROGRAMS, build, shared_sdk, start
 from reference import BF16
 from tilefold import acl
-from vendor_tools import EXAMPLES, PROGRAMS, linux_only, run
+from vendor_tools import EXAMPLES, linux_only, run
 
 TYPES = [np.dtype(name) for name in ("?", "u1", "i1", "i2", "i4", "i8", "f2", BF16, "f4", "f8")]
 

@@ -1,6 +1,6 @@
 """Random programs for dsp_script.c, each with the verdict of a plain model. Run it to count misses and false alarms.
 
-python tests/vendors/fuzz_dsp_races.py PROGRAMS
+python tests/dsp/fuzz_dsp_races.py PROGRAMS
 """
 
 import random
@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsp_tools import build_for_dsp, run_captured
-from vendor_tools import PROGRAMS
+from dsp_tools import PROGRAMS, build_for_dsp, run_captured
 
 CORES = 4
 EVERY_CORE = (1 << CORES) - 1

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from acl_tools import build, shared_sdk, start
+from acl_tools import PROGRAMS, build, shared_sdk, start
 from tilefold import acl
 from tilefold.acl import Kind, Operator
 from tilefold.cli import main
-from vendor_tools import EXAMPLES, PROGRAMS, linux_only, run
+from vendor_tools import EXAMPLES, linux_only, run
 
 UNARY = {"self": Kind.INPUT, "out": Kind.OUTPUT}
 NEGATION = "Operator('aclnnNeg', {'self': Kind.INPUT, 'out': Kind.OUTPUT}, lambda self: -self)"

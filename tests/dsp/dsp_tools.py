@@ -4,13 +4,16 @@ import contextlib
 import io
 import os
 import subprocess
+from pathlib import Path
 from unittest import mock
 
 from tilefold.chips.instrumentation import COMPILE_FLAGS, LINK_FLAGS
 from tilefold.cli import main
 from tilefold.sdk.dsp.library import build_object
 from tilefold.sdk.toolchain import INCLUDE
-from vendor_tools import STRICT
+
+PROGRAMS = Path(__file__).with_name("programs")
+STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 
 def build_for_dsp(folder, compiler, *words):

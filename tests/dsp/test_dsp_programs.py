@@ -11,12 +11,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from dsp_tools import PROGRAMS, STRICT
 from reference import MODES, as_python, convert, exact, slices
 from tilefold.chips import platforms
 from tilefold.dsp import rules
 from tilefold.dsp.rules import Call, DspError
 from tilefold.dsp.runtime.memory import ChipMemory, CoreMemory, Parameter
-from vendor_tools import EXAMPLES, PROGRAMS, STRICT, linux_only, run
+from vendor_tools import EXAMPLES, linux_only, run
 
 pytestmark = linux_only
 

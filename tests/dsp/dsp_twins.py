@@ -1,6 +1,6 @@
 """The table of planted bugs in programs/dsp_twins.c. Run it to count misses and false alarms.
 
-python tests/vendors/dsp_twins.py RUNS COMPILER...
+python tests/dsp/dsp_twins.py RUNS COMPILER...
 """
 
 import re
@@ -9,8 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dsp_tools import build_for_dsp, run_captured
-from vendor_tools import PROGRAMS
+from dsp_tools import PROGRAMS, build_for_dsp, run_captured
 
 SOURCE = PROGRAMS / "dsp_twins.c"
 OPTIONS = "-O0", "-O1", "-O2 -D_FORTIFY_SOURCE=2", "-O3 -march=native", "-Os"

@@ -11,9 +11,9 @@ import pytest
 
 import dsp_twins
 import fuzz_dsp_races
-from dsp_tools import build_for_dsp
+from dsp_tools import PROGRAMS, build_for_dsp
 from tilefold import dsp
-from vendor_tools import PROGRAMS, linux_only, run
+from vendor_tools import linux_only, run
 
 pytestmark = linux_only
 

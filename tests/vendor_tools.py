@@ -7,9 +7,7 @@ import pytest
 
 from tilefold.cli import main
 
-PROGRAMS = Path(__file__).with_name("programs")
-EXAMPLES = Path(__file__).parents[2] / "examples"
-STRICT = ["-Wall", "-Wextra", "-Werror"]
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="C programs need Linux")
 
