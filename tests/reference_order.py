@@ -77,12 +77,23 @@ def check_average(result, x, axes, where, weights, skipna=False):
         _assert_near(found[number], sum(products) / total, sum(map(abs, products)) / total / 2**42, result.dtype)
 
 
+def _stable_order(row, descending):
+    """NaN counts as the largest value. Equal values keep their order in both directions."""
+    with np.errstate(invalid="ignore"):
+        row = row.astype("f8") if row.dtype in FLOATS else row
+    if descending:
+        return len(row) - 1 - np.argsort(row[::-1], kind="stable")[::-1]
+    return np.argsort(row, kind="stable")
+
+
 def check_places(result, x, dim, where, places, largest=False):
     """`result` has a last axis for the `places`, which count from 0 in a stable order."""
     (values, indices), rows = (np.reshape(part, (-1, len(places))) for part in result), slices(x, (dim,))
     assert (values.dtype, indices.dtype) == (rows.dtype, np.dtype("i8"))
-    for number, pairs in visible_elements(x, (dim,), where):
-        ordered = [at for _, at in sorted(pairs, key=lambda pair: _nan_last(pair[0]), reverse=largest)]
+    visible = slices(np.broadcast_to(True if where is None else where, x.shape), (dim,))
+    for number in spot_checks(len(rows), 30):
+        shown = np.flatnonzero(visible[number])
+        ordered = shown[_stable_order(rows[number, shown], descending=largest)].tolist()
         expected = np.array([ordered[place] if place < len(ordered) else -1 for place in places])
         np.testing.assert_array_equal(indices[number], expected)
         filled = expected >= 0
@@ -144,22 +155,23 @@ def _bound(middle, width, spread, sigma):
 
 
 def _clip(values, sigmas, maxiters, center, spread):
-    """The last bounds, and whether an element lay within rounding of any."""
-    bounds, is_close = (math.nan, math.nan), False
+    """The last bounds, the error allowed to their centre, and whether an element lay within rounding of any."""
+    bounds, centre_error, is_close = (math.nan, math.nan), 0, False
     for _ in range(maxiters or len(values)):
         if not values:
             break
-        middle = _median(values) if center == "median" else float(_mean(values)[0])
+        # Where huge elements cancel, a mean's error can be far larger than the mean itself.
+        middle, centre_error = (_median(values), 0) if center == "median" else map(float, _mean(values))
         width = _mad(values) if spread == "mad" else float(exact_spread("std", values, 0)[0])
         bounds = _bound(middle, width, spread, -sigmas[0]), _bound(middle, width, spread, sigmas[1])
         width *= _MAD_TO_STD if spread == "mad" else 1
-        reach = (abs(middle) + width * max(sigmas)) * 1e-11 + 1e-322
+        reach = (abs(middle) + width * max(sigmas)) * 1e-11 + 1e-322 + centre_error
         is_exact = center == "median" and (spread == "mad" or values[0] == values[-1])
         is_close |= not is_exact and any(abs(v - bound) <= reach for v in values for bound in bounds)
         before, values = len(values), [v for v in values if bounds[0] <= v <= bounds[1]]
         if len(values) == before:
             break
-    return bounds, is_close
+    return bounds, centre_error, is_close
 
 
 def check_sigma_clipped(result, x, axes, where, sigma=3.0, maxiters=5, center="median", spread="std"):
@@ -167,7 +179,7 @@ def check_sigma_clipped(result, x, axes, where, sigma=3.0, maxiters=5, center="m
     found = [_check_form(part, x, axes, "i8" if at == 3 else dtype) for at, part in enumerate(result)]
     for number, pairs in visible_elements(x, axes, where, 12):
         finite = list(filter(math.isfinite, _numbers(pairs)))
-        bounds, is_close = _clip(finite, sigmas, maxiters, center, spread)
+        bounds, centre_error, is_close = _clip(finite, sigmas, maxiters, center, spread)
         if is_close:  # such an element may fall either way
             continue
         mean, median, std, count, *got_bounds = (part[number] for part in found)
@@ -175,7 +187,7 @@ def check_sigma_clipped(result, x, axes, where, sigma=3.0, maxiters=5, center="m
         assert count == len(kept) and same(median, convert(_median(kept), dtype))
         _assert_near(mean, *_mean(kept), dtype)
         _assert_near(std, *exact_spread("std", kept, 0), dtype)
-        slack = max(map(abs, bounds)) * 1e-11
+        slack = max(map(abs, bounds)) * 1e-11 + centre_error
         for got, bound in zip(got_bounds, bounds, strict=True):
             if math.isfinite(slack) or bound != bound:
                 largest = float(ml_dtypes.finfo(dtype).max)

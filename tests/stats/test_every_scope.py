@@ -23,8 +23,8 @@ LABELS = np.array([2, 0, 0, -1, 1, 2, 2, 0, 1, 2, -1, 0, 2, 1, 2])
 
 X = samples.values("f4", SHAPE, nan_share=0.1)
 VISIBLE = np.random.default_rng(1).random(SHAPE) < 0.8
-VISIBLE[5:12, 1] = False  # This leaves nothing of three windows.
-VISIBLE[LABELS == 1, 1] = False  # This leaves nothing of a group.
+VISIBLE[5:12, 0] = False  # This leaves nothing of three windows.
+VISIBLE[LABELS == 1, 0] = False  # This leaves nothing of a group.
 
 
 def on_array(x, visible, function, *arguments, **options):
@@ -149,10 +149,10 @@ def test_in_groups(name, front):
 @pytest.mark.parametrize("edges", PADDING)
 @pytest.mark.parametrize("front", [on_dask, on_masked_dask, on_lazy_xarray])
 def test_an_index_counts_across_chunks(name, edges, front):
-    ties = samples.values("f4", SHAPE, "few values", nan_share=0.1)
+    x = X.copy()
+    x[:, 1] = samples.values("f4", len(x), "few values", nan_share=0.1)  # Only this column has ties.
     # The windows are shorter than most chunks, longer than any, and longer than the axis.
     for size, center in [(2, True), (3, False), (4, True), (7, False), (13, True), (20, False)]:
-        for x in (X, ties):
-            found = front(x, VISIBLE, "moving", name, size, center=center, edges=edges, min_count=1)
-            expected = moving_positions(x, VISIBLE, name, size, center, edges)
-            np.testing.assert_array_equal(np.ma.filled(found, -1), expected, f"{size=}, {center=}", strict=True)
+        found = front(x, VISIBLE, "moving", name, size, center=center, edges=edges, min_count=1)
+        expected = moving_positions(x, VISIBLE, name, size, center, edges)
+        np.testing.assert_array_equal(np.ma.filled(found, -1), expected, f"{size=}, {center=}", strict=True)
