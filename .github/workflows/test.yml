@@ -25,3 +25,4 @@ jobs:
       - run: make demo
       - run: make test
       - run: make lint
+      - run: make docs
