@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 import subprocess
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, Phase, settings
 import tilefold
 
 gc.set_threshold(50_000)  # with PyTorch and JAX loaded, each collection is slow
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Each new process would start threads that only spin.
 
 if not os.path.exists("/dev/nvidiactl"):  # Triton reads this when it is first imported, which PyTorch may do
     os.environ.setdefault("TRITON_INTERPRET", "1")
@@ -35,7 +38,7 @@ SLOW_FILES = {
     "test_verdicts.py",
 }
 
-pytest.register_assert_rewrite("reference", "reference_order")
+pytest.register_assert_rewrite("reference", "reference_order", "fingerprint")
 
 settings.register_profile(
     "seeded",
@@ -49,6 +52,15 @@ settings.register_profile(
 settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=1500)
 settings.register_profile("quick", settings.get_profile("seeded"), max_examples=10)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_built_once():
+    """Typer builds all of tilefold's commands in each call of `main`, which takes longer than most of them do."""
+    with pytest.MonkeyPatch.context() as patch:
+        if typer_main := sys.modules.get("typer.main"):
+            patch.setattr(typer_main, "get_command", functools.cache(typer_main.get_command))
+        yield
 
 
 @pytest.fixture
@@ -78,14 +90,12 @@ def run_python():
     return run
 
 
+def pytest_collection_finish():
+    gc.freeze()  # What the libraries have loaded stays, so no collection needs to look at it.
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "run_python" in item.fixturenames or item.path.name in SLOW_FILES:
             item.add_marker(pytest.mark.slow)
-    # Each rerun of the kernel suite takes minutes. Spread them so that two workers each start on one.
-    reruns = [item for item in items if item.originalname == "test_kernel_suite"]
-    others = [item for item in items if item not in reruns]
-    for number, rerun in enumerate(reruns):
-        others.insert(number * (len(items) // len(reruns)), rerun)
-    items[:] = others
