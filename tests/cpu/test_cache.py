@@ -112,6 +112,7 @@ def test_ordinary_calls_import_nothing_slow(run_python):
 def test_the_key_covers_every_module_that_the_engine_imports():
     package = Path(tilefold.__file__).parent
     imported = {name for text in SOURCES.values() for name in re.findall(r"from tilefold\.(\w+)", text.decode())}
-    assert not any(re.search(r"from tilefold import|import tilefold", text.decode()) for text in SOURCES.values())
+    other_import = re.compile(r"^\s*(from tilefold import|import tilefold)", re.MULTILINE)
+    assert not any(other_import.search(text.decode()) for text in SOURCES.values())
     assert "dtypes" in imported
     assert {str(package / f"{name}.py") for name in imported - {"cpu"}} <= SOURCES.keys()

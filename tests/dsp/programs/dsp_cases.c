@@ -73,7 +73,7 @@ int main(int argc, char **argv) {
     IF("uneven barrier") sys_bar(0, 2 + core * -2);
     IF("two barriers") sys_bar(core, 2);
     IF("_p mask") fp_reduce_p(am, am + 24, tmp, tmp2, p, mask);
-    IF("_p cores") fp_reduce_p(am, am + 24, tmp, tmp2, p, 1);
+    IF("_p cores") memset(am, 0, 24 * sizeof *am), fp_reduce_p(am, am + 24, tmp, tmp2, p, 1);
     if (core == 1) {
         IF("_p shared") fp_reduce_p(ddr, am + 24, tmp, tmp2, p, 2);
         IF("_p temporary") fp_reduce_p(am, am + 24, am + 64, tmp2, p, 2);
