@@ -44,7 +44,10 @@ def test_a_window_too_wide_for_scratch():
     x = RNG.integers(0, 1000, 700_000)
     sums = np.cumsum(x)
     assert_array_equal(tilefold.moving(x, "sum", 300_000)[300_000:], sums[300_000:] - sums[:-300_000])
-    assert tilefold.moving(x, "median", 100_000)[654_321] == np.median(x[554_322:654_322])
+    distinct = RNG.permutation(x.size)  # Among ties, a median hardly changes with one element more or less.
+    medians = tilefold.moving(distinct, "median", 100_000)
+    for end in range(100_000, x.size, 54_321):
+        assert medians[end - 1] == np.median(distinct[end - 100_000 : end])
 
 
 def test_same_bits_on_any_number_of_threads(threads):

@@ -50,3 +50,11 @@ def test_a_slice_too_long_for_scratch():
     rng = np.random.default_rng(0)
     x, where = (100 + rng.standard_t(3, 300_001)).astype("f4"), rng.random(300_001) < 0.2
     check_all(x, (0,), where, 0.1, spread="mad", center="mean", maxiters=2)
+
+
+@pytest.mark.parametrize("repeats", [1, 1000])
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_last_bounds_take_back_what_earlier_ones_rejected(side, repeats):
+    """The first pass keeps from 6.8 to 17.2, and the second from 10.7 to 18.3."""
+    found = tilefold.sigma_clipped(side * np.tile([5.0, 6, 8, 12, 17, 17, 18], repeats), sigma=1, maxiters=2)
+    assert (found.count, found.mean, found.median) == (4 * repeats, 16 * side, 17 * side)

@@ -1,6 +1,7 @@
 """Moving windows and groups, against the plain statistic of each window or group."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -83,6 +84,15 @@ def test_moving_positions_count_along_the_axis(dtype, data):
 )
 def test_wide_windows_and_lanes_side_by_side(name, shape, sizes):
     check_moving(samples.values("f4", shape, nan_share=0.2), name, sizes, center=True)
+
+
+def test_error_does_not_grow_with_the_window():
+    """A wide window merges a total for each element, and the roundings of a constant all lean one way."""
+    width = 20_000
+    true = Fraction(0.1) * width
+    sums = tilefold.moving(np.full(3 * width, 0.1), "sum", width)[width:]
+    for total in (sums.min(), sums.max()):
+        assert abs(Fraction(total) - true) <= true / 2**44 + Fraction(math.ulp(total))
 
 
 @pytest.mark.parametrize("dtype", ["?", "u2", "i8", "f4"])
