@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 # What `make arm64` and `make windows` give to pytest.
-EMULATED_TESTS ?= tests/cpu/kernels --hypothesis-profile quick
+EMULATED_TESTS ?= tests/cpu/kernels -m 'not repeats' --hypothesis-profile quick
 
 .PHONY: demo test quick stress arm64 windows lint docs bench sweep clean
 
@@ -14,13 +14,14 @@ demo: $(VENV)/.has-tilefold
 	$(BIN)/tilefold demo
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not repeats'
 
 quick: $(VENV)/.has-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not slow' --hypothesis-profile quick
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not slow and not repeats' --hypothesis-profile quick
 
 stress: $(VENV)/.has-test
 	$(BIN)/pytest tests/stress
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'repeats or hypothesis' --hypothesis-profile thorough
 
 # Under emulation, every statistic must give the bits that it gives here, and then the kernel tests must pass.
 arm64 windows: $(VENV)/.has-test

@@ -45,10 +45,11 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=60,
+    max_examples=30,
     suppress_health_check=list(HealthCheck),
     phases=[Phase.generate, Phase.shrink],
 )
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=60)
 settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=1500)
 settings.register_profile("quick", settings.get_profile("seeded"), max_examples=10)
 settings.load_profile("seeded")
@@ -90,8 +91,16 @@ def run_python():
     return run
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "repeats: makes another test's check on more inputs, in `make stress`")
+
+
 def pytest_collection_finish():
     gc.freeze()  # What the libraries have loaded stays, so no collection needs to look at it.
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # Otherwise Triton's bindings report leaks at exit.
 
 
 @pytest.hookimpl(tryfirst=True)

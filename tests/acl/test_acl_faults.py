@@ -30,6 +30,9 @@ def planted_bugs():
 
 
 BUGS = planted_bugs()
+# These touch memory that is not there, which ends the program. It goes on after any other.
+FATAL_BUGS = [name for name, (_, words) in BUGS.items() if re.search("read or wrote|already freed|past the end", words)]
+OTHER_BUGS = [name for name in BUGS if name not in FATAL_BUGS]
 
 
 @pytest.fixture
@@ -52,7 +55,16 @@ def test_every_sound_twin_is_silent(planted):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("name", BUGS)
+def test_one_program_has_each_of_its_bugs_reported_once_at_its_line(planted):
+    done = start(planted, "bug", *OTHER_BUGS)
+    reports = [message for message in done.stderr.splitlines() if "GetWorkspaceSize failed" not in message]
+    assert done.returncode == 1
+    for name, report in zip(OTHER_BUGS, reports, strict=True):
+        line, words = BUGS[name]
+        assert words in report and report.endswith(f", at acl_planted.cpp:{line}"), name
+
+
+@pytest.mark.parametrize("name", [*FATAL_BUGS, *(pytest.param(name, marks=pytest.mark.repeats) for name in OTHER_BUGS)])
 def test_a_planted_bug_is_reported_once_at_its_line(name, planted):
     line, words = BUGS[name]
     done = start(planted, "bug", name)

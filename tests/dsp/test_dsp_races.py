@@ -44,7 +44,7 @@ def test_a_planted_bug_is_named_and_its_sound_twin_is_silent(case, twins):
     assert dsp_twins.miss(program, case) is None
 
 
-@pytest.mark.slow
+@pytest.mark.repeats
 @pytest.mark.parametrize(("compiler", "options"), [("c++", "-O0"), ("cc", "-O3"), ("clang++", "-O3")])
 def test_other_builds_get_the_same_verdicts(compiler, options, twins):
     if not shutil.which(compiler):

@@ -131,7 +131,7 @@ def kernel_of(programs):
     return body
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", [*range(40), *(pytest.param(n, marks=pytest.mark.repeats) for n in range(40, 120))])
 def test_random_kernel(seed, monkeypatch):
     ignore_suspicions()
     rng = random.Random(seed)

@@ -15,6 +15,7 @@ def test_kernel_suite(instruction_set, run_python):
         import sys, pytest
         from tilefold.cpu.runtime import target
         assert target.instruction_set(target.current()) == {instruction_set!r}
-        sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", {str(KERNEL_TESTS)!r}]))
+        options = "--hypothesis-profile", "thorough"
+        sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", *options, {str(KERNEL_TESTS)!r}]))
     """
     assert " passed" in run_python(script, **older_processor(instruction_set))

@@ -22,7 +22,12 @@ import tilefold
 from table import ENTRIES
 
 ROOM = 8 << 20
-EVERY_LENGTH = range(1, 70)
+# Every third length leaves each remainder of up to 16 lanes.
+every_length = pytest.mark.parametrize(
+    "lengths",
+    [range(1, 70, 3), *(pytest.param(range(first, 70, 3), marks=pytest.mark.repeats) for first in (2, 3))],
+    ids=str,
+)
 # Just short of a whole number of vectors, and just over.
 RAGGED_LENGTHS = [1, 7, 33]
 
@@ -138,8 +143,9 @@ def test_filters_over_two_axes(size):
 
 
 @pytest.mark.parametrize("dtype", ["i1", "i2", "f4", "f8"])
-def test_every_length_and_stride(dtype):
-    for shape in [*shapes_for(EVERY_LENGTH), (5003, 3), (1, 300_001)]:
+@every_length
+def test_every_length_and_stride(lengths, dtype):
+    for shape in [*shapes_for(lengths), (5003, 3), (1, 300_001)]:
         x = samples.values(dtype, shape)
         check(tilefold.partadd, x, x[:, : (shape[1] + 1) // 2].copy())
         for view in views_of(shape):
@@ -154,8 +160,9 @@ def doubled(x, **options):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4", ">i2"])
-def test_every_length_with_masks_indices_and_frames(dtype):
-    for shape in [*shapes_for(EVERY_LENGTH), (1, 300_001)]:
+@every_length
+def test_every_length_with_masks_indices_and_frames(lengths, dtype):
+    for shape in [*shapes_for(lengths), (1, 300_001)]:
         x, where = samples.values(dtype[-2:], shape).astype(dtype), mask_for(shape)
         for axis in (0, 1):
             check(with_mask(tilefold.mean, axis), x, where)
