@@ -7,7 +7,7 @@ from tilefold.acl.runtime.pointers import Caller
 from tilefold.acl.status import Refusal
 from tilefold.dtypes import BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, DType, bfloat16
 
-TYPES = {
+_NUMPY_TYPES = {
     0: F32,
     1: F16,
     2: I8,
@@ -20,8 +20,8 @@ TYPES = {
     10: U64,
     11: F64,
     12: BOOL,
-    27: bfloat16(),
 }
+_BFLOAT16 = 27  # Its NumPy type is slow to load, so only a program that uses it waits for that.
 _STRING = 13
 # Types that descriptors accept and the operators refuse, with the least size of one value in bytes.
 _OTHER_TYPES = {
@@ -35,15 +35,19 @@ _OTHER_TYPES = {
 
 
 def dtype_of(name: str, data_type: int) -> DType:
-    if data_type not in TYPES:
+    if data_type == _BFLOAT16:
+        return bfloat16()
+    if data_type not in _NUMPY_TYPES:
         label = _OTHER_TYPES[data_type][0] if data_type in _OTHER_TYPES else ctypes.c_int(data_type).value
         raise Refusal(f"{name} has data type {label}, which no operator supports")
-    return TYPES[data_type]
+    return _NUMPY_TYPES[data_type]
 
 
 def element_size(data_type: int) -> int:
-    if data_type in TYPES:
-        return TYPES[data_type].itemsize
+    if data_type == _BFLOAT16:
+        return 2
+    if data_type in _NUMPY_TYPES:
+        return _NUMPY_TYPES[data_type].itemsize
     if data_type in _OTHER_TYPES:
         return _OTHER_TYPES[data_type][1]
     raise Refusal(f"dataType is {ctypes.c_int(data_type).value}, which is not a defined aclDataType")

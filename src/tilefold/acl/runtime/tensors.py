@@ -9,7 +9,7 @@ import numpy as np
 from tilefold.acl.declaration import TensorSpec
 from tilefold.acl.runtime import call_sites, pointers
 from tilefold.acl.runtime.allocations import DEVICE
-from tilefold.acl.runtime.data_types import TYPES, dtype_of
+from tilefold.acl.runtime.data_types import dtype_of
 from tilefold.acl.runtime.handles import Handles
 from tilefold.acl.runtime.pointers import Caller
 from tilefold.acl.status import Cause, Fault, Refusal
@@ -49,7 +49,7 @@ class Tensor(NamedTuple):
 
     def array(self, name: str) -> Array:
         """A view of the device's memory."""
-        dtype = TYPES[self.data_type]
+        dtype = dtype_of(name, self.data_type)
         if 0 in self.shape:
             return np.empty(self.shape, dtype)
         start, block = DEVICE.find(f"{name}'s data", self.data)
