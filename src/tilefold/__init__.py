@@ -5,22 +5,12 @@ those. A result is of the input's kind, which the signatures call `AnyArray`.
 With no axes left, a NumPy result is a scalar.
 
 `tilefold.xarray` has the statistics by dimension name, and `tilefold.numpy` has
-NumPy's own signatures.
+NumPy's own signatures. `accelerate` serves the calls of other libraries.
 """
 
-from tilefold.api.addition import partadd
-from tilefold.api.groups import grouped
-from tilefold.api.medians import median, median_dim, nanmedian, nanmedian_dim, nanquantile, quantile
-from tilefold.api.positions import argmax, argmin, kthvalue, topk
-from tilefold.api.reductions import absmax, asum, average, count, l2norm, max, mean, min, prod, reduce, sum, sumsquare
-from tilefold.api.robust import mad, sigma_clipped, trimmed_mean
-from tilefold.api.spreads import std, var
-from tilefold.api.windows import median_filter, moving
-from tilefold.cpu.runtime.threads import get_num_threads, set_num_threads
-from tilefold.modes import ReduceMode
-from tilefold.stats.medians import MedianResult
-from tilefold.stats.positions import Selected
-from tilefold.stats.robust import Clipped
+from typing import TYPE_CHECKING
+
+from tilefold import interrupts
 
 __version__ = "0.1.0"
 
@@ -30,6 +20,7 @@ __all__ = [
     "ReduceMode",
     "Selected",
     "absmax",
+    "accelerate",
     "argmax",
     "argmin",
     "asum",
@@ -64,5 +55,23 @@ __all__ = [
     "var",
 ]
 
-for _name in __all__:
-    globals()[_name].__module__ = __name__  # so that pickles outlive a move of the private modules
+if TYPE_CHECKING:
+    from tilefold.api.public import *  # noqa: F403
+    from tilefold.hosts.speedup import accelerate
+else:
+    # Everything is loaded on first use. A script that is only accelerated then starts without NumPy or the engine.
+    def __getattr__(name: str) -> object:
+        if name == "accelerate":
+            names = {name: interrupts.load("tilefold.hosts.speedup").accelerate}
+        elif name in ("load_ipython_extension", "unload_ipython_extension"):
+            names = {name: getattr(interrupts.load("tilefold.hosts.notebooks"), name)}
+        elif name in __all__:
+            public = interrupts.load("tilefold.api.public")
+            names = {name: getattr(public, name) for name in public.__all__}
+        else:
+            raise AttributeError(f"module 'tilefold' has no attribute {name!r}")
+        globals().update(names)
+        return names[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 # What a moving window finds outside its input. All but the first are SciPy's ways of repeating the input.
-EDGES = "shrink", "reflect", "mirror", "nearest", "wrap"
+EDGES = "shrink", "reflect", "mirror", "nearest", "wrap", "constant"
 
 
 class ReduceMode(IntEnum):

@@ -114,7 +114,7 @@ def test_the_command_keeps_the_header(tmp_path):
         (lambda x: tilefold.moving(x, "quantile", 2, q=[0.5]), ValueError, "one number"),
         (lambda x: tilefold.moving(np.broadcast_to(1, (2**50,)), "sum", 2), ValueError, "the result, of shape"),
         (lambda x: tilefold.median_filter(x, 10**12), ValueError, "over the limit"),
-        (lambda x: tilefold.median_filter(x, 3, edges="constant"), ValueError, "edges is 'constant'"),
+        (lambda x: tilefold.moving(x, "mean", 3, edges="constant"), ValueError, "edges is 'constant'"),
         (lambda x: tilefold.grouped(x, "sum", [0, 1]), ValueError, "labels has shape"),
         (lambda x: tilefold.grouped(x, "sum", [0.0, 1, 2]), TypeError, "labels has type float64"),
         (lambda x: tilefold.grouped(x, "sum", [0, 1, 2], groups=2), ValueError, "groups is 2"),

@@ -19,6 +19,13 @@ NEEDED = {"q": [0.2, 0.65], "k": 2, "proportion": 0.2}
 
 every_statistic = pytest.mark.parametrize("statistic", STATISTICS.values(), ids=str)
 every_gradient = pytest.mark.parametrize("statistic", [one for one in STATISTICS.values() if one.gradient], ids=str)
+# Each of these is traced as its twin is, such as `nanmedian` or `max`.
+TWINS = {"median", "median_dim", "quantile", "min", "argmin"}
+
+
+def traced_cases(statistics):
+    cases = [pytest.param(one, marks=[pytest.mark.repeats] if one.name in TWINS else []) for one in statistics]
+    return pytest.mark.parametrize("statistic", cases, ids=str)
 
 
 def caller(statistic, axis, **options):
@@ -78,7 +85,7 @@ def test_opcheck_of_what_gradients_call():
     torch.library.opcheck(torch.ops.tilefold._decimals, (torch.tensor([[0.7], [0.1]]),))
 
 
-@every_statistic
+@traced_cases(STATISTICS.values())
 def test_one_graph_for_all_sizes(statistic):
     torch.compiler.reset()
     call = caller(statistic, -1)
@@ -93,8 +100,9 @@ def test_one_graph_for_all_sizes(statistic):
 
 
 @pytest.fixture
-def fresh_inductor(tmp_path, monkeypatch):
-    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))  # the cache's key leaves out the gradient rules
+def fresh_inductor(tmp_path_factory, monkeypatch):
+    # The cache's key leaves out the gradient rules, so each run has its own. Its tests share the compiled headers.
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "inductor"))
     # Otherwise it builds a probe for each instruction set, and loads each in a new process that imports PyTorch.
     with torch._inductor.config.patch({"cpp.vec_isa_ok": True}):
         yield
@@ -121,14 +129,16 @@ def test_inductor_adds_up_the_gradients_of_many_order_statistics(fresh_inductor)
         assert_close(*(torch.autograd.grad(f(x), x) for f in (torch.compile(loss, fullgraph=True), loss)))
 
 
-@every_gradient
+@traced_cases(one for one in STATISTICS.values() if one.gradient)
 def test_a_size_that_depends_on_the_data(statistic):
     def loss(x, lowest):
         return caller(statistic, 0)(x[x > lowest])[0].square().sum()
 
     torch.compiler.reset()
     compiled, x = torch.compile(loss, fullgraph=True, backend="aot_eager"), X.clone().requires_grad_()
-    for lowest in torch.tensor([0, 1, 9] if statistic.name in ("mean", "median", "quantile") else [0, 1]):
+    for lowest in torch.tensor(
+        [0, 1, 9] if statistic.name in ("mean", "median", "nanmedian", "quantile", "nanquantile") else [0, 1]
+    ):
         assert_same(*(torch.autograd.grad(f(x, lowest), x) for f in (compiled, loss)))
 
 

@@ -20,7 +20,7 @@ def test_on_any_number_of_threads(name, threads):
     assert len(hashes) == 1
 
 
-@pytest.mark.parametrize("instruction_set", ["SSE", "AVX2"])
+@pytest.mark.parametrize("instruction_set", [pytest.param("SSE", marks=pytest.mark.repeats), "AVX2"])
 def test_with_an_older_instruction_set(instruction_set, run_python):
     script = f"""
         import fingerprint

@@ -42,7 +42,14 @@ def test_each_stand_in_has_its_check():
     assert STAND_INS.keys() <= conformance.CHECKS.keys()
 
 
-@pytest.mark.parametrize("name", conformance.CHECKS)
+def conformance_case(name):
+    """The interpreter is slow. These take the same lines of the kernels as the cases of a neighbouring type do."""
+    words = name.split()
+    is_repeat = {"int8", "uint16", "uint32", "int32"} & set(words) or (words[0], words[1:2]) == ("medians", ["uint64"])
+    return pytest.param(name, marks=[pytest.mark.repeats] if is_repeat else [])
+
+
+@pytest.mark.parametrize("name", [conformance_case(name) for name in conformance.CHECKS])
 def test_conformance(name, set_sizes):
     check = conformance.CHECKS[name]
     if DEVICE == "cpu" and name in STAND_INS:

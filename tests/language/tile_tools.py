@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 
 import tilefold.language as pl
-from tilefold.language.declarations import DATA_TYPES
+from tilefold.language.declarations import data_type_of
 
 
 def ignore_suspicions():
@@ -16,7 +16,7 @@ def ignore_suspicions():
 
 
 def tile(shape, address, mutex=0, dtype="f4", valid=None):
-    kind = pl.TileType(shape=shape, dtype=DATA_TYPES[np.dtype(dtype)], valid_shape=valid)
+    kind = pl.TileType(shape=shape, dtype=data_type_of(np.dtype(dtype)), valid_shape=valid)
     return pl.make_tile_group(type=kind, addrs=address, mutex_ids=[mutex]).current()
 
 

@@ -114,7 +114,7 @@ def _moving(
     if statistic.outputs[0].scale is Scale.INDEX and len(sizes) != 1:
         raise ValueError(f"a moving {statistic} gives an index along one axis, but the window has {len(sizes)} axes")
     least = windows.as_min_count(min_count, math.prod(sizes.values()))
-    scope = _window_for(shape, sizes, bool(center), edges, least)
+    scope = windows.moving_window(shape, sizes, bool(center), edges, least)
     return scoped.compute_in_scope(statistic, x, tuple(sizes), scope, where, options)
 
 
@@ -122,10 +122,13 @@ def _moving(
 @documented
 def median_filter(
     x: ArrayLike,
-    size: int | Sequence[int],
+    size: int | Sequence[int] | None = None,
     *,
+    footprint: ArrayLike | None = None,
     axes: Axis = None,
+    origin: int | Sequence[int] = 0,
     edges: str = "reflect",
+    edge_value: float | None = None,
     where: ArrayLike | None = None,
     fill_value: float | None = None,
 ) -> AnyArray:
@@ -137,12 +140,21 @@ def median_filter(
     Parameters
     ----------
     {x}
-    size : int or sequence of int
+    size : int or sequence of int, optional
         The window's length along every filtered axis, or one for each.
+    footprint : array_like of bool, optional
+        A window of any shape, in place of `size`. It has an axis for each filtered
+        one, and is true at the elements that take part.
     axes : int or sequence of int, optional
         The axes to filter along. By default all are filtered.
-    edges : {"reflect", "mirror", "nearest", "wrap", "shrink"}, default "reflect"
-        What lies outside the input, as in `tilefold.moving`.
+    origin : int or sequence of int, default 0
+        Moves the window towards lower indices, along every filtered axis or each, as
+        in SciPy. The element must stay within the window's box.
+    edges : {"reflect", "mirror", "nearest", "wrap", "constant", "shrink"}, default "reflect"
+        What lies outside the input, as in `tilefold.moving`. With "constant" it is
+        `edge_value`.
+    edge_value : number, optional
+        The constant, which is 0 by default. The input's type must be able to hold it.
     {where}
     fill_value : number, optional
         The result of a window with nothing valid. Without it that is NaN, or a
@@ -162,21 +174,24 @@ def median_filter(
     >>> import tilefold
     >>> tilefold.median_filter([1.0, 2.0, 900.0, 4.0, 5.0], 3)
     array([1., 2., 4., 5., 5.])
+    >>> tilefold.median_filter([1, 2, 900, 4, 5], footprint=[1, 0, 1, 0, 1], edges="constant")
+    array([1, 2, 5, 2, 5])
     """
-    return call_uncompiled(_median_filter, x, size, axes, edges, where, fill_value)
+    return call_uncompiled(_median_filter, x, size, footprint, axes, origin, edges, edge_value, where, fill_value)
 
 
-def _median_filter(x: object, size: object, axes: object, edges: object, where: object, fill_value: object) -> object:
-    shape = shape_of(x)
-    sizes = windows.sizes_by_axis(size, axes, len(shape), "size")
-    scope = _window_for(shape, sizes, is_centred=True, edges=edges, min_count=None)
-    return scoped.compute_in_scope(MEDIAN_FILTER, x, tuple(sizes), scope, where, {"fill_value": fill_value})
-
-
-def _window_for(
-    shape: tuple[int, ...], sizes: Mapping[int, int], is_centred: bool, edges: object, min_count: int | None
-) -> Window:
-    every_size = tuple(sizes.get(axis, 1) for axis in range(len(shape)))
-    window = Window(every_size, is_centred, windows.as_edges(edges), min_count)
-    windows.check_repetition(window.sizes, window.edges, shape)
-    return window
+def _median_filter(
+    x: object,
+    size: object,
+    footprint: object,
+    axes: object,
+    origin: object,
+    edges: object,
+    edge_value: object,
+    where: object,
+    fill_value: object,
+) -> object:
+    filtered_axes, scope = windows.filter_window(
+        shape_of(x), size=size, footprint=footprint, axes=axes, origin=origin, edges=edges, edge_value=edge_value
+    )
+    return scoped.compute_in_scope(MEDIAN_FILTER, x, filtered_axes, scope, where, {"fill_value": fill_value})

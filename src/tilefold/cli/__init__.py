@@ -5,46 +5,7 @@ import gc
 import sys
 from collections.abc import Sequence
 
-import typer
-
 from tilefold import __version__
-from tilefold.cli import compare, demo, filter, info, partadd, run, sdk, stack, statistics
-from tilefold.cli.help import Command, Group
-from tilefold.cli.messages import with_options
-from tilefold.stats import STATISTICS
-
-_COMMANDS = (
-    stack.stack,
-    filter.filter,
-    statistics.reduce,
-    partadd.partadd,
-    compare.compare,
-    sdk.sdk,
-    info.info,
-    demo.demo,
-)
-
-
-def _app_for(first_word: str) -> typer.Typer:
-    """Typer prepares every command that it has, which is slow. So it gets only the one that is named, if any is."""
-    app = typer.Typer(
-        cls=Group,
-        help="Statistics of arrays in files, and accelerator programs without the chip. --version shows the version.",
-        callback=lambda: None,  # without one, a lone command would need no name
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for command in _COMMANDS:
-        app.command(command.__name__, cls=Command)(command)
-    app.command("run", cls=run.RunCommand)(run.run)
-    for name, statistic in STATISTICS.items():
-        app.command(name.replace("_", "-"), cls=Command, rich_help_panel="Statistics")(
-            statistics.command_for(statistic)
-        )
-    if named := [command for command in app.registered_commands if command.name == first_word]:
-        app.registered_commands = named
-    return app
 
 
 def _spare_the_collector() -> None:
@@ -55,20 +16,20 @@ def _spare_the_collector() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status. Bad input gets one line and status 2."""
+    """Run a command and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if words == ["--version"]:
         print("tilefold", __version__)
         return 0
+    # The imports are here so that an accelerated script waits neither for the other commands nor for their parser.
+    if words[0] == "accelerate":
+        from tilefold.cli import accelerate
+
+        if (status := accelerate.run(words[1:])) is not None:
+            return status
+        words = ["accelerate", "--help"]
     if arguments is None and words[0] != "run":  # the process is ours alone, with no caller and no user's script
         _spare_the_collector()
-    try:
-        return _app_for(words[0])(words, prog_name="tilefold", standalone_mode=False) or 0
-    except typer.TyperException as error:
-        problem = error.format_message()
-    except OSError as error:
-        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    except (ValueError, TypeError, OverflowError, MemoryError) as error:
-        problem = with_options(str(error)) or type(error).__name__
-    print("tilefold: error:", " ".join(problem.split()), file=sys.stderr)
-    return 2
+    from tilefold.cli.app import run_command
+
+    return run_command(words)

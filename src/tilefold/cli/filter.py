@@ -37,7 +37,8 @@ def _empty_windows(image: Stored, median_filter: Callable[..., Array]) -> Array 
     if hidden is None:
         return None
     is_valid = ~(hidden | np.isnan(image[()]))
-    return median_filter(np.zeros(image.shape, U8), where=is_valid, fill_value=1).astype(bool)
+    # A constant edge is valid too, and is 0 here as the valid elements are.
+    return median_filter(np.zeros(image.shape, U8), where=is_valid, fill_value=1, edge_value=None).astype(bool)
 
 
 @with_file_options
@@ -46,7 +47,10 @@ def filter(
     file: File,
     size: Annotated[str, typer.Option(metavar="N", help="Such as 5, or 3x5 for one along each axis.")],
     axis: Annotated[list[str] | None, typer.Option(metavar="AXES", help="Such as 0 or 1,2. Default: all.")] = None,
-    edges: Annotated[str, typer.Option(metavar="NAME", help="reflect, mirror, nearest, wrap or shrink.")] = "reflect",
+    edges: Annotated[
+        str, typer.Option(metavar="NAME", help="reflect, mirror, nearest, wrap, constant or shrink.")
+    ] = "reflect",
+    edge_value: Annotated[str | None, typer.Option(metavar="X", help="With constant edges. Default: 0.")] = None,
     fill_value: FillValue = None,
     output: Output = None,
 ) -> None:
@@ -57,6 +61,7 @@ def filter(
         size=sizes[0] if len(sizes) == 1 else sizes,
         axes=parsing.parse_axes(axis),
         edges=edges.strip(),
+        edge_value=None if edge_value is None else parsing.parse_number(edge_value, "--edge-value"),
         fill_value=None if fill_value is None else parsing.parse_number(fill_value, "--fill-value"),
     )
     (source,) = options.inputs([file])

@@ -14,16 +14,19 @@ class Window(NamedTuple):
     """Each element has a result, which comes from its neighbours along the request's axes."""
 
     sizes: tuple[int, ...]  # for every axis of the input; 1 along those that the window does not span
-    is_centred: bool  # otherwise the window ends at its own element
+    befores: tuple[int, ...]  # for each axis, the number of positions in the window that come before its own element
     edges: str  # one of `modes.EDGES`
     # A window with fewer valid elements has no result, so results need a type with NaN. A filter has None, and keeps
     # the input's type.
     min_count: int | None
+    # Only a filter has these two.
+    edge_value: float = 0  # what lies outside the input, if the edges are constant
+    footprint: bytes | None = None  # which elements of the box take part, as bools in C order; None for all
 
     @property
-    def befores(self) -> tuple[int, ...]:
-        """For each axis, the number of positions in the window that come before its own element."""
-        return tuple(size // 2 if self.is_centred else size - 1 for size in self.sizes)
+    def reaches(self) -> tuple[int, ...]:
+        """For each axis, how far the window reaches from its own element, back or ahead."""
+        return tuple(max(before, size - 1 - before) for size, before in zip(self.sizes, self.befores, strict=True))
 
 
 @dataclass(frozen=True)

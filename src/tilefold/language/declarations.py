@@ -3,9 +3,11 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar
 
 from tilefold import dtypes
+from tilefold.forking import cached_property
 from tilefold.language.errors import ArgumentError, NotImplementedNameError, ValidShapeError
 
 RUN_TIME = -1
@@ -14,25 +16,36 @@ RUN_TIME = -1
 @dataclass(frozen=True, repr=False)
 class DataType:
     name: str
-    numpy: dtypes.DType
+    numpy_name: str
+
+    @cached_property
+    def numpy(self) -> dtypes.DType:
+        """bfloat16 is slow to load, so only a kernel that uses it waits for that."""
+        return dtypes.named(self.numpy_name)
 
     def __repr__(self) -> str:
         return self.name
 
 
-DT_INT8 = DataType("DT_INT8", dtypes.I8)
-DT_UINT8 = DataType("DT_UINT8", dtypes.U8)
-DT_INT16 = DataType("DT_INT16", dtypes.I16)
-DT_UINT16 = DataType("DT_UINT16", dtypes.U16)
-DT_INT32 = DataType("DT_INT32", dtypes.I32)
-DT_UINT32 = DataType("DT_UINT32", dtypes.U32)
-DT_INT64 = DataType("DT_INT64", dtypes.I64)
-DT_UINT64 = DataType("DT_UINT64", dtypes.U64)
-DT_FP16 = DataType("DT_FP16", dtypes.F16)
-DT_BF16 = DataType("DT_BF16", dtypes.bfloat16())
-DT_FP32 = DataType("DT_FP32", dtypes.F32)
+DT_INT8 = DataType("DT_INT8", "int8")
+DT_UINT8 = DataType("DT_UINT8", "uint8")
+DT_INT16 = DataType("DT_INT16", "int16")
+DT_UINT16 = DataType("DT_UINT16", "uint16")
+DT_INT32 = DataType("DT_INT32", "int32")
+DT_UINT32 = DataType("DT_UINT32", "uint32")
+DT_INT64 = DataType("DT_INT64", "int64")
+DT_UINT64 = DataType("DT_UINT64", "uint64")
+DT_FP16 = DataType("DT_FP16", "float16")
+DT_BF16 = DataType("DT_BF16", "bfloat16")
+DT_FP32 = DataType("DT_FP32", "float32")
 
-DATA_TYPES = {kind.numpy: kind for kind in list(globals().values()) if isinstance(kind, DataType)}
+DATA_TYPES = [kind for kind in list(globals().values()) if isinstance(kind, DataType)]
+_BY_NUMPY_NAME = {kind.numpy_name: kind for kind in DATA_TYPES}
+
+
+@cache
+def data_type_of(dtype: dtypes.DType) -> DataType | None:
+    return _BY_NUMPY_NAME.get(dtype.name) if dtype.isnative else None
 
 
 class _Spaces(type):

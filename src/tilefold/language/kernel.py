@@ -19,7 +19,7 @@ from tilefold.cpu.elementwise.program import Program
 from tilefold.dtypes import Array
 from tilefold.language.checks.tensors import check_tensors
 from tilefold.language.debugging import Stepper
-from tilefold.language.declarations import DATA_TYPES, refuse_options
+from tilefold.language.declarations import data_type_of, refuse_options
 from tilefold.language.errors import ArgumentError, KernelError, PlatformError, user_frame
 from tilefold.language.lowering import lower
 from tilefold.language.machine import MAX_CORES, series_of
@@ -146,7 +146,7 @@ def _arrangement(arrays: list[Array], addresses: list[int]) -> tuple[object, ...
 def _fixed_part(arguments: Arguments, name: str) -> object:
     """What a program has built in of an argument. Floats go by their text, in which NaN equals NaN and -0 is not 0."""
     if name in arguments.tensors:
-        return f"{list(arguments.tensors[name].shape)} {DATA_TYPES[arguments.tensors[name].dtype]}"
+        return f"{list(arguments.tensors[name].shape)} {data_type_of(arguments.tensors[name].dtype)}"
     value = arguments.scalars[name]
     return repr(float(value)) if isinstance(value, float | np.floating) else value
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from tilefold.dtypes import Array, is_float
 from tilefold.language.checks.lengths import names_of_data
-from tilefold.language.declarations import DATA_TYPES, RUN_TIME, DataType, Tensor
+from tilefold.language.declarations import DATA_TYPES, RUN_TIME, DataType, Tensor, data_type_of
 from tilefold.language.errors import ArgumentError, Location, user_location
 from tilefold.language.tensors import view_of
 
@@ -89,9 +89,9 @@ class Signature:
                 f"{name} is {'0-d' if array is not None else f'a {type(value).__name__}'}, but a tensor is needed",
                 "pass a NumPy array or a CPU tensor",
             )
-        allowed = {kind.dtype.numpy: kind.dtype} if isinstance(kind, Tensor) else DATA_TYPES
-        if array.dtype not in allowed:
-            wanted = ", ".join(f"{data_type} ({dtype})" for dtype, data_type in allowed.items())
+        allowed = [kind.dtype] if isinstance(kind, Tensor) else DATA_TYPES
+        if data_type_of(array.dtype) not in allowed:
+            wanted = ", ".join(f"{data_type} ({data_type.numpy_name})" for data_type in allowed)
             raise self.error(
                 name, f"{name} has type {array.dtype}, but must have {wanted}", "convert it, or change the annotation"
             )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tilefold.dtypes import F32, Array, is_float
-from tilefold.language.declarations import DATA_TYPES, RUN_TIME, TileType, check_valid_shape, integers
+from tilefold.language.declarations import RUN_TIME, TileType, check_valid_shape, data_type_of, integers
 from tilefold.language.errors import AddressError, ArgumentError, ValidShapeError, user_location
 from tilefold.language.machine import ALIGNMENT, BUFFER_BYTES
 from tilefold.language.recorder import Core, Launch, current_core
@@ -23,7 +23,9 @@ class KernelTensor:
         self._launch, self._number, self._name = launch, number, name
         self._shape: tuple[int, ...] = array.shape
         self._writeable = array.flags.writeable
-        self.dtype = DATA_TYPES[array.dtype]
+        data_type = data_type_of(array.dtype)
+        assert data_type is not None, "the kernel's signature has checked it"
+        self.dtype = data_type
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -18,6 +18,7 @@ class _Clipping(NamedTuple):
     most_passes: int
     about_the_mean: bool
     by_mad: bool
+    takes_back: bool
 
 
 def _clipping(call: Call) -> _Clipping:
@@ -26,6 +27,7 @@ def _clipping(call: Call) -> _Clipping:
         most_passes=min(options["maxiters"] or _NO_LIMIT, _NO_LIMIT),
         about_the_mean=options["center"] == "mean",
         by_mad=options["spread"] == "mad",
+        takes_back=options["takes_back"],
     )
 
 
@@ -41,7 +43,9 @@ def trimmed_of_columns(call: Call) -> tuple[int, ColumnSettings]:
 def clipped_of_columns(call: Call) -> tuple[int, ColumnSettings]:
     clipping = _clipping(call)
     lower, upper = map(float64_bits, call.options["sigma"])
-    address = kernel(lanes.sigma_clipped, call.source == F64, clipping.about_the_mean, clipping.by_mad)
+    address = kernel(
+        lanes.sigma_clipped, call.source == F64, clipping.about_the_mean, clipping.by_mad, clipping.takes_back
+    )
     return address, ColumnSettings(lower, upper, clipping.most_passes)
 
 
@@ -54,10 +58,7 @@ def trimmed_by_passes(call: Call, scanner: long.Scanner, arrays: Sequence[Array]
 
 
 def clipped_by_passes(call: Call, scanner: long.Scanner, arrays: Sequence[Array]) -> list[Array]:
-    clipping = _clipping(call)
-    return long.sigma_clipped(
-        scanner, arrays, call.options["sigma"], clipping.most_passes, clipping.about_the_mean, clipping.by_mad
-    )
+    return long.sigma_clipped(scanner, arrays, call.options["sigma"], **_clipping(call)._asdict())
 
 
 def mad_in_windows(call: Call) -> tuple[ranked.RankedKernel, float]:

@@ -43,13 +43,21 @@ class MovingPlan(Plan):
         self._request = request
         self._window = cast(Window, call.scope)
         self._plan_for = plan_for
-        self._slidings: dict[bool, Sliding] = {}  # by whether the arithmetic is careful
+        # By whether the arithmetic is careful, and by the result's strides.
+        self._slidings: dict[tuple[bool, tuple[int, ...]], Sliding] = {}
 
     def compute(self, operand: Operand, request: Request) -> list[Array]:
-        call = self.call
-        if not call.input_shape:
+        if not self.call.input_shape:
             return [self._of_scalar(operand)]
-        found = self._slide(operand)
+        data = operand.arrays[0]
+        dtype = self.call.dtypes[0]
+        check_fits_in_memory(data.size * dtype.itemsize, f"the result, of shape {data.shape},")
+        return self.compute_into(np.empty_like(data, dtype), operand)
+
+    def compute_into(self, found: Array, operand: Operand) -> list[Array]:
+        """Compute into an array of the result's shape and type, with any strides, that is apart from the input."""
+        call = self.call
+        self._slide(operand, found)
         if found.size and large_integers.can_be_rounded(call.source):
             self._refuse_rounded_integers(operand, found)
         scale = call.statistic.outputs[0].scale
@@ -67,7 +75,7 @@ class MovingPlan(Plan):
 
     def _of_scalar(self, operand: Operand) -> Array:
         """Treat a lone element as an axis of length 1."""
-        request = self._request._replace(scope=self._window._replace(sizes=(1,)))
+        request = self._request._replace(scope=self._window._replace(sizes=(1,), befores=(0,)))
         series = operand.with_arrays([array[np.newaxis] for array in operand.arrays])
         (found,) = self._plan_for(request, series).compute(series, request)
         return found.reshape(())
@@ -78,47 +86,43 @@ class MovingPlan(Plan):
         plain = operand._replace(is_masked=False)
         return self._plan_for(request, plain).compute(plain, request)[0]
 
-    def _slide(self, operand: Operand) -> Array:
-        """Run the engine, into a new array that is laid out as the input is."""
-        data = operand.arrays[0]
-        dtype = self.call.dtypes[0]
-        check_fits_in_memory(data.size * dtype.itemsize, f"the result, of shape {data.shape},")
-        out = np.empty_like(data, dtype)
+    def _slide(self, operand: Operand, out: Array) -> None:
         if not out.size:
-            return out
+            return
         if self._window.edges == "shrink" and not is_float(self.call.source) and not operand.masks:
             # The engine puts NaN outside the input. Integers have none, so they need a mask that is true inside.
-            operand = operand._replace(masks=(MaskData(np.broadcast_to(True, data.shape), hides=False),))
+            operand = operand._replace(masks=(MaskData(np.broadcast_to(True, out.shape), hides=False),))
         if not self._attempt(operand, out, careful=False):
             retry(self.call, lambda: self._attempt(operand, out, careful=True))
-        return out
 
     def _attempt(self, operand: Operand, out: Array, careful: bool) -> bool:
         """Run the engine once, planning it first if need be. Return False if a result was doubtful."""
-        if careful not in self._slidings:
+        key = careful, out.strides
+        if key not in self._slidings:
             out_form: Form = out.shape, out.strides, out.dtype
             sliding = plan_window(
                 self.layout, operand.mask_layouts, self._extent(), self._arithmetic(careful), out_form
             )
             check_fits_in_memory(sliding.workspace_bytes, f"a window of {self._window.sizes}")
-            self._slidings[careful] = sliding
-        return self._slidings[careful].run(out, *operand.arrays)
+            self._slidings[key] = sliding
+        return self._slidings[key].run(out, *operand.arrays)
 
     def _extent(self) -> Extent:
-        """Describe the window to the engine. If its edges shrink, what reaches past the whole axis is cut off."""
+        """Describe the window to the engine. If its edges shrink, what a box has past the whole axis is cut off."""
         window = self._window
         sizes = []
         befores = []
         for size, before, length in zip(window.sizes, window.befores, self.call.input_shape, strict=True):
             after = size - 1 - before
-            if window.edges == "shrink":
+            if window.edges == "shrink" and window.footprint is None:
                 before = min(before, length - 1)
                 after = min(after, length - 1)
             sizes.append(before + 1 + after)
             befores.append(before)
         if math.prod(sizes) > _MOST_ELEMENTS:
             raise ValueError(f"a window of {window.sizes} is too large; it may have {_MOST_ELEMENTS} elements at most")
-        return Extent(tuple(sizes), tuple(befores), window.edges)
+        edge_bits = element_bits(window.edge_value, self.call.source, "edge_value")
+        return Extent(tuple(sizes), tuple(befores), window.edges, edge_bits, window.footprint)
 
     def _value_of_nothing(self) -> float:
         """Give what the engine writes for an empty window. If that is an error, any value can stand in."""

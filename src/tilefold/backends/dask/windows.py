@@ -30,7 +30,7 @@ def grouped(request: Request, groups: Groups, call: Call, arrays: list[Lazy]) ->
 
 def moving(request: Request, window: Window, call: Call, arrays: list[Lazy]) -> Lazy:
     """Let each chunk borrow a window's reach from its neighbours. Its own edges then spoil only what is trimmed off."""
-    reaches = window.befores  # No window reaches farther ahead than back.
+    reaches = window.reaches
     too_short = [axis for axis, reach in enumerate(reaches) if 2 * reach >= call.input_shape[axis]]
     arrays = with_whole_axes(_with_full_mask(arrays), too_short)
     data = arrays[0]

@@ -83,7 +83,7 @@ def trimmed_mean(wide: bool) -> Kernel:
     return of_columns
 
 
-def sigma_clipped(wide: bool, about_the_mean: bool, by_mad: bool) -> Kernel:
+def sigma_clipped(wide: bool, about_the_mean: bool, by_mad: bool, takes_back: bool) -> Kernel:
     """Leaves the mean, median, standard deviation, and the two bounds. Only `wide` floats need rescaling."""
 
     @inline
@@ -131,6 +131,8 @@ def sigma_clipped(wide: bool, about_the_mean: bool, by_mad: bool) -> Kernel:
             span = range_within(rows, length, left)
             if passes and differ(span, before):
                 continue
+            if not takes_back:
+                last = left
             if any_widened(left, last):  # the last bounds may take back what earlier ones rejected
                 left = within_both(_all_finite(), last)
                 span = range_within(rows, length, left)

@@ -190,6 +190,7 @@ def sigma_clipped(
     most_passes: int,
     about_the_mean: bool,
     by_mad: bool,
+    takes_back: bool,
 ) -> list[Array]:
     """Give the mean, the median, the standard deviation, the two bounds and the count."""
     finite = np.full(scanner.count, sys.float_info.max)
@@ -211,8 +212,11 @@ def sigma_clipped(
         census = scanner.census(arrays, *band)
         if (census.inside == before.inside).all():
             break
-    band = np.maximum(-finite, lower), np.minimum(finite, upper)  # may take back what earlier bounds rejected
-    census = scanner.census(arrays, *band)
+    if takes_back:  # The last bounds may hold what earlier ones rejected.
+        band = np.maximum(-finite, lower), np.minimum(finite, upper)
+        census = scanner.census(arrays, *band)
+    else:
+        lower, upper = band
     median = scanner.median(arrays, census)
     mean, std = _mean_and_std(scanner, arrays, band, census, median)
     return [mean, median, std, lower, upper, census.inside]

@@ -21,6 +21,12 @@ class Extent(NamedTuple):
     sizes: tuple[int, ...]
     befores: tuple[int, ...]
     edges: str
+    edge_bits: int = 0  # the element that lies outside the input, if the edges are constant
+    footprint: bytes | None = None  # which elements of the box take part, as bools in C order; None for all
+
+    @property
+    def elements(self) -> int:
+        return math.prod(self.sizes) if self.footprint is None else self.footprint.count(1)
 
 
 def geometry_for(

@@ -8,7 +8,7 @@ from tilefold.cpu.simd.memory import gather, load, store
 from tilefold.cpu.simd.vector import Vec, any_lane, constant, full, maximum, minimum, shuffle, where
 from tilefold.cpu.sort.keys import hidden_key, to_elements, to_keys
 from tilefold.cpu.window.picking import Picking, Settings
-from tilefold.cpu.window.staging import Elements, Staged, places_of
+from tilefold.cpu.window.staging import Elements, Staged, changing_rows, places_of
 from tilefold.dtypes import I32, integer_range, signed
 
 Pair = tuple[Vec, Vec]
@@ -76,21 +76,25 @@ def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int
         geometry = staged.geometry
         places = places_of(staged, workspace)
         window = workspace + staged.own
-        column = geometry.column
-        width = geometry.window * geometry.column
+        width = staged.shape.elements
         target = workspace + staged.results
         settings = staged.parameter, staged.min_count, staged.nothing
         _, counts = nothing()
         for rank in range(width + 1):
             clear(window + rank * size)
+        entered = 0
         for step in range(geometry.stretch + geometry.window - 1):
-            for row in range(step * column, (step + 1) * column):
-                if must_stop(arrays, row):
+            for run in range(staged.shape.runs):
+                entering, leaving = changing_rows(staged, step, run)
+                if entering < 0:
+                    continue
+                if must_stop(arrays, entered):
                     return 1
-                old = entry(places, row - width) if row >= width else nothing()
-                new = entry(places, row)
+                entered += 1
+                old = entry(places, leaving) if leaving >= 0 else nothing()
+                new = entry(places, entering)
                 counts, state = begin(window, counts, old, new)
-                for rank in range(min(width, row + 1)):
+                for rank in range(min(width, entered)):
                     state = replace(state, window + rank * size, old[0], new[0])
             if step >= geometry.window - 1:
                 differ, ranks, weight = place(counts, settings)

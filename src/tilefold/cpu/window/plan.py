@@ -1,6 +1,5 @@
 """Plan a moving window: choose the method and the lanes, and lay out the workspace."""
 
-import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -14,7 +13,7 @@ from tilefold.cpu.runtime.records import Packed
 from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.runtime.threads import get_num_threads
 from tilefold.cpu.sort import pairs
-from tilefold.cpu.window import folds, narrow, ranked, shortcuts, staging, tasks, wide
+from tilefold.cpu.window import counts, folds, footprints, narrow, ranked, shortcuts, staging, tasks, wide
 from tilefold.cpu.window.arithmetic import Arithmetic
 from tilefold.cpu.window.geometry import Extent, geometry_for, strides_in
 from tilefold.cpu.window.staging import Elements, Staged
@@ -87,7 +86,8 @@ class _ThroughRows:
         self._layout = layout
         self._masks = masks
         self._arithmetic = arithmetic
-        self._width = math.prod(extent.sizes)
+        self._extent = extent
+        self._width = extent.elements
         is_too_wide = self._width * layout.dtype.itemsize > _WIDEST_NARROW_BYTES
         self._is_wide = arithmetic.picking is not None and (arithmetic.ranked is not None or is_too_wide)
         self._geometry, self._axes = geometry_for(layout, extent, self._windows_per_stretch())
@@ -162,6 +162,7 @@ class _ThroughRows:
         workspace.take(8 * (geometry.column + self._lanes))  # The stagers' table of offsets comes first.
         return Staged(
             geometry=geometry,
+            shape=footprints.shape_for(self._extent, geometry, self._axes),
             elements=workspace.take(elements * self._layout.dtype.itemsize),
             masks=workspace.take(len(self._masks) * mask_bytes),
             mask_bytes=mask_bytes,
@@ -177,6 +178,9 @@ class _ThroughRows:
         layout = self._layout
         arithmetic = self._arithmetic
         rows = Elements(layout.dtype, layout.swapped, tuple(mask.hides for mask in self._masks), self._lanes)
+        if arithmetic.picking is None and self._extent.footprint is not None:
+            assert arithmetic.recipe is None, "a fold's window is a box"
+            return kernel(counts.slider, rows), staged
         if arithmetic.picking is None:
             in_partials = arithmetic.recipe is not None and self._width <= arithmetic.recipe.fold.block
             return kernel(folds.slider, rows, arithmetic.recipe, in_partials), staged
@@ -197,8 +201,9 @@ class _ThroughRows:
 
     def _inputs(self, staged: Staged) -> tuple[StagedInput, ...]:
         layout = self._layout
+        is_constant = self._extent.edges == "constant"
         data = StagedInput(
-            filler=_filler_bits(layout),
+            filler=_filler_bits(layout, self._extent),
             stage=kernel(staging.stager, layout.dtype.itemsize, self._lanes),
             strides=strides_in(self._axes, layout.strides),
             transpose=self._transposer(layout.dtype.itemsize, layout.strides, evenly=False),
@@ -206,7 +211,7 @@ class _ThroughRows:
         )
         masks = (
             StagedInput(
-                filler=mask.hides,  # What lies outside is hidden.
+                filler=mask.hides != is_constant,  # What lies outside is hidden, unless it is the constant.
                 stage=kernel(staging.stager, 1, self._lanes),
                 strides=strides_in(self._axes, mask.layout.strides),
                 transpose=0,
@@ -226,8 +231,10 @@ class _ThroughRows:
         return kernel(copy.transposer, itemsize, copy.transposed_bytes(itemsize, 16) // itemsize, evenly, False)
 
 
-def _filler_bits(layout: Layout) -> int:
-    """Give what stands for an element outside the input, in the input's byte order: NaN, or 0 under a mask."""
+def _filler_bits(layout: Layout, extent: Extent) -> int:
+    """Give what lies outside the input, in the input's byte order: the constant, NaN, or else 0 under a mask."""
     bits = quiet_nan_bits(layout.dtype) if is_float(layout.dtype) else 0
+    if extent.edges == "constant":
+        bits = extent.edge_bits
     stored = bits.to_bytes(layout.dtype.itemsize, "big" if layout.swapped else "little")
     return int.from_bytes(stored, "little")

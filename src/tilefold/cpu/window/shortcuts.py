@@ -5,7 +5,7 @@ import math
 from tilefold.cpu.access.layout import Layout, Traversal
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
-from tilefold.cpu.window import histograms, tiny
+from tilefold.cpu.window import footprints, histograms, tiny
 from tilefold.cpu.window.arithmetic import Arithmetic
 from tilefold.cpu.window.geometry import Extent, geometry_for, strides_in
 from tilefold.dtypes import Form
@@ -23,7 +23,7 @@ def tiny_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) 
     """Plan a median by sorting networks, or return None if they do not suit. The job takes the result and the input."""
     picking = arithmetic.picking
     dtype = layout.dtype
-    width = math.prod(window.sizes)
+    width = window.elements
     if picking is None or picking.method is not None or arithmetic.ranked:  # It is not a plain median.
         return None
     if width > tiny.MOST_ELEMENTS or arithmetic.min_count > width:
@@ -36,11 +36,14 @@ def tiny_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) 
     is_better_slid = geometry.window == 1 and width > _MOST_ELEMENTS_ACROSS
     if not is_contiguous or geometry.length < _SHORTEST_TINY_SERIES or is_better_slid:
         return None
+    if max(geometry.window, geometry.column) > tiny.MOST_ELEMENTS:  # A sparse footprint can have a large box.
+        return None
 
     per_task = max(1, _TINY_TASK_RESULTS // min(geometry.length, tiny.STRETCH))
     strides = strides_in(axes, layout.strides), strides_in(axes, out_strides)
-    plan = tiny.TinyPlan(geometry, *strides, per_task, arithmetic.min_count, arithmetic.nothing)
-    slide = kernel(tiny.slider, dtype, layout.swapped, geometry.window, geometry.column, picking)
+    plan = tiny.TinyPlan(geometry, *strides, per_task, arithmetic.min_count, arithmetic.nothing, window.edge_bits)
+    covered = tuple(map(tuple, footprints.by_member(window, geometry, axes).tolist()))
+    slide = kernel(tiny.slider, dtype, layout.swapped, covered, picking)
     work = geometry.series * geometry.length * width * dtype.itemsize
     return Job(slide, plan, ceil_div(geometry.items, per_task), work, (out, layout.form))
 
@@ -50,7 +53,8 @@ def histogram_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: F
     is_filter = arithmetic.picking is not None and arithmetic.picking.takes_upper_middle
     if not is_filter or layout.dtype.itemsize != 1:
         return None
-    if window.edges == "shrink" or max(window.sizes) > histograms.LONGEST_SIDE:
+    repeats_input = window.edges not in ("shrink", "constant")
+    if not repeats_input or window.footprint is not None or max(window.sizes) > histograms.LONGEST_SIDE:
         return None
     axes = Traversal.along_memory(layout, range(len(layout.shape))).axes
     spanned = [axis for axis in axes if window.sizes[axis] > 1]

@@ -19,6 +19,7 @@ from tilefold.dtypes import BOOL, U8, DType, is_float, unsigned
 from tilefold.modes import EDGES
 
 SHRINK, REFLECT, MIRROR, NEAREST, WRAP = map(EDGES.index, ("shrink", "reflect", "mirror", "nearest", "wrap"))
+CONSTANT = EDGES.index("constant")
 SIZE, WINDOW, BEFORE = range(3)  # words of each axis in the table
 _AXIS_BYTES = 3 * 8
 ABSENT = -(1 << 62)  # the offset of an element that lies outside the input
@@ -39,10 +40,21 @@ class Geometry(NamedTuple):
     edges: int
 
 
+class Shape(NamedTuple):
+    """The part of its box that a window covers, as runs along the sliding axis: see footprints.py."""
+
+    elements: int
+    runs: int
+    # For each run, the row that enters it and the row that leaves it, counted from the first row of the newest step.
+    # A box needs no table, and has 0.
+    table: int
+
+
 class Staged(NamedTuple):
     """What the arithmetic is told. The addresses are offsets in a workspace."""
 
     geometry: Geometry
+    shape: Shape
     elements: int
     masks: int
     mask_bytes: int  # from one mask's rows to the next's
@@ -81,11 +93,20 @@ def places_of(staged: Staged, workspace: int) -> tuple[int, int, int]:
 
 
 @helper
+def changing_rows(staged: Staged, step: int, run: int) -> tuple[int, int]:
+    """Give the row that enters a run at this step, and the row that leaves it. A negative row is none."""
+    first = step * staged.geometry.column
+    if staged.shape.table:
+        return first + get(staged.shape.table, 2 * run), first + get(staged.shape.table, 2 * run + 1)
+    return first + run, first + run - staged.shape.elements
+
+
+@helper
 def within(position: int, size: int, edges: int) -> int:
     """Give the position that stands for one outside the axis, or -1 if none does."""
     if 0 <= position < size:
         return position
-    if edges == SHRINK:
+    if edges == SHRINK or edges == CONSTANT:  # noqa: SIM109  # A kernel has no `in`.
         return -1
     if edges == NEAREST:
         return 0 if position < 0 else size - 1

@@ -16,8 +16,8 @@ from tilefold.cpu.simd.vector import Vec, any_lane, full, maximum, minimum, wher
 from tilefold.cpu.sort import networks
 from tilefold.cpu.sort.keys import nan_key, to_elements, to_keys
 from tilefold.cpu.window.picking import Picking, Settings
-from tilefold.cpu.window.staging import ABSENT, Geometry, offset_of, within
-from tilefold.dtypes import F64, I32, DType, integer_range, is_float, signed
+from tilefold.cpu.window.staging import ABSENT, CONSTANT, Geometry, offset_of, within
+from tilefold.dtypes import F64, I32, DType, integer_range, is_float, signed, unsigned
 
 MOST_ELEMENTS = 25
 STRETCH = 1024
@@ -33,19 +33,27 @@ class TinyPlan(NamedTuple):
     items_per_task: int
     min_count: int
     nothing: int
+    edge_bits: int  # the element that lies outside the input, if the edges are constant
 
 
 def slider(
-    dtype: DType, swapped: bool, window: int, column: int, picking: Picking
+    dtype: DType, swapped: bool, covered: tuple[tuple[bool, ...], ...], picking: Picking
 ) -> Callable[[TinyPlan, int, int, int], int]:
-    """An integer has no key for a missing element, so its edges must not shrink."""
-    itemsize, key_type, result_size, has_nan = (
-        dtype.itemsize,
-        signed(dtype.itemsize),
-        picking.result.itemsize,
-        is_float(dtype),
-    )
-    lanes, width = vector_bytes() // itemsize, window * column
+    """Make the kernel. `covered` tells which steps the window covers, for each member of its column.
+
+    An integer has no key for a missing element, so its edges must not shrink.
+    """
+    itemsize = dtype.itemsize
+    key_type = signed(itemsize)
+    result_size = picking.result.itemsize
+    has_nan = is_float(dtype)
+    lanes = vector_bytes() // itemsize
+    column = len(covered)
+    window = len(covered[0])
+    offsets = [
+        member * _PITCH + step * itemsize for member in range(column) for step in range(window) if covered[member][step]
+    ]
+    width = len(offsets)
 
     @inline
     def lowest() -> Vec:
@@ -69,6 +77,14 @@ def slider(
         store(target, full(nan_key(dtype), key_type, 1))
 
     @inline
+    def convert_constant(target: int, bits: int) -> int:
+        """`target` holds the element for a moment, so that it is read as the input's own are."""
+        store(target, full(bits, unsigned(itemsize), 1))
+        key = to_keys(load_elements(target, dtype, 1, False), dtype)
+        store(target, key)
+        return any_lane(key == nan_key(dtype))
+
+    @inline
     def any_missing(highest: Vec) -> int:
         return any_lane(highest == nan_key(dtype))
 
@@ -77,8 +93,7 @@ def slider(
 
         @inline
         def pick(keys: int, settings: Settings, target: int) -> None:
-            places = (keys + line * _PITCH + step * itemsize for line in range(column) for step in range(window))
-            given = [load(address, key_type, lanes) for address in places]
+            given = [load(keys + offset, key_type, lanes) for offset in offsets]
             ordered = networks.in_order(given, lambda a, b: (minimum(a, b), maximum(a, b)))
             counts, lower, upper = full(width, I32, lanes), ordered[(width - 1) // 2], ordered[width // 2]
             if not is_whole:
@@ -123,11 +138,13 @@ def slider(
                 at = start if start < low else high
                 while at < end:
                     position = within(at, length, geometry.edges)
-                    if position < 0 or offset == ABSENT:
+                    if position >= 0 and offset != ABSENT:
+                        missing |= convert_one(keys + at * itemsize, data + offset + position * itemsize)
+                    elif geometry.edges == CONSTANT:
+                        missing |= convert_constant(keys + at * itemsize, plan.edge_bits)
+                    else:
                         hide(keys + at * itemsize)
                         missing = 1
-                    else:
-                        missing |= convert_one(keys + at * itemsize, data + offset + position * itemsize)
                     at = high if at + 1 == low else at + 1
             out = get(arrays, 0) + offset_of(geometry, plan.out_strides, series, geometry.centre)
             is_gappy = has_nan and (missing or any_missing(highest))

@@ -12,7 +12,7 @@ from tilefold.cpu.sort.keys import to_keys
 from tilefold.cpu.window.marks import Marks, toggle
 from tilefold.cpu.window.picking import Picking
 from tilefold.cpu.window.ranked import NOTES_BYTES_PER_WORD, RankedKernel
-from tilefold.cpu.window.staging import Elements, Staged, places_of
+from tilefold.cpu.window.staging import Elements, Staged, changing_rows, places_of
 
 _NOTE_WORDS = NOTES_BYTES_PER_WORD // 8
 _INVALID = -1  # the place of a row whose element is NaN or hidden
@@ -81,10 +81,9 @@ def slider(rows: Elements, picking: Picking, ranked: RankedKernel) -> Callable[[
         """Return nonzero if the job was abandoned."""
         staged = plan.staged
         geometry = staged.geometry
-        column = geometry.column
-        rows_in_window = geometry.window * column
+        runs = staged.shape.runs
         steps = geometry.stretch + geometry.window - 1
-        sort_stretch(plan, workspace, steps * column, arrays)
+        sort_stretch(plan, workspace, steps * geometry.column, arrays)
 
         marks = workspace + plan.bits, workspace + plan.tree, plan.words, workspace + staged.own
         notes = workspace + plan.notes
@@ -99,12 +98,14 @@ def slider(rows: Elements, picking: Picking, ranked: RankedKernel) -> Callable[[
         target = workspace + staged.results
         count = 0
         for step in range(steps):
-            for row in range(step * column, (step + 1) * column):
-                if must_stop(arrays, row):  # At row 0, this also keeps an unfinished sort from being used.
+            for run in range(runs):
+                if must_stop(arrays, step * runs + run):  # At 0, this also keeps an unfinished sort from being used.
                     return 1
-                count += move(marks, notes, get(places, row), 1)
-                if row >= rows_in_window:
-                    count += move(marks, notes, get(places, row - rows_in_window), -1)
+                entering, leaving = changing_rows(staged, step, run)
+                if entering >= 0:
+                    count += move(marks, notes, get(places, entering), 1)
+                if leaving >= 0:
+                    count += move(marks, notes, get(places, leaving), -1)
             if step >= geometry.window - 1:
                 leave(target, result_of(marks, notes, count, settings))
                 target += result_bytes

@@ -1,0 +1,189 @@
+"""`median`, `std`, `var` and `quantile` after xarray's `groupby` and `resample`."""
+
+import copy
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tilefold.api import public as engine
+from tilefold.dtypes import F64, Array, DType
+from tilefold.hosts.answers import Declined, Warned
+from tilefold.hosts.serve import xarray_values
+from tilefold.hosts.serve.xarray_reductions import as_ddof, as_quantiles, keeps_attrs, quantile_type
+from tilefold.hosts.serve.xarray_values import is_lazy, uses
+
+
+class _Wanted(NamedTuple):
+    statistic: str
+    skipna: object
+    keep_attrs: object
+    options: dict[str, Any]  # as xarray's method takes them: `ddof`, or `q` and `method`
+
+    @property
+    def q(self) -> Array | None:
+        return self.options.get("q")
+
+    @property
+    def is_by_flox(self) -> bool:
+        return uses("flox") and self.options.get("method", "linear") == "linear"
+
+
+class _Grouping:
+    """One key, along one dimension. xarray has already given each position the number of its group."""
+
+    def __init__(self, groupby: Any, dim: object) -> None:
+        if len(groupby.groupers) != 1:
+            raise Declined("several keys")
+        (grouper,) = groupby.groupers
+        self.x = groupby._original_obj
+        codes = grouper.codes
+        if codes.ndim != 1 or is_lazy(codes.data) or not isinstance(grouper.group, xr.DataArray):
+            raise Declined("a key that is lazy, absent or of several dimensions")
+        (self.dim,) = codes.dims
+        if dim is not None and dim != self.dim and dim not in ([self.dim], (self.dim,)):
+            raise Declined("dim= other than the key's")
+        self.index = grouper.full_index
+        if isinstance(self.index, pd.MultiIndex | pd.RangeIndex) or self.x.sizes[self.dim] != codes.size:
+            raise Declined("a key with several levels, or with no labels")
+        if isinstance(self.x.indexes.get(self.dim), pd.MultiIndex):
+            raise Declined("a stacked dimension")
+        self.labels = np.asarray(codes.data)
+        self.sizes = np.bincount(self.labels[self.labels >= 0], minlength=len(self.index))
+        self.is_resampling = type(groupby).__name__.endswith("Resample")
+        self.name: Hashable = self.dim if self.is_resampling else grouper.name
+        self.attrs = codes.attrs
+        self.encoding = grouper.unique_coord.encoding
+        if self.name != self.dim and self.name in self.x.dims:
+            raise Declined("a key named as another dimension")
+
+    def can_serve(self, variable: xr.Variable) -> bool:
+        return self.dim in variable.dims and xarray_values.obstacle(variable.data) is None
+
+
+def _result_type(data: Any, wanted: _Wanted, skipna: bool) -> DType:
+    if wanted.statistic == "quantile":
+        return quantile_type(data, wanted.options["method"], skipna)
+    is_float64 = wanted.statistic == "median" and skipna and xarray_values.has_numbaggs_median(data)
+    return F64 if is_float64 and not wanted.is_by_flox else xarray_values.float_type(data)
+
+
+def _values(data: Any, axis: int, grouping: _Grouping, wanted: _Wanted) -> Any:
+    """Give the result with the groups in the place of `axis`, and any quantiles last."""
+    skipna = xarray_values.skips_nan(wanted.skipna, data)
+    xarray_values.check_values(wanted.statistic, data, int(grouping.sizes.max()))
+    dtype = _result_type(data, wanted, skipna)
+    if dtype.kind != "f":
+        raise Declined("a quantile that picks an integer")  # Its type depends on whether a group is empty.
+
+    def grouped(values: Any, statistic: str, **options: Any) -> Any:
+        return engine.grouped(values, statistic, grouping.labels, axis, groups=len(grouping.index), **options)
+
+    if wanted.q is None or not wanted.q.ndim:
+        result = grouped(data, wanted.statistic, dtype=dtype, **wanted.options)
+    else:
+        each = [grouped(data, "quantile", dtype=dtype, **wanted.options | {"q": float(q)}) for q in wanted.q]
+        result = np.stack(each, axis=-1)
+    if skipna or data.dtype.kind != "f":
+        return result
+    sizes = grouping.sizes.reshape(-1, *[1] * (data.ndim - 1 - axis))
+    is_whole = grouped(data, "count") == sizes
+    return np.where(is_whole[(..., *[None] * (result.ndim - data.ndim))], result, dtype.type(np.nan))
+
+
+def _variable(variable: xr.Variable, grouping: _Grouping, wanted: _Wanted, keeps: bool) -> xr.Variable:
+    values = _values(variable.data, variable.get_axis_num(grouping.dim), grouping, wanted)
+    dims = [grouping.name if dim == grouping.dim else dim for dim in variable.dims]
+    if len(dims) < values.ndim:
+        dims.append("quantile")
+    result = xr.Variable(dims, values, variable.attrs if keeps else None)
+    if type(grouping.x) is xr.DataArray:
+        return result
+    # In a Dataset the groups come first. Without flox, the quantiles come next.
+    leading = ["quantile"] if "quantile" in dims and not wanted.is_by_flox else []
+    return result.transpose(grouping.name, *leading, ...)
+
+
+def _with_labels(variables: dict[Hashable, xr.Variable], grouping: _Grouping, wanted: _Wanted, keeps: bool) -> Any:
+    x = grouping.x
+    kept = x.coords.to_dataset().drop_dims(grouping.dim, errors="ignore").drop_vars(grouping.name, errors="ignore")
+    labels = xr.Variable(grouping.name, grouping.index, grouping.attrs)
+    if not wanted.is_by_flox:
+        labels.encoding = grouping.encoding
+    added: dict[Hashable, Any] = {grouping.name: labels}
+    if wanted.q is not None:
+        added["quantile"] = wanted.q
+    coords = kept.assign_coords(added).coords
+    if type(x) is xr.DataArray:
+        return xr.DataArray(variables[x.name], coords, name=x.name, attrs=variables[x.name].attrs)
+    return xr.Dataset(variables, coords, x.attrs if keeps else None)
+
+
+def _by_xarray(groupby: Any, grouping: _Grouping, served: list[Hashable], wanted: _Wanted) -> xr.Dataset:
+    """Let xarray reduce a Dataset's other variables, such as bounds, with a series in the place of each of ours."""
+    series = xr.Variable(grouping.dim, np.zeros(grouping.labels.size))
+    light = copy.copy(groupby)
+    light._obj = light._original_obj = grouping.x.assign(dict.fromkeys(served, series))
+    method = getattr(light, wanted.statistic)
+    result: xr.Dataset = method(skipna=wanted.skipna, keep_attrs=wanted.keep_attrs, **wanted.options)
+    return result
+
+
+def _warnings(variables: dict[Hashable, xr.Variable], grouping: _Grouping, wanted: _Wanted) -> list[Warning]:
+    """NumPy warns of each slice of only NaN, if xarray leaves a quantile to it."""
+    is_by_numbagg = uses("numbagg") and wanted.options.get("method") == "linear"
+    if wanted.q is None or wanted.is_by_flox or is_by_numbagg or wanted.skipna is False:
+        return []
+    empty = 0
+    for variable in variables.values():
+        if xarray_values.has_nan(variable.data):
+            present = variable.isel({grouping.name: grouping.sizes > 0})
+            empty += int(np.count_nonzero(np.isnan(present.data))) // wanted.q.size
+    return [RuntimeWarning("All-NaN slice encountered")] * empty
+
+
+def _grouped(groupby: Any, dim: object, wanted: _Wanted) -> Warned:
+    grouping = _Grouping(groupby, dim)
+    x = grouping.x
+    variables = xarray_values.variables_of(x)
+    names = [x.name] if type(x) is xr.DataArray else list(x.data_vars)
+    served = {name: one for name, one in zip(names, variables, strict=True) if grouping.can_serve(one)}
+    if not served:
+        raise Declined(xarray_values.obstacle(variables[0].data) or "no variable with the key's dimension")
+    if wanted.q is not None and ("quantile" in x.dims or "quantile" in x.coords):
+        raise Declined("a coordinate named quantile")
+    if type(x) is xr.Dataset and grouping.name in x.data_vars:
+        raise Declined("a key that is a data variable")
+    if grouping.sizes[grouping.sizes > 0].min() <= wanted.options.get("ddof", 0):
+        raise Declined("ddof= that leaves a group no degree of freedom")
+
+    # Only a quantile without flox has the default of a plain reduction.
+    is_plain = wanted.q is not None and not wanted.is_by_flox
+    by_default = keeps_attrs(None) if is_plain else xr.get_options()["keep_attrs"] is not False
+    keeps = by_default if wanted.keep_attrs is None else bool(wanted.keep_attrs)
+    results = {name: _variable(variable, grouping, wanted, keeps) for name, variable in served.items()}
+    warnings = _warnings(results, grouping, wanted)
+    if len(served) < len(names):
+        return Warned(_by_xarray(groupby, grouping, list(served), wanted).assign(results), warnings)
+    return Warned(_with_labels(results, grouping, wanted, keeps), warnings)
+
+
+def grouped_median(self: Any, dim: object, skipna: object, keep_attrs: object) -> Warned:
+    return _grouped(self, dim, _Wanted("median", skipna, keep_attrs, {}))
+
+
+def _grouped_spread(statistic: str) -> Callable[..., Warned]:
+    def adapter(self: Any, dim: object, skipna: object, ddof: object, keep_attrs: object) -> Warned:
+        return _grouped(self, dim, _Wanted(statistic, skipna, keep_attrs, as_ddof(ddof)))
+
+    return adapter
+
+
+def grouped_quantile(self: Any, q: object, dim: object, method: object, keep_attrs: object, skipna: object) -> Warned:
+    return _grouped(self, dim, _Wanted("quantile", skipna, keep_attrs, {"q": as_quantiles(q), "method": method}))
+
+
+grouped_std = _grouped_spread("std")
+grouped_var = _grouped_spread("var")

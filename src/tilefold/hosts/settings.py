@@ -1,0 +1,38 @@
+"""What is in force while calls are accelerated."""
+
+import threading
+from typing import NamedTuple
+
+from tilefold.hosts.accounts import Accounts
+from tilefold.hosts.thresholds import FixedThreshold, MeasuredThreshold
+
+
+class Settings(NamedTuple):
+    """What was asked for. A child process gets a copy."""
+
+    min_size: int | None = None
+    verifies: bool = False
+    journal: str | None = None  # the file in which child processes leave their entries, if anyone will read them
+    reporter: int | None = None  # the id of the process that will
+
+
+class Period:
+    """The time from one call of `accelerate` until it is undone."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.threshold = MeasuredThreshold() if settings.min_size is None else FixedThreshold(settings.min_size)
+        self.accounts = Accounts()
+        self.collected = 0  # the lines of the journal that are in the accounts
+
+
+# Periods may overlap. The last one decides what is served, and each counts all that happens while it lasts.
+PERIODS: list[Period] = []
+
+
+class _ThisThread(threading.local):
+    # While tilefold serves or verifies a call, its own calls of a host go straight to that host.
+    is_serving = False
+
+
+THIS_THREAD = _ThisThread()
