@@ -8,16 +8,19 @@ unexport PYTHONDONTWRITEBYTECODE
 # What `make arm64` and `make windows` give to pytest.
 EMULATED_TESTS ?= tests/cpu/kernels -m 'not repeats' --hypothesis-profile quick
 
-.PHONY: demo test quick stress arm64 windows lint docs bench sweep clean
+.PHONY: demo test quick hosts stress arm64 windows lint docs bench sweep clean
 
 demo: $(VENV)/.has-tilefold
 	$(BIN)/tilefold demo
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not repeats'
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not repeats and not hosts'
 
 quick: $(VENV)/.has-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not slow and not repeats' --hypothesis-profile quick
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not slow and not repeats and not hosts' --hypothesis-profile quick
+
+hosts: $(VENV)/.has-test
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'hosts and not repeats' tests/hosts
 
 stress: $(VENV)/.has-test
 	$(BIN)/pytest tests/stress

@@ -10,7 +10,7 @@ PACKAGE = Path(tilefold.__file__).parent
 
 # Each part may import from its own row's earlier names, and from the rows above. "" is the package's own namespace.
 LAYERS = [
-    ["forking", "interrupts", "", "sizes", "dtypes", "modes", "docstrings"],
+    ["forking", "interrupts", "loaded", "", "sizes", "dtypes", "modes", "docstrings"],
     ["cpu", "core", "stats", "gpu", "backends", "api"],
     ["hosts", "numpy", "torch", "xarray", "testing"],
     ["chips", "language", "dsp", "acl", "sdk"],

@@ -205,3 +205,12 @@ def test_a_search_without_dasks_private_function(monkeypatch):
         patch.delattr("dask._task_spec.convert_legacy_graph")
         lazy = tilefold.median(da.arange(101.0, chunks=9)[1:])
     assert lazy.compute() == 50.5
+
+
+@pytest.mark.parametrize("edges", ["constant", "wrap", "reflect"])
+def test_a_filter_with_a_footprint_and_an_origin(edges):
+    x = np.random.default_rng(0).normal(size=(20, 30)).astype("f4")
+    options = {"footprint": np.tri(5, 4, dtype=bool), "origin": (2, -2), "edges": edges}
+    options |= {"edge_value": 0.5} if edges == "constant" else {}
+    lazy = tilefold.median_filter(da.from_array(x, (7, 9)), **options)
+    np.testing.assert_array_equal(lazy.compute(), tilefold.median_filter(x, **options), strict=True)

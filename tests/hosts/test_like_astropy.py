@@ -70,8 +70,8 @@ def test_sigma_clipped_stats(seed):
 
 @pytest.mark.parametrize("copies", [1, 1000], ids=["short", "long"])
 def test_a_whole_array_takes_back_nothing_in_its_statistics_but_does_in_its_mask(copies):
-    x = np.tile([0.0, 4, 5, 6, 7, 12, 13, 13, 14, 30], copies)
-    options = {"sigma_lower": 1.1, "sigma_upper": 0.5, "maxiters": 2}
+    x = np.tile([6.0, 11, 11, 15, 17, 28, 29, 30, 32, 32], copies)
+    options = {"sigma_lower": 1.1, "sigma_upper": 0.6, "maxiters": 2}
     kept = astropy.stats.sigma_clip(x, masked=False, **options)
     assert astropy.stats.sigma_clip(x, **options).count() > kept.size, "the last bounds take something back"
     twins = Twins("sigma_clip", rtol=1e-14)

@@ -9,10 +9,10 @@ from scipy import ndimage, signal, stats
 from tilefold.modes import METHOD_NAMES
 from twins import CALLS, SEEDS, Dice, Twins
 
-RANKS = "median nanmedian quantile nanquantile percentile nanpercentile".split()
-SUMS = "nansum nanmean nanvar nanstd".split()
-EXTREMES = "nanmin nanmax nanargmin nanargmax".split()
-MODES = "reflect mirror nearest wrap constant grid-constant grid-wrap grid-mirror".split()
+RANKS = ["median", "nanmedian", "quantile", "nanquantile", "percentile", "nanpercentile"]
+SUMS = ["nansum", "nanmean", "nanvar", "nanstd"]
+EXTREMES = ["nanmin", "nanmax", "nanargmin", "nanargmax"]
+MODES = ["reflect", "mirror", "nearest", "wrap", "constant", "grid-constant", "grid-wrap", "grid-mirror"]
 
 
 def calling(module, name):
@@ -67,7 +67,7 @@ def test_a_mapped_file_and_values_near_the_limits(name, tmp_path):
     twins = Twins(f"numpy.{name}", rtol=3e-6)
     np.save(tmp_path / "x.npy", np.arange(12, dtype="f4").reshape(4, 3))
     twins.compare(lambda: getattr(np, name)(np.load(tmp_path / "x.npy", mmap_mode="r"), *arguments, axis=0))
-    twins.assert_served(1)
+    twins.assert_served(0 if "arg" in name else 1)
     for x in np.float32([3e38, 3e38]), np.float32([-np.inf, np.inf]), np.int8([-128, 127]), np.int64([2**62] * 4):
         twins.compare(calling(np, name), x, *arguments)
     twins.compare(calling(np, name), np.float32([np.nan, -np.inf, 1e30, -1e30]), *arguments)

@@ -75,6 +75,9 @@ def outcome_of(call, arguments, keywords):
 
 
 def assert_same(found, expected, rtol):
+    if callable(expected):  # A copy of a served function is its stand-in.
+        assert found == expected
+        return
     assert type(found) is type(expected)
     library = type(expected).__module__.partition(".")[0]
     if isinstance(expected, tuple | list):
@@ -103,7 +106,7 @@ def assert_same(found, expected, rtol):
 
 def assert_same_labelled(found, expected, rtol):
     assert found.attrs == expected.attrs
-    assert found.coords.identical(expected.coords)
+    assert found.coords.identical(expected.coords), f"{found.coords.variables} {expected.coords.variables}"
     assert {name: one.dtype for name, one in found.coords.items()} == {
         name: one.dtype for name, one in expected.coords.items()
     }

@@ -16,6 +16,7 @@ from tilefold.core.foreign import is_list_of_arrays
 from tilefold.core.results import Outs
 from tilefold.dtypes import Array
 from tilefold.interrupts import load
+from tilefold.loaded import is_from
 
 # A backend takes the request, x, where, outs and weights. It returns one array, of its own kind, for each result.
 Backend: TypeAlias = Callable[[Request, object, object, Outs, object], Sequence[Any]]
@@ -91,11 +92,11 @@ def refuse_labelled(where: object, weights: object) -> None:
 
 def _holds(x: Any, module: str, *classes: str) -> bool:
     """Tell whether `x` is of one of a module's classes, or is a list of arrays that has one."""
-    if module not in sys.modules:
+    if sys.modules.get(module) is None:
         return False
     if is_list_of_arrays(x):
         return any(_holds(item, module, *classes) for item in x)
-    return isinstance(x, tuple(getattr(sys.modules[module], name) for name in classes))
+    return is_from(x, module, *classes)
 
 
 def _unlabelled(x: Any) -> object:

@@ -18,7 +18,7 @@ _TORCH_NAMES = {f"torch.{name}": name for name in NAMES}
 
 
 def is_tensor(x: object) -> bool:
-    return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
+    return isinstance(x, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def is_list_of_arrays(x: object) -> bool:

@@ -1,12 +1,12 @@
 """Refuse to combine by position and raw value what carries other labels or another unit."""
 
-import sys
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple, Protocol, Self
 
 from tilefold.core.arrays import foreign_parts
 from tilefold.core.foreign import shape_of
 from tilefold.core.weights import Axes, weighted_axes
+from tilefold.loaded import is_from
 
 
 class _Index(Protocol):
@@ -24,15 +24,11 @@ class _Axis(NamedTuple):
     index: _Index | None  # type: ignore[assignment]
 
 
-def _is_from(x: object, module: str, *names: str) -> bool:
-    return module in sys.modules and isinstance(x, tuple(getattr(sys.modules[module], name) for name in names))
-
-
 def _axes(x: Any) -> list[_Axis]:
     """Describe the axes of a pandas or xarray object. Anything else has no labels, and gives none."""
-    if _is_from(x, "pandas", "Series", "DataFrame"):
+    if is_from(x, "pandas", "Series", "DataFrame"):
         return [_Axis(len(index), None, index) for index in x.axes]
-    if _is_from(x, "xarray", "DataArray", "Variable"):
+    if is_from(x, "xarray", "DataArray", "Variable"):
         indexes = getattr(x, "indexes", {})
         return [_Axis(size, name, indexes.get(name)) for name, size in zip(x.dims, x.shape, strict=True)]
     return []
@@ -40,11 +36,11 @@ def _axes(x: Any) -> list[_Axis]:
 
 def _unit(x: Any) -> object:
     """Find an array's unit, or None. astropy calls it `unit`; pint, unyt and the CF conventions call it `units`."""
-    if _is_from(x, "xarray", "DataArray", "Variable"):
+    if is_from(x, "xarray", "DataArray", "Variable"):
         return x.attrs["units"] if "units" in x.attrs else _unit(x.data)
-    if _is_from(x, "pandas", "Series", "DataFrame"):  # whose attributes may be its columns
+    if is_from(x, "pandas", "Series", "DataFrame"):  # whose attributes may be its columns
         return None
-    x = getattr(x, "_meta", x) if _is_from(x, "dask.array", "Array") else x
+    x = getattr(x, "_meta", x) if is_from(x, "dask.array", "Array") else x
     return getattr(x, "unit", getattr(x, "units", None))
 
 

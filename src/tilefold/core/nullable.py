@@ -75,7 +75,7 @@ def _of_arrow(x: Any) -> list[_Column]:
 def _columns(x: object) -> list[_Column]:
     """Give none unless `x` is one of those libraries' and can have nulls."""
     for library, columns_of in zip(LIBRARIES, (_of_pandas, _of_polars, _of_arrow), strict=True):
-        if library in sys.modules and (columns := columns_of(x)):
+        if sys.modules.get(library) is not None and (columns := columns_of(x)):
             return columns
     return []
 

@@ -43,7 +43,7 @@ class Server:
             self._load()
         reason = self._why_never if self._loaded is None else self._loaded[1].obstacle(keywords)
         if reason is None:
-            THIS_THREAD.is_serving = True
+            THIS_THREAD.is_within_call = True
             try:
                 answer, seconds = self._answer(arguments, keywords)
             except Declined as declined:
@@ -54,7 +54,7 @@ class Server:
                 record(name, "served", seconds=seconds)
                 return answer
             finally:
-                THIS_THREAD.is_serving = False
+                THIS_THREAD.is_within_call = False
         record(name, "declined", reason or "")
         return DECLINED
 

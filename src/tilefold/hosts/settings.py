@@ -31,8 +31,8 @@ PERIODS: list[Period] = []
 
 
 class _ThisThread(threading.local):
-    # While tilefold serves or verifies a call, its own calls of a host go straight to that host.
-    is_serving = False
+    # The calls that are made within a served call, or a small one, go straight to their hosts and are not counted.
+    is_within_call = False
 
 
 THIS_THREAD = _ThisThread()

@@ -23,13 +23,14 @@ def _choosing(target: Target, original: Function) -> Function:
     cost = target.cost.name
     server = Server(target, original)
     ndarray = getattr(sys.modules.get("numpy"), "ndarray", None)
-    on_other_input = _dispatching(target, original) if target.module == "numpy" else original
+    is_numpys = target.module == "numpy"
+    on_other_input = _dispatching(target, original) if is_numpys else original
 
     # Every small call runs this, so it is written for speed.
     @hidden_from_warnings
     def choose(*arguments: Any, **keywords: Any) -> Any:
         periods = PERIODS[:]  # Another thread may undo one at any moment.
-        if not periods or THIS_THREAD.is_serving:
+        if not periods or THIS_THREAD.is_within_call:
             return original(*arguments, **keywords)
         if arguments and type(arguments[0]) is ndarray:
             size = arguments[0].size
@@ -41,16 +42,22 @@ def _choosing(target: Target, original: Function) -> Function:
         if size < threshold.least_sizes[cost] or not threshold.admits(target, size):
             for period in periods:
                 period.accounts.declined[name] += 1
+        else:
+            answer = server.serve(arguments, keywords)
+            if type(answer) is Warned:
+                for warning in answer.warnings:
+                    warnings.warn(warning, stacklevel=2)
+                return answer.result
+            if answer is not DECLINED:
+                return answer
+            # The host's own steps may yet be served. NumPy's are only more of the same, for each slice.
+            if host is not original or not is_numpys:
+                return host(*arguments, **keywords)
+        THIS_THREAD.is_within_call = True
+        try:
             return host(*arguments, **keywords)
-
-        answer = server.serve(arguments, keywords)
-        if answer is DECLINED:
-            return host(*arguments, **keywords)
-        if type(answer) is not Warned:
-            return answer
-        for warning in answer.warnings:
-            warnings.warn(warning, stacklevel=2)
-        return answer.result
+        finally:
+            THIS_THREAD.is_within_call = False
 
     return choose
 
@@ -83,32 +90,43 @@ def _dispatching(target: Target, original: Function) -> Function:
 class _StandIn:
     """Stands in for a function, and equals it. Libraries keep tables that are keyed by NumPy's functions."""
 
-    __slots__ = ("__dict__", "_address")
-    __wrapped__: Function
+    __slots__ = ("__dict__", "_address", "_original")
 
     def __init__(self, original: Function, address: str) -> None:
+        self._original = original
         functools.update_wrapper(self, original)
+        # Dask takes off one wrapper to find a signature, and NumPy's functions are wrappers themselves.
+        self.__wrapped__ = getattr(original, "__wrapped__", original)
         self._address = address
 
     def __getattr__(self, name: str) -> object:
-        return getattr(self.__wrapped__, name)
+        return getattr(self._original, name)
+
+    @property
+    def __signature__(self) -> object:
+        import inspect  # A short script should not wait for this.
+
+        try:
+            return inspect.signature(self._original)
+        except ValueError:  # It is written in C.
+            raise AttributeError("__signature__") from None
 
     def __get__(self, instance: object, owner: type | None = None) -> object:
-        can_bind = instance is not None and hasattr(self.__wrapped__, "__get__")
+        can_bind = instance is not None and hasattr(self._original, "__get__")
         return MethodType(self, instance) if can_bind else self  # type: ignore[arg-type]
 
     def __eq__(self, other: object) -> bool:
-        return other is self or other is self.__wrapped__
+        return other is self or other is self._original
 
     def __hash__(self) -> int:
-        return hash(self.__wrapped__)
+        return hash(self._original)
 
     def __reduce__(self) -> tuple[Function, tuple[str]]:
         """Pickle the host's name, so that the other side needs no tilefold."""
         return pkgutil.resolve_name, (self._address,)
 
     def __repr__(self) -> str:
-        return repr(self.__wrapped__)
+        return repr(self._original)
 
 
 def wrapper_for(target: Target, original: Function) -> Function:

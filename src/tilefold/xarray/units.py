@@ -1,12 +1,12 @@
 """Take the unit off a pint or astropy array, and put the right one on each result."""
 
-import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from tilefold.loaded import is_from
 from tilefold.xarray.arguments import Data
 from tilefold.xarray.meanings import Meaning
 
@@ -93,14 +93,10 @@ class _AstropyUnit(Unit):
         return type(self)(getattr(self.native, "function_unit", self.native))
 
 
-def _is_from(value: object, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-
 def unit_of(value: Any) -> Unit | None:
-    if _is_from(value, "pint", "Quantity"):
+    if is_from(value, "pint", "Quantity"):
         return _PintUnit(value.units)
-    if _is_from(value, "astropy.units", "Quantity"):
+    if is_from(value, "astropy.units", "Quantity"):
         return _AstropyUnit(value.unit)
     return None
 
@@ -109,7 +105,7 @@ def split_unit(data: Data) -> tuple[Data, Unit | None]:
     """Return an array's numbers and its unit. A Dask array may be inside the quantity, or have quantities as chunks."""
     if unit := unit_of(data):
         return unit.detach(data), unit
-    if _is_from(data, "dask.array", "Array") and (unit := unit_of(data._meta)):
+    if is_from(data, "dask.array", "Array") and (unit := unit_of(data._meta)):
         return data.map_blocks(unit.detach, meta=np.empty((0,) * data.ndim, data.dtype)), unit
     return data, None
 

@@ -142,6 +142,13 @@ def test_filters_over_two_axes(size):
         check(lambda x: tilefold.median_filter(x, size), samples.values("u1", shape), takes_out=False)
 
 
+@pytest.mark.parametrize("size", [3, 11])
+def test_filters_with_a_footprint_an_origin_and_a_constant_edge(size):
+    options = {"footprint": np.eye(size, dtype=bool), "origin": (1, -1), "edges": "constant", "edge_value": 7}
+    for shape in [(1, 129), (13, 131)]:
+        check(lambda x: tilefold.median_filter(x, **options), samples.values("u1", shape), takes_out=False)
+
+
 @pytest.mark.parametrize("dtype", ["i1", "i2", "f4", "f8"])
 @every_length
 def test_every_length_and_stride(lengths, dtype):

@@ -123,8 +123,17 @@ def limit_for_squares(dtype: DType, length: int) -> float:
     return math.sqrt(largest_of(dtype) / length) / 2
 
 
+def check_deviations(deviations: Any, x: Array | Frames, length: int) -> bool:
+    """Do as `check_result`, for standard deviations. Equal values can overflow a host's mean, and leave ours at 0."""
+    dtype = dtype_of(x)
+    limit = limit_for_squares(dtype, length)
+    if dtype.kind == "f" and not np.all(deviations):
+        check_within(x, limit)
+    return check_result(deviations, x, limit)
+
+
 @lru_cache(1024, typed=True)
-def type_from(host: Callable[..., Any], dtype: DType, *arguments: Hashable, **keywords: Hashable) -> DType:
+def type_from(host: Callable[..., Any], dtype: DType, /, *arguments: Hashable, **keywords: Hashable) -> DType:
     """Ask a host for the type of its result, on a small array, since its rules change between versions."""
     result = host(np.arange(6).astype(dtype).reshape(2, 3), *arguments, **keywords)
     return np.asarray(result[0] if isinstance(result, tuple) else result).dtype

@@ -148,6 +148,8 @@ class _Moving:
 
     def steps_back_to(self, statistic: Statistic) -> Array:
         """Tell how far back each window's extreme lies. Of equal ones the latest wins, so it works in reverse."""
+        if self.x.dtype.kind == "f":  # bottleneck puts an infinity for each NaN, and may then point at that.
+            arrays.check_within(self.x, arrays.largest_of(self.x.dtype))
         result = np.empty(self.x.shape, _float_type(self.x))
         series = np.moveaxis(np.flip(self.x, self.axis), self.axis, -1)
         steps = np.moveaxis(np.flip(result, self.axis), self.axis, -1)

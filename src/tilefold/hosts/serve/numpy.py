@@ -65,8 +65,9 @@ def _quantile(name: str) -> Adapter:
         arrays.check_differences_fit(x)
         result = call.result()
         has_nan = math.isnan(arrays.largest_magnitude(result))
-        if name.startswith("nan") and out is None and np.isnan(result.flat[0]):
-            # NumPy takes the result's type from its first slice, and one of only NaN keeps the input's.
+        # NumPy gives a slice's own NaN as a lone result. Its `nan` forms take their type from the first slice.
+        is_lone = np.ndim(q) == 0 and _length(x, axis) == _length(x, None)
+        if (is_lone or name.startswith("nan")) and out is None and np.isnan(result.flat[0]):
             result = result.astype(arrays.dtype_of(x).newbyteorder("="))
         return _answer(call, result, has_nan)
 
@@ -100,8 +101,7 @@ def _spread(name: str) -> Adapter:
         call = _call(name, x, given | {"ddof": ddof, "correction": correction})
         result = call.result()
         deviations = result if name == "nanstd" else np.sqrt(result)
-        limit = arrays.limit_for_squares(arrays.dtype_of(x), _length(x, axis))
-        return _answer(call, result, arrays.check_result(deviations, x, limit))
+        return _answer(call, result, arrays.check_deviations(deviations, x, _length(x, axis)))
 
     return adapter
 
@@ -117,6 +117,8 @@ def _extreme(name: str) -> Adapter:
 
 def _position(name: str) -> Adapter:
     def adapter(a: object, axis: object, out: object, keepdims: object) -> Warned:
+        if type(a) is np.memmap:
+            raise Declined("input of class memmap")  # NumPy's indices then have that class too.
         x = arrays.plain(a)
         call = _call(name, x, {"axis": arrays.as_axes(axis, allows_several=False), "out": out, "keepdims": keepdims})
         if x.dtype.kind == "f":

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Hashable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from tilefold.api import public as engine
 from tilefold.dtypes import F64, Array, DType
 from tilefold.hosts.answers import Declined, Warned
 from tilefold.hosts.serve import xarray_values
-from tilefold.hosts.serve.xarray_reductions import as_ddof, as_quantiles, keeps_attrs, quantile_type
+from tilefold.hosts.serve.xarray_reductions import as_ddof, as_quantiles, quantile_type
 from tilefold.hosts.serve.xarray_values import is_lazy, uses
 
 
@@ -63,6 +64,37 @@ class _Grouping:
         return self.dim in variable.dims and xarray_values.obstacle(variable.data) is None
 
 
+class _Kept(NamedTuple):
+    whole_attrs: bool
+    variable_attrs: bool
+    key_attrs: bool
+    scalar_coords: bool
+
+
+@cache
+def _kept_after_mapping(is_dataset: bool, is_resampling: bool, keep_attrs: object, option: object) -> _Kept:
+    """Ask xarray what it keeps when it joins the quantiles of each group. That depends on its version and `option`."""
+    mark = {"is_kept": True}
+    times = xr.Variable("time", pd.date_range("2001", periods=2), mark)
+    coords = {"time": times, "key": ("time", [5, 5], mark), "scalar": 0}
+    x: Any = xr.DataArray(np.zeros(2), coords, ["time"], "values", mark)
+    if is_dataset:
+        x = x.to_dataset().assign_attrs(mark)
+    groups = x.resample(time="MS") if is_resampling else x.groupby("key")
+    result = groups.quantile(0.5, method="lower", skipna=False, keep_attrs=keep_attrs)
+    variable = result["values"] if is_dataset else result
+    key = result["time" if is_resampling else "key"]
+    return _Kept(bool(result.attrs), bool(variable.attrs), bool(key.attrs), "scalar" in result.coords)
+
+
+def _kept(grouping: _Grouping, wanted: _Wanted) -> _Kept:
+    option = xr.get_options()["keep_attrs"]
+    if wanted.q is not None and not wanted.is_by_flox:
+        return _kept_after_mapping(type(grouping.x) is xr.Dataset, grouping.is_resampling, wanted.keep_attrs, option)
+    keeps = option is not False if wanted.keep_attrs is None else bool(wanted.keep_attrs)
+    return _Kept(keeps, keeps, key_attrs=True, scalar_coords=True)
+
+
 def _result_type(data: Any, wanted: _Wanted, skipna: bool) -> DType:
     if wanted.statistic == "quantile":
         return quantile_type(data, wanted.options["method"], skipna)
@@ -106,10 +138,12 @@ def _variable(variable: xr.Variable, grouping: _Grouping, wanted: _Wanted, keeps
     return result.transpose(grouping.name, *leading, ...)
 
 
-def _with_labels(variables: dict[Hashable, xr.Variable], grouping: _Grouping, wanted: _Wanted, keeps: bool) -> Any:
+def _with_labels(variables: dict[Hashable, xr.Variable], grouping: _Grouping, wanted: _Wanted, keeps: _Kept) -> Any:
     x = grouping.x
     kept = x.coords.to_dataset().drop_dims(grouping.dim, errors="ignore").drop_vars(grouping.name, errors="ignore")
-    labels = xr.Variable(grouping.name, grouping.index, grouping.attrs)
+    if not keeps.scalar_coords:
+        kept = kept.drop_vars([name for name, coord in kept.coords.items() if not coord.ndim])
+    labels = xr.Variable(grouping.name, grouping.index, grouping.attrs if keeps.key_attrs else None)
     if not wanted.is_by_flox:
         labels.encoding = grouping.encoding
     added: dict[Hashable, Any] = {grouping.name: labels}
@@ -118,7 +152,7 @@ def _with_labels(variables: dict[Hashable, xr.Variable], grouping: _Grouping, wa
     coords = kept.assign_coords(added).coords
     if type(x) is xr.DataArray:
         return xr.DataArray(variables[x.name], coords, name=x.name, attrs=variables[x.name].attrs)
-    return xr.Dataset(variables, coords, x.attrs if keeps else None)
+    return xr.Dataset(variables, coords, x.attrs if keeps.whole_attrs else None)
 
 
 def _by_xarray(groupby: Any, grouping: _Grouping, served: list[Hashable], wanted: _Wanted) -> xr.Dataset:
@@ -159,11 +193,8 @@ def _grouped(groupby: Any, dim: object, wanted: _Wanted) -> Warned:
     if grouping.sizes[grouping.sizes > 0].min() <= wanted.options.get("ddof", 0):
         raise Declined("ddof= that leaves a group no degree of freedom")
 
-    # Only a quantile without flox has the default of a plain reduction.
-    is_plain = wanted.q is not None and not wanted.is_by_flox
-    by_default = keeps_attrs(None) if is_plain else xr.get_options()["keep_attrs"] is not False
-    keeps = by_default if wanted.keep_attrs is None else bool(wanted.keep_attrs)
-    results = {name: _variable(variable, grouping, wanted, keeps) for name, variable in served.items()}
+    keeps = _kept(grouping, wanted)
+    results = {name: _variable(variable, grouping, wanted, keeps.variable_attrs) for name, variable in served.items()}
     warnings = _warnings(results, grouping, wanted)
     if len(served) < len(names):
         return Warned(_by_xarray(groupby, grouping, list(served), wanted).assign(results), warnings)

@@ -4,6 +4,7 @@ xarray's own `reduce` deals with the labels, and is given a function of ours for
 """
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Reducer:
         result = getattr(engine, self._statistic)(data, axis, skipna=skipna, dtype=dtype, **self._options)
         if not is_lazy(data):
             deviations = result if self._statistic == "std" else np.sqrt(result)
-            arrays.check_result(deviations, data, arrays.limit_for_squares(data.dtype, length))
+            arrays.check_deviations(deviations, data, length)
         return result
 
     def _result_type(self, data: Any, axis: Axes, skipna: bool, is_whole: bool) -> DType:
@@ -102,10 +103,11 @@ def as_quantiles(q: object) -> Any:
     return shares
 
 
-def keeps_attrs(keep_attrs: object) -> bool:
-    """Let xarray apply its default, which has changed between versions."""
+@cache
+def _quantile_keeps_attrs(keep_attrs: object, option: object) -> bool:
+    """Ask xarray. By its version, it follows the argument, its `option` of the same name, or both."""
     marked = xr.Variable("x", np.zeros(1), {"is_kept": True})
-    return bool(marked.max(skipna=False, keep_attrs=keep_attrs).attrs)
+    return bool(marked.quantile(0.5, skipna=False, keep_attrs=keep_attrs).attrs)  # type: ignore[arg-type]
 
 
 def quantile_type(data: Any, method: object, skipna: bool) -> DType:
@@ -138,5 +140,5 @@ def variable_quantile(self: Any, q: object, dim: Any, method: object, keep_attrs
         if empty.flat[0]:  # NumPy takes the type from the first slice, and one of only NaN keeps the input's.
             result = result.astype(xarray_values.float_type(data))
     kept = [name for name in self.dims if name not in dims]
-    attrs = self.attrs if keeps_attrs(keep_attrs) else None
+    attrs = self.attrs if _quantile_keeps_attrs(keep_attrs, xr.get_options()["keep_attrs"]) else None
     return Warned(xr.Variable(["quantile"] * shares.ndim + kept, result, attrs), warnings)
