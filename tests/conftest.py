@@ -38,7 +38,7 @@ SLOW_FILES = {
     "test_verdicts.py",
 }
 
-pytest.register_assert_rewrite("reference", "reference_order", "fingerprint")
+pytest.register_assert_rewrite("reference", "reference_order", "fingerprint", "twins")
 
 settings.register_profile(
     "seeded",

@@ -24,5 +24,6 @@ jobs:
           python-version: "3.11"
       - run: make demo
       - run: make test
+      - run: make hosts
       - run: make lint
       - run: make docs

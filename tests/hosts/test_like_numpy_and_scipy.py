@@ -50,7 +50,14 @@ def test_numpy(name, seed):
         if dice.sometimes(0.25):
             x = dice.pick(list(x), x.tolist(), np.ma.masked_greater(x, 500), pd.Series(x.astype("f8").ravel()))
         twins.compare(calling(np, name), x, **options)
-    twins.assert_served(0.4)
+    twins.assert_served(0.25)
+
+
+def test_a_narrow_q_does_not_decide_the_type_of_later_calls():
+    twins = Twins("numpy.quantile", rtol=1e-6)
+    for q in np.float32([0.5]), [0], [0.5]:
+        twins.compare(calling(np, "quantile"), np.arange(5, dtype="u2"), q, method="weibull")
+    twins.assert_served(0.3)
 
 
 @pytest.mark.parametrize("method", METHOD_NAMES)

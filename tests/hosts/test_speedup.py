@@ -72,12 +72,12 @@ def test_functions_pickle_by_their_hosts_names():
 
 
 def test_a_name_imported_before_stays_the_hosts_and_one_imported_during_stops_with_undo():
-    before = np.nanmedian
+    before = np.nanmax
     with tilefold.accelerate(min_size=0) as speedup:
-        during = np.nanmedian
-        assert before(X) == during(X) == 3
-    assert during(X) == 3
-    assert speedup.served == {"numpy.nanmedian": 1}
+        during = np.nanmax
+        assert before(X) == during(X) == 8
+    assert during(X) == 8
+    assert speedup.served == {"numpy.nanmax": 1}
 
 
 def test_periods_nest_and_end_in_any_order():

@@ -118,7 +118,7 @@ def assert_same_labelled(found, expected, rtol):
     assert (found.name, found.dims, found.dtype) == (expected.name, expected.dims, expected.dtype)
     assert (found.chunks is None) == (expected.chunks is None)
     if expected.dtype.kind not in "iuf":
-        np.testing.assert_array_equal(found.values, expected.values)
+        assert found.variable.equals(expected.variable)
         return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Lazy data warns when it is computed.

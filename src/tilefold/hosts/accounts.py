@@ -13,19 +13,19 @@ _MOST_REASONS = 3  # in a row of the report
 class Accounts:
     def __init__(self) -> None:
         self.served: Counter[str] = Counter()
-        # A small call adds itself here directly, and gives no reason, since that is quicker.
+        # Declined calls are entered directly, since that is quicker. A small one gives no reason.
         self.declined: Counter[str] = Counter()
         self.differences = 0
         self._errors_of_hosts = 0
         self._seconds: defaultdict[str, float] = defaultdict(float)
-        self._reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.reasons: defaultdict[tuple[str, str], int] = defaultdict(int)  # by a call's name and the reason
 
     def enter(self, name: str, outcome: Outcome, text: str, seconds: float) -> None:
         """Note what happened to a call. `text` says why it was declined, and `seconds` how long it took to serve."""
         match outcome:
             case "declined":
                 self.declined[name] += 1
-                self._reasons[name][text] += 1
+                self.reasons[name, text] += 1
             case "served":
                 self.served[name] += 1
                 self._seconds[name] += seconds
@@ -54,7 +54,7 @@ class Accounts:
         return verdict
 
     def _why(self, name: str) -> str:
-        reasons = self._reasons[name].copy()
+        reasons = Counter({reason: count for (call, reason), count in self.reasons.copy().items() if call == name})
         reasons[_TOO_SMALL] = self.declined[name] - reasons.total()
         ranked = (+reasons).most_common()
         shown = [f"{reason} ({count})" for reason, count in ranked[:_MOST_REASONS]]

@@ -53,10 +53,9 @@ class Binding:
 
     def obstacle(self, keywords: Given) -> str | None:
         """Name a keyword that the adapter does not know, if there is one."""
-        if not self._keywords.issuperset(keywords):
-            for name, value in keywords.items():
-                if name not in self._keywords and value is not self._other_defaults.get(name, _NO_DEFAULT):
-                    return f"{name}="
+        for name in keywords:
+            if name not in self._keywords and keywords[name] is not self._other_defaults.get(name, _NO_DEFAULT):
+                return name + "="
         return None
 
     def given(self, arguments: tuple[Any, ...], keywords: Given) -> Given:

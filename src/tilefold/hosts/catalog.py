@@ -11,6 +11,7 @@ class Cost(enum.Enum):
     """Roughly the seconds that a host takes for each element. `benchmarks/accelerating.py` measures them."""
 
     EXTREME = 0.5e-9  # a vectorised minimum or maximum
+    SCAN = 1.5e-9  # one pass, an element at a time
     SUM = 5e-9
     SELECTION = 25e-9
     REPEATED = 100e-9  # a selection for each window, each group or each pass of clipping
@@ -40,6 +41,13 @@ class Target(NamedTuple):
     def is_method(self) -> bool:
         return "." in self.path
 
+    @property
+    def calls_others(self) -> bool:
+        """Tell whether the host's own code may call another target."""
+        if self.module == "numpy":
+            return self.path in ("nanmedian", "nanquantile", "nanpercentile", "nanstd")
+        return self.module != "bottleneck"
+
 
 def _functions(module: str, adapters: str, cost: Cost, rounding: Rounding, names: str) -> Iterator[Target]:
     """List functions whose adapters have the same names."""
@@ -67,8 +75,8 @@ def _bottleneck() -> Iterator[Target]:
     for cost, rounding, names in [
         (Cost.SELECTION, Rounding.ONCE, "median nanmedian"),
         (Cost.SUM, Rounding.ACCUMULATED, "nanvar nanstd move_sum move_mean move_var move_std"),
-        (Cost.EXTREME, Rounding.ACCUMULATED, "nansum nanmean ss"),
-        (Cost.EXTREME, Rounding.NONE, "nanmin nanmax nanargmin nanargmax"),
+        (Cost.SCAN, Rounding.ACCUMULATED, "nansum nanmean ss"),
+        (Cost.SCAN, Rounding.NONE, "nanmin nanmax nanargmin nanargmax"),
         (Cost.SUM, Rounding.NONE, "move_min move_max move_argmin move_argmax"),
         (Cost.SELECTION, Rounding.ONCE, "move_median"),
     ]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from tilefold.hosts.settings import PERIODS
+from tilefold.hosts.settings import IN_FORCE
 
 SPAWNING_MODULE = "multiprocessing.spawn"
 
@@ -30,7 +30,7 @@ def preparing(original: Callable[[str], dict[str, Any]]) -> Callable[[str], dict
         # The child must have the parent's path before it can be sure to find tilefold. It ignores the key.
         find_tilefold = _CallInChild(sys.modules[SPAWNING_MODULE].prepare, {"sys_path": data["sys_path"]})
         begin = pkgutil.resolve_name("tilefold.hosts.speedup:begin")
-        data["tilefold"] = [find_tilefold, *(_CallInChild(begin, period.settings) for period in PERIODS)]
+        data["tilefold"] = [find_tilefold, *(_CallInChild(begin, period.settings) for period in IN_FORCE.periods)]
         return data
 
     return get_preparation_data

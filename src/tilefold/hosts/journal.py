@@ -8,7 +8,7 @@ import os
 import threading
 
 from tilefold.hosts.accounts import Outcome
-from tilefold.hosts.settings import PERIODS, Period
+from tilefold.hosts.settings import IN_FORCE, Period
 
 _LOCK = threading.RLock()
 
@@ -18,11 +18,22 @@ if hasattr(os, "register_at_fork"):
 
 def record(name: str, outcome: Outcome, text: str = "", seconds: float = 0.0) -> None:
     with _LOCK:
-        for period in PERIODS:
+        for period in IN_FORCE.periods:
             period.accounts.enter(name, outcome, text, seconds)
             settings = period.settings
             if settings.journal is not None and settings.reporter != os.getpid():
                 _append(settings.journal, [name, outcome, text, seconds])
+
+
+def record_declined(name: str, reason: str) -> None:
+    """Do as `record` does, but sooner."""
+    periods = IN_FORCE.periods
+    if len(periods) != 1 or periods[0].settings.journal is not None:
+        record(name, "declined", reason)
+        return
+    accounts = periods[0].accounts
+    accounts.declined[name] += 1
+    accounts.reasons[name, reason] += 1
 
 
 def create() -> str:

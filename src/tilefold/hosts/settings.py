@@ -26,8 +26,14 @@ class Period:
         self.collected = 0  # the lines of the journal that are in the accounts
 
 
-# Periods may overlap. The last one decides what is served, and each counts all that happens while it lasts.
-PERIODS: list[Period] = []
+class _InForce:
+    def __init__(self) -> None:
+        # Periods may overlap. The last one decides what is served, and each counts all that happens while it lasts.
+        # The tuple is replaced whole, since another thread may be reading it.
+        self.periods: tuple[Period, ...] = ()
+
+
+IN_FORCE = _InForce()
 
 
 class _ThisThread(threading.local):

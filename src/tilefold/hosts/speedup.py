@@ -7,7 +7,7 @@ import threading
 from collections import Counter
 
 from tilefold.hosts import patching
-from tilefold.hosts.settings import PERIODS, Period, Settings
+from tilefold.hosts.settings import IN_FORCE, Period, Settings
 
 _LOCK = threading.RLock()
 
@@ -42,7 +42,7 @@ class Speedup:
         self.undo()
 
     def __repr__(self) -> str:
-        state = "active" if self._period in PERIODS else "undone"
+        state = "active" if self._period in IN_FORCE.periods else "undone"
         return f"<tilefold speedup, {state}: {self.served.total()} calls served, {self.declined.total()} declined>"
 
 
@@ -56,17 +56,17 @@ class _Table(str):
 def begin(settings: Settings) -> Period:
     period = Period(settings)
     with _LOCK:
-        if not PERIODS:
+        if not IN_FORCE.periods:
             patching.install()
-        PERIODS.append(period)
+        IN_FORCE.periods += (period,)
     return period
 
 
 def end(period: Period) -> None:
     with _LOCK:
-        if period in PERIODS:
-            PERIODS.remove(period)
-            if not PERIODS:
+        if period in IN_FORCE.periods:
+            IN_FORCE.periods = tuple(other for other in IN_FORCE.periods if other is not period)
+            if not IN_FORCE.periods:
                 patching.uninstall()
 
 

@@ -11,8 +11,9 @@ from typing import Any, TypeAlias
 from tilefold.hosts.answers import Warned
 from tilefold.hosts.catalog import Target
 from tilefold.hosts.frames import hidden_from_warnings
+from tilefold.hosts.journal import record_declined
 from tilefold.hosts.serving import DECLINED, Server
-from tilefold.hosts.settings import PERIODS, THIS_THREAD
+from tilefold.hosts.settings import IN_FORCE, THIS_THREAD
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -25,34 +26,39 @@ def _choosing(target: Target, original: Function) -> Function:
     ndarray = getattr(sys.modules.get("numpy"), "ndarray", None)
     is_numpys = target.module == "numpy"
     on_other_input = _dispatching(target, original) if is_numpys else original
+    calls_others = target.calls_others
 
     # Every small call runs this, so it is written for speed.
     @hidden_from_warnings
     def choose(*arguments: Any, **keywords: Any) -> Any:
-        periods = PERIODS[:]  # Another thread may undo one at any moment.
+        periods = IN_FORCE.periods
         if not periods or THIS_THREAD.is_within_call:
             return original(*arguments, **keywords)
+        host = original
         if arguments and type(arguments[0]) is ndarray:
             size = arguments[0].size
-            host = original
         else:
             size = server.size_of(arguments, keywords)
-            host = on_other_input
+            if arguments and type(arguments[0]) is not list:
+                host = on_other_input
         threshold = periods[-1].threshold
         if size < threshold.least_sizes[cost] or not threshold.admits(target, size):
             for period in periods:
                 period.accounts.declined[name] += 1
-        else:
-            answer = server.serve(arguments, keywords)
-            if type(answer) is Warned:
-                for warning in answer.warnings:
-                    warnings.warn(warning, stacklevel=2)
-                return answer.result
-            if answer is not DECLINED:
+        elif (reason := server.obstacle(arguments, keywords)) is not None:
+            record_declined(name, reason)
+        elif (answer := server.serve(arguments, keywords)) is not DECLINED:
+            if type(answer) is not Warned:
                 return answer
+            for warning in answer.warnings:
+                warnings.warn(warning, stacklevel=2)
+            return answer.result
+        elif host is not original or not is_numpys:
             # The host's own steps may yet be served. NumPy's are only more of the same, for each slice.
-            if host is not original or not is_numpys:
-                return host(*arguments, **keywords)
+            return host(*arguments, **keywords)
+
+        if not calls_others:
+            return host(*arguments, **keywords)
         THIS_THREAD.is_within_call = True
         try:
             return host(*arguments, **keywords)

@@ -2,8 +2,9 @@
 
 import math
 import operator
+import warnings
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -137,6 +138,14 @@ def type_from(host: Callable[..., Any], dtype: DType, /, *arguments: Hashable, *
     """Ask a host for the type of its result, on a small array, since its rules change between versions."""
     result = host(np.arange(6).astype(dtype).reshape(2, 3), *arguments, **keywords)
     return np.asarray(result[0] if isinstance(result, tuple) else result).dtype
+
+
+@cache
+def first_slice_sets_the_type() -> bool:
+    """Tell whether NumPy's `nanquantile` keeps the input's type if its first slice has only NaN."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return bool(np.nanquantile(np.float32([[np.nan], [1]]), [0.5], axis=1).dtype == F32)
 
 
 def in_c_order(result: Any) -> Any:

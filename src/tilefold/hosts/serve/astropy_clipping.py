@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import astropy.stats
@@ -124,7 +125,8 @@ def _along_axes(clipping: _Clipping, masked: bool, return_bounds: bool, copy: bo
     if masked:
         result: Array = np.ma.array(x, mask=rejected, copy=copy)
     else:
-        result = x.copy() if copy else x
+        copied_type = arrays.type_from(astropy.stats.sigma_clip, x.dtype, axis=1, masked=False)
+        result = x.astype(copied_type) if copy else x
         np.copyto(result, np.nan, where=rejected)
     return (data.with_unit(result), *map(clipping.as_returned, bounds)) if return_bounds else data.with_unit(result)
 
@@ -136,6 +138,8 @@ def _of_whole(clipping: _Clipping, given: Any, masked: bool, return_bounds: bool
         raise Declined("a Quantity with masked=True and no axis")
     if masked and not copy and np.ma.isMaskedArray(given):
         raise Declined("a masked array with copy=False and no axis")  # Its own mask is then changed.
+    if return_bounds and _class_of_lone_statistics(F64, is_whole=True) is float:
+        raise Declined("return_bounds= with no axis, in this astropy")
     ((everything, _),) = clipping.blocks()
     last = clipping.of_block(everything, SIGMA_CLIPPED) if masked or return_bounds else None
     clipped = last if masked and last is not None else clipping.of_block(everything, CLIPPED_FOR_GOOD)
@@ -232,4 +236,14 @@ def sigma_clipped_stats(
         mean[of_results] = clipped.mean
         median[of_results] = clipped.median
         std[of_results] = clipped.std * np.sqrt(clipped.count / (clipped.count - ddof)) if ddof else clipped.std
-    return Warned(tuple(map(clipping.as_returned, results)), clipping.warnings)
+    returned = tuple(map(clipping.as_returned, results))
+    if isinstance(returned[0], np.generic):
+        returned = tuple(map(_class_of_lone_statistics(clipping.data.values.dtype, is_whole), returned))
+    return Warned(returned, clipping.warnings)
+
+
+@cache
+def _class_of_lone_statistics(dtype: DType, is_whole: bool) -> type:
+    """Before version 7, astropy passes on bottleneck's plain floats."""
+    mean, _, _ = astropy.stats.sigma_clipped_stats(np.arange(3).astype(dtype), axis=None if is_whole else 0)
+    return type(mean)

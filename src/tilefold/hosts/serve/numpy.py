@@ -15,12 +15,13 @@ from tilefold.hosts.serve.numpy_rules import ABSENT, Arguments, NumpyCall
 Adapter = Callable[..., Warned]
 
 
-def _input(a: Any, takes_series: bool) -> Array | Frames:
+def _input_to_rank(a: Any, overwrite_input: object) -> Array | Frames:
     # NumPy's medians and quantiles read a pandas Series as an array. Its other functions call the Series' methods.
     is_series = type(a).__name__ == "Series" and type(a).__module__.startswith("pandas")
-    if takes_series and is_series and isinstance(a.dtype, np.dtype):
-        return arrays.plain(np.asarray(a))
-    return arrays.plain_or_frames(a)
+    x = arrays.plain_or_frames(np.asarray(a) if is_series and isinstance(a.dtype, np.dtype) else a)
+    if overwrite_input and isinstance(x, np.ndarray) and not x.flags.writeable:
+        raise Declined("read-only input with overwrite_input=")
+    return x
 
 
 def _call(name: str, x: Array | Frames, given: Arguments) -> NumpyCall:
@@ -47,7 +48,7 @@ def _length(x: Array | Frames, axis: Any) -> int:
 
 def _median(name: str) -> Adapter:
     def adapter(a: object, axis: object, out: object, overwrite_input: object, keepdims: object) -> Warned:
-        x = _input(a, takes_series=True)
+        x = _input_to_rank(a, overwrite_input)
         call = _call(name, x, {"axis": axis, "out": out, "keepdims": keepdims})
         result = call.result()
         return _answer(call, arrays.in_c_order(result), arrays.check_result(result, x, _largest(x) / 2))
@@ -59,16 +60,20 @@ def _quantile(name: str) -> Adapter:
     def adapter(
         a: object, q: object, axis: object, out: object, overwrite_input: object, method: object, keepdims: object
     ) -> Warned:
-        x = _input(a, takes_series=True)
+        x = _input_to_rank(a, overwrite_input)
         call = _call(name, x, {"q": q, "axis": axis, "out": out, "method": method, "keepdims": keepdims})
+        if method != "linear" and not arrays.dtype_of(x).isnative:
+            raise Declined("swapped bytes with method=")  # NumPy keeps them in an element that it picks.
         # Beside an infinity, NumPy's quantile is NaN even where ours is an ordinary number.
         arrays.check_differences_fit(x)
         result = call.result()
         has_nan = math.isnan(arrays.largest_magnitude(result))
-        # NumPy gives a slice's own NaN as a lone result. Its `nan` forms take their type from the first slice.
-        is_lone = np.ndim(q) == 0 and _length(x, axis) == _length(x, None)
-        if (is_lone or name.startswith("nan")) and out is None and np.isnan(result.flat[0]):
-            result = result.astype(arrays.dtype_of(x).newbyteorder("="))
+        if out is None and np.isnan(result.flat[0]):
+            is_lone = np.ndim(q) == 0 and _length(x, axis) == _length(x, None)  # NumPy then gives the slice's own NaN.
+            if arrays.first_slice_sets_the_type() if name.startswith("nan") else is_lone:
+                if not arrays.dtype_of(x).isnative and _length(x, axis) == _length(x, None):
+                    raise Declined("swapped bytes of only NaN")
+                result = result.astype(arrays.dtype_of(x).newbyteorder("="))
         return _answer(call, result, has_nan)
 
     return adapter
@@ -76,7 +81,7 @@ def _quantile(name: str) -> Adapter:
 
 def _sum(name: str) -> Adapter:
     def adapter(a: object, axis: object, dtype: object, out: object, keepdims: object, where: object) -> Warned:
-        x = _input(a, takes_series=False)
+        x = arrays.plain_or_frames(a)
         call = _call(name, x, {"axis": axis, "dtype": dtype, "out": out, "keepdims": keepdims, "where": where})
         result = call.result()
         limit = min(_largest(x), arrays.largest_of(result.dtype)) / (_length(x, axis) if name == "nanmean" else 1)
@@ -96,7 +101,7 @@ def _spread(name: str) -> Adapter:
         where: object,
         correction: object = ABSENT,
     ) -> Warned:
-        x = _input(a, takes_series=False)
+        x = arrays.plain_or_frames(a)
         given = {"axis": axis, "dtype": dtype, "out": out, "keepdims": keepdims, "where": where}
         call = _call(name, x, given | {"ddof": ddof, "correction": correction})
         result = call.result()

@@ -51,6 +51,8 @@ class NumpyCall:
         for key, value in given.items():
             if value is not None and key not in _SERVED_ARGUMENTS and not (is_extreme and key == "initial"):
                 raise Declined(f"{key}=")
+        if given.get("method") == "closest_observation" and np.__version__ == "2.0.0":
+            raise Declined("a method that this NumPy defines otherwise")
         if isinstance(given.get("axis"), list):
             raise Declined("a list of axes")
         if type(given.get("where", True)) not in (bool, np.ndarray):
@@ -97,9 +99,10 @@ class NumpyCall:
         given = self._given
         options = {name: given[name] for name in ("method", "dtype") if name in given}
         if "q" in given:
-            # Only the class of `q` decides the type.
+            # Only the class of `q` decides the type, once `_shares` has declined the narrow ones.
+            self._shares()
             q = given["q"]
-            options["q"] = type(q)(0) if type(q) in (int, float) else (np.asarray(q).dtype.type(0),)
+            options["q"] = type(q)(0) if isinstance(q, int | float) else (0.0,)
         found = type_from(self._function, dtype_of(self._x), axis=1, **options)
         # An integer `dtype` names an accumulator that truncates or wraps.
         if not is_supported(found) or (given.get("dtype") is not None and found.kind != "f"):

@@ -1,6 +1,7 @@
 """`trim_mean`, `median_abs_deviation` and `iqr` of `scipy.stats`."""
 
 import math
+from functools import cache
 from statistics import NormalDist
 from typing import Any
 
@@ -29,9 +30,11 @@ class _Slices:
         limit = arrays.largest_of(x.dtype) / 2
         limit = limit / length if x.dtype.kind == "f" else min(limit, LARGEST_EXACT)
         self._spoiled = None
+        self.has_nan = False
         if (x.dtype.kind == "u" and x.itemsize < 8) or arrays.largest_magnitude(x) <= limit:
             return
         arrays.check_within(x, limit)
+        self.has_nan = x.dtype.kind == "f" and math.isnan(arrays.largest_magnitude(x))
         if nan_policy not in ("propagate", "omit"):  # It is None if this version of SciPy has no rule.
             raise Declined("NaN")
         counts = engine.count(x, self.axis, keepdims=self.keepdims)
@@ -66,6 +69,11 @@ def trim_mean(
     return slices.result(engine.trimmed_mean(slices.x, proportion, slices.axis, keepdims=slices.keepdims), dtype)
 
 
+@cache
+def _nan_widens_deviations() -> bool:
+    return bool(scipy.stats.median_abs_deviation(np.float32([[np.nan], [1]])).dtype == F64)
+
+
 def median_abs_deviation(
     x: object, axis: object, center: object, scale: Any, nan_policy: object, keepdims: object = False
 ) -> Any:
@@ -74,6 +82,8 @@ def median_abs_deviation(
     factor = 1 / _as_scale(scale, _NORMAL_QUARTILE)
     slices = _Slices(x, axis, nan_policy, keepdims)
     dtype = arrays.type_from(scipy.stats.median_abs_deviation, slices.x.dtype, scale=scale)
+    if slices.has_nan and slices.x.itemsize < F64.itemsize and (dtype == F64 or _nan_widens_deviations()):
+        raise Declined("NaN, which here changes the type of SciPy's result")
     return slices.result(engine.mad(slices.x, slices.axis, scale=factor, keepdims=slices.keepdims, dtype=dtype), dtype)
 
 

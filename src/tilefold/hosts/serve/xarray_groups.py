@@ -12,9 +12,9 @@ import xarray as xr
 from tilefold.api import public as engine
 from tilefold.dtypes import F64, Array, DType
 from tilefold.hosts.answers import Declined, Warned
-from tilefold.hosts.serve import xarray_values
+from tilefold.hosts.serve import arrays, xarray_values
 from tilefold.hosts.serve.xarray_reductions import as_ddof, as_quantiles, quantile_type
-from tilefold.hosts.serve.xarray_values import is_lazy, uses
+from tilefold.hosts.serve.xarray_values import is_lazy, is_older, uses
 
 
 class _Wanted(NamedTuple):
@@ -30,6 +30,12 @@ class _Wanted(NamedTuple):
     @property
     def is_by_flox(self) -> bool:
         return uses("flox") and self.options.get("method", "linear") == "linear"
+
+    @property
+    def is_by_numpy(self) -> bool:
+        """Tell whether this is a quantile that xarray leaves to NumPy, a group at a time."""
+        is_by_numbagg = uses("numbagg") and self.options.get("method") == "linear"
+        return self.q is not None and not (self.is_by_flox or is_by_numbagg)
 
 
 class _Grouping:
@@ -118,6 +124,12 @@ def _values(data: Any, axis: int, grouping: _Grouping, wanted: _Wanted) -> Any:
     else:
         each = [grouped(data, "quantile", dtype=dtype, **wanted.options | {"q": float(q)}) for q in wanted.q]
         result = np.stack(each, axis=-1)
+    if wanted.is_by_numpy and skipna and not is_lazy(result) and arrays.first_slice_sets_the_type():
+        first_slices = np.moveaxis(result, axis, -1)[(0,) * (result.ndim - 1)]
+        if np.isnan(first_slices).all():
+            result = result.astype(xarray_values.float_type(data))
+    if wanted.statistic in ("std", "var"):
+        xarray_values.check_spreads(result)
     if skipna or data.dtype.kind != "f":
         return result
     sizes = grouping.sizes.reshape(-1, *[1] * (data.ndim - 1 - axis))
@@ -167,8 +179,7 @@ def _by_xarray(groupby: Any, grouping: _Grouping, served: list[Hashable], wanted
 
 def _warnings(variables: dict[Hashable, xr.Variable], grouping: _Grouping, wanted: _Wanted) -> list[Warning]:
     """NumPy warns of each slice of only NaN, if xarray leaves a quantile to it."""
-    is_by_numbagg = uses("numbagg") and wanted.options.get("method") == "linear"
-    if wanted.q is None or wanted.is_by_flox or is_by_numbagg or wanted.skipna is False:
+    if wanted.q is None or not wanted.is_by_numpy or wanted.skipna is False:
         return []
     empty = 0
     for variable in variables.values():
@@ -179,6 +190,8 @@ def _warnings(variables: dict[Hashable, xr.Variable], grouping: _Grouping, wante
 
 
 def _grouped(groupby: Any, dim: object, wanted: _Wanted) -> Warned:
+    if is_older("xarray", 2025, 1) or (wanted.is_by_flox and is_older("flox", 0, 11)):
+        raise Declined("an xarray or flox that labels or types groups otherwise")
     grouping = _Grouping(groupby, dim)
     x = grouping.x
     variables = xarray_values.variables_of(x)

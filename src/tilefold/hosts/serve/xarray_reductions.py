@@ -50,6 +50,7 @@ class Reducer:
         if not is_lazy(data):
             deviations = result if self._statistic == "std" else np.sqrt(result)
             arrays.check_deviations(deviations, data, length)
+            xarray_values.check_spreads(result)
         return result
 
     def _result_type(self, data: Any, axis: Axes, skipna: bool, is_whole: bool) -> DType:
@@ -137,7 +138,7 @@ def variable_quantile(self: Any, q: object, dim: Any, method: object, keep_attrs
     if skips and is_by_numpy and xarray_values.has_nan(result):
         empty = np.isnan(result[0] if shares.ndim else result)
         warnings = [RuntimeWarning("All-NaN slice encountered")] * int(np.count_nonzero(empty))
-        if empty.flat[0]:  # NumPy takes the type from the first slice, and one of only NaN keeps the input's.
+        if empty.flat[0] and arrays.first_slice_sets_the_type():
             result = result.astype(xarray_values.float_type(data))
     kept = [name for name in self.dims if name not in dims]
     attrs = self.attrs if _quantile_keeps_attrs(keep_attrs, xr.get_options()["keep_attrs"]) else None

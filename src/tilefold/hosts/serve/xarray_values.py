@@ -1,7 +1,9 @@
 """The statistics of one xarray variable's data, in the types that xarray gives with the helpers that are installed."""
 
 import math
+import warnings
 from functools import cache
+from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
@@ -21,6 +23,25 @@ def is_installed(helper: str) -> bool:
 def uses(helper: str) -> bool:
     """Tell whether xarray would use numbagg, bottleneck or flox."""
     return bool(xr.get_options().get(f"use_{helper}")) and is_installed(helper)  # type: ignore[call-overload]
+
+
+@cache
+def is_older(library: str, major: int, minor: int) -> bool:
+    return tuple(map(int, version(library).split(".")[:2])) < (major, minor)
+
+
+@cache
+def _warns_of_undefined_spreads() -> bool:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        xr.Variable("x", np.float32([np.nan])).std(dtype=F64)  # Only NumPy takes another type.
+    return any("Degrees of freedom" in str(one.message) for one in caught)
+
+
+def check_spreads(spreads: Any) -> None:
+    """Older versions pass on NumPy's warning of a slice with too few elements."""
+    if _warns_of_undefined_spreads() and has_nan(spreads):
+        raise Declined("an undefined spread, of which this xarray warns")
 
 
 def is_lazy(data: Any) -> bool:

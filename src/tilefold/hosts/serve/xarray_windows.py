@@ -47,6 +47,8 @@ def _rolled_array(rolling: Any, statistic: str, keep_attrs: bool, options: Mappi
     if statistic == "median" and not is_by_bottleneck and xarray_values.has_numbaggs_median(data):
         dtype = F64
     values = compute_in_scope(IN_EVERY_SCOPE[statistic], data, axes, window, None, {**options, "dtype": dtype})
+    if statistic != "median" and not is_by_bottleneck:
+        xarray_values.check_spreads(values)
     attrs = array.attrs if keep_attrs else {}
     return xr.DataArray(values, array.coords, array.dims, array.name, attrs)
 
