@@ -93,11 +93,12 @@ def test_verify_passes_right_answers_and_keeps_the_hosts_effects(run):
         out = np.zeros(50, "f4")
         assert np.nanstd(x, axis=0, out=out) is out and out.all()
         np.median(x, axis=0, overwrite_input=True)
+        np.nanstd(np.full((10, 3), 0.1), axis=0)  # NumPy's is 1e-17.
     """
     assert run(script, "--verify", "--min-size", "0", "job.py") == (
         0,
         "",
-        "tilefold: 0 of 2 served calls differed from their hosts\n",
+        "tilefold: 0 of 3 served calls differed from their hosts\n",
     )
 
 

@@ -50,7 +50,7 @@ def _run_file(path: str, main: ModuleType) -> None:
 
 
 def _show(error: BaseException) -> None:
-    seen = []
+    seen: list[BaseException] = []
     cause: BaseException | None = error
     while cause is not None and not any(cause is other for other in seen):
         cause.__traceback__ = without_our_frames(cause.__traceback__)

@@ -48,6 +48,8 @@ class Accounts:
 
     def verdict(self) -> str:
         """Sum up a run in which each served call was compared with its host."""
+        if not self.served:
+            return "no call was served, so none was verified; --min-size 0 serves small ones too"
         verdict = f"{self.differences} of {self.served.total()} served calls differed from their hosts"
         if self._errors_of_hosts:
             return f"{verdict}; in {self._errors_of_hosts} more, the error was the host's"

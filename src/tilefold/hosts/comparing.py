@@ -10,11 +10,14 @@ from tilefold.hosts.catalog import Rounding
 _ROUNDINGS_OF_A_MIDPOINT = 8
 # A host's sum may lose digits as it goes. This power of the type's precision leaves it a third of them.
 _PRECISION_OF_A_SUM = 2 / 3
+# Where terms cancel, as in the spread of equal values, this many of their float64 roundings may be left.
+_ROUNDINGS_OF_TERMS = 256
 
 
 class Tolerance(NamedTuple):
     rounding: Rounding
     is_of_float32: bool  # whether the input is, since some hosts then give float32's digits in a float64
+    largest: float  # the input's largest finite magnitude
 
 
 def difference(ours: Any, theirs: Any, tolerance: Tolerance, compares_types: bool = True) -> str | None:
@@ -87,5 +90,8 @@ def _differs(ours: Array, theirs: Array, tolerance: Tolerance) -> Array:
         # A result near 0 has the rounding of the larger numbers that it was made from.
         typical = np.median(finite) if finite.size else 0.0
         distances = np.abs(np.subtract(ours, theirs, dtype=np.float64))
-        is_close = np.isfinite(distances) & (distances <= share * (magnitudes + typical))
+        allowed = share * (magnitudes + typical)
+        if rounding is Rounding.ACCUMULATED:
+            allowed += _ROUNDINGS_OF_TERMS * np.finfo(np.float64).eps * tolerance.largest
+        is_close = np.isfinite(distances) & (distances <= allowed)
     return np.asarray(~(is_same | is_close))

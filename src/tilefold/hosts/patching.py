@@ -100,9 +100,10 @@ def _keep_picklable(numpy: ModuleType) -> None:
 
 
 def _reduce_numpy_function(function: Any) -> Any:
-    patch = _patches.get(("numpy", function.__name__))
+    name = function.__name__
+    patch = _patches.get(("numpy", name))
     if patch is not None and patch.before is function:
-        return pkgutil.resolve_name, (f"numpy:{function.__name__}",)
+        return pkgutil.resolve_name, (f"numpy:{name}",)
     return function.__reduce__()
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from tilefold.hosts.accounts import Outcome
 from tilefold.hosts.answers import Warned
 from tilefold.hosts.binding import Given
-from tilefold.hosts.catalog import DATA_KEYWORDS, Target
+from tilefold.hosts.catalog import DATA_KEYWORDS, Rounding, Target
 from tilefold.hosts.comparing import Tolerance, difference
 from tilefold.hosts.frames import hidden_from_warnings
 from tilefold.hosts.journal import record
@@ -43,8 +43,11 @@ def verified(
     except Exception as error:
         _report(target, "differed", f"the host raises {type(error).__name__}, and tilefold would not")
         raise
-    data = given[_name_of_data(given)]
-    tolerance = Tolerance(target.rounding, _has_float32(getattr(data, target.data) if target.data else data))
+    data = pristine[_name_of_data(given)]
+    parts = _parts_of(getattr(data, target.data) if target.data else data)
+    has_float32 = any(part.dtype.type is np.float32 for part in parts)
+    largest = max(map(_largest_finite, parts), default=0.0) if target.rounding is Rounding.ACCUMULATED else 0.0
+    tolerance = Tolerance(target.rounding, has_float32, largest)
     if (problem := difference(ours, theirs, tolerance)) is not None:
         accurate = _hosts_in_float64(target, host, pristine)
         if accurate is not None and difference(ours, accurate, tolerance, compares_types=False) is None:
@@ -67,12 +70,18 @@ def _name_of_data(given: Given) -> str:
     return next(name for name in (*DATA_KEYWORDS, "self") if name in given)
 
 
-def _has_float32(data: Any) -> bool:
-    if isinstance(data, list | tuple):
-        return _has_float32(data[0])
+def _parts_of(data: Any) -> list[Any]:
+    """List the arrays of numbers in a call's data. A data frame counts as none, since pandas computes in float64."""
     if hasattr(data, "data_vars"):
-        return any(map(_has_float32, data.data_vars.values()))
-    return getattr(getattr(data, "dtype", None), "type", None) is np.float32
+        data = list(data.data_vars.values())
+    parts = data if isinstance(data, list | tuple) else [data]
+    return [part for part in parts if getattr(getattr(part, "dtype", None), "kind", "O") in "iuf"]
+
+
+def _largest_finite(part: Any) -> float:
+    values = np.asarray(part)
+    is_shown = np.isfinite(values) & ~np.ma.getmask(part) if np.ma.isMaskedArray(part) else np.isfinite(values)
+    return max(-float(values.min(initial=0, where=is_shown)), float(values.max(initial=0, where=is_shown)))
 
 
 def _hosts_in_float64(target: Target, host: Callable[..., Any], given: Given) -> object:

@@ -100,7 +100,7 @@ class _StandIn:
 
     def __init__(self, original: Function, address: str) -> None:
         self._original = original
-        functools.update_wrapper(self, original)
+        functools.update_wrapper(self, original)  # type: ignore[arg-type]  # A subclass adds `__call__`.
         # Dask takes off one wrapper to find a signature, and NumPy's functions are wrappers themselves.
         self.__wrapped__ = getattr(original, "__wrapped__", original)
         self._address = address

@@ -88,7 +88,7 @@ def refuse_options(function: str, unknown: dict[str, object]) -> None:
 
 def _data_type(dtype: object) -> DataType:
     if not isinstance(dtype, DataType):
-        raise ArgumentError(f"{dtype!r} is not an element type", f"use one of pl.{list(DATA_TYPES.values())}")
+        raise ArgumentError(f"{dtype!r} is not an element type", f"use one of pl.{DATA_TYPES}")
     return dtype
 
 

@@ -145,7 +145,7 @@ def first_slice_sets_the_type() -> bool:
     """Tell whether NumPy's `nanquantile` keeps the input's type if its first slice has only NaN."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return bool(np.nanquantile(np.float32([[np.nan], [1]]), [0.5], axis=1).dtype == F32)
+        return bool(np.nanquantile(np.array([[np.nan], [1]], F32), [0.5], axis=1).dtype == F32)
 
 
 def in_c_order(result: Any) -> Any:

@@ -1,7 +1,7 @@
 """`SigmaClip`, `sigma_clip` and `sigma_clipped_stats` of `astropy.stats`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ class _Clipping(NamedTuple):
 
     data: Data
     axes: tuple[int, ...] | None  # None is astropy's way for a whole array, which has rules of its own.
-    options: dict[str, object]  # for the engine
+    options: Mapping[str, object]  # for the engine
     warnings: list[Warning]
 
     def of_block(self, block: Block, statistic: Statistic, dtype: DType | None = None) -> Clipped[Array]:
@@ -205,7 +205,7 @@ def _clipper(
 
 def sigma_clipped_stats(
     data: Any,
-    mask: object,
+    mask: Any,
     sigma: object,
     sigma_lower: object,
     sigma_upper: object,

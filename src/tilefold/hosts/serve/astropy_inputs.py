@@ -28,7 +28,7 @@ def parts_of(data: Any) -> Data:
     if type(data) is Quantity:
         parts = Data(arrays.plain(data.value), None, data.unit)
     elif type(data) is np.ma.MaskedArray:
-        parts = Data(arrays.plain(data.data), None if data.mask is np.ma.nomask else data.mask, None)
+        parts = Data(arrays.plain(data.data), None if data.mask is np.ma.nomask else np.asarray(data.mask), None)
         if data.hardmask:
             raise Declined("a hard mask")
         if data.mask.all():

@@ -141,7 +141,7 @@ class _Moving:
             arrays.check_within(self.x, limit / 2)
         return self
 
-    def of(self, statistic: str, **options: object) -> Array:
+    def of(self, statistic: str, **options: Any) -> Array:
         x = self.x
         window = windows.box(x.ndim, {self.axis: self.size}, {self.axis: self.size - 1}, self.min_count)
         return windows.slide_into(np.empty(x.shape, _float_type(x)), x, IN_EVERY_SCOPE[statistic], window, **options)

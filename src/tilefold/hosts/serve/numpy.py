@@ -58,7 +58,7 @@ def _median(name: str) -> Adapter:
 
 def _quantile(name: str) -> Adapter:
     def adapter(
-        a: object, q: object, axis: object, out: object, overwrite_input: object, method: object, keepdims: object
+        a: object, q: Any, axis: object, out: object, overwrite_input: object, method: object, keepdims: object
     ) -> Warned:
         x = _input_to_rank(a, overwrite_input)
         call = _call(name, x, {"q": q, "axis": axis, "out": out, "method": method, "keepdims": keepdims})

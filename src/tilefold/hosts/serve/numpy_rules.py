@@ -97,7 +97,7 @@ class NumpyCall:
     def _result_type(self) -> DType:
         """Asking NumPy also raises its errors for bad options."""
         given = self._given
-        options = {name: given[name] for name in ("method", "dtype") if name in given}
+        options: Arguments = {name: given[name] for name in ("method", "dtype") if name in given}
         if "q" in given:
             # Only the class of `q` decides the type, once `_shares` has declined the narrow ones.
             self._shares()

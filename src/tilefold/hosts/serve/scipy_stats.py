@@ -9,7 +9,7 @@ import numpy as np
 import scipy.stats
 
 from tilefold.api import public as engine
-from tilefold.dtypes import F64, LARGEST_EXACT, Array
+from tilefold.dtypes import F32, F64, LARGEST_EXACT, Array
 from tilefold.hosts.answers import Declined
 from tilefold.hosts.serve import arrays
 from tilefold.hosts.serve.arrays import Axes
@@ -71,7 +71,7 @@ def trim_mean(
 
 @cache
 def _nan_widens_deviations() -> bool:
-    return bool(scipy.stats.median_abs_deviation(np.float32([[np.nan], [1]])).dtype == F64)
+    return bool(scipy.stats.median_abs_deviation(np.array([[np.nan], [1]], F32)).dtype == F64)
 
 
 def median_abs_deviation(

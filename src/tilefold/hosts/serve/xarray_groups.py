@@ -94,7 +94,7 @@ def _kept_after_mapping(is_dataset: bool, is_resampling: bool, keep_attrs: objec
 
 
 def _kept(grouping: _Grouping, wanted: _Wanted) -> _Kept:
-    option = xr.get_options()["keep_attrs"]
+    option = xarray_values.option("keep_attrs")
     if wanted.q is not None and not wanted.is_by_flox:
         return _kept_after_mapping(type(grouping.x) is xr.Dataset, grouping.is_resampling, wanted.keep_attrs, option)
     keeps = option is not False if wanted.keep_attrs is None else bool(wanted.keep_attrs)
@@ -158,9 +158,8 @@ def _with_labels(variables: dict[Hashable, xr.Variable], grouping: _Grouping, wa
     labels = xr.Variable(grouping.name, grouping.index, grouping.attrs if keeps.key_attrs else None)
     if not wanted.is_by_flox:
         labels.encoding = grouping.encoding
-    added: dict[Hashable, Any] = {grouping.name: labels}
-    if wanted.q is not None:
-        added["quantile"] = wanted.q
+    added: dict[Hashable, Any] = {} if wanted.q is None else {"quantile": wanted.q}
+    added[grouping.name] = labels
     coords = kept.assign_coords(added).coords
     if type(x) is xr.DataArray:
         return xr.DataArray(variables[x.name], coords, name=x.name, attrs=variables[x.name].attrs)

@@ -118,7 +118,7 @@ def quantile_type(data: Any, method: object, skipna: bool) -> DType:
     return arrays.type_from(function, data.dtype.newbyteorder("="), (0.5,), axis=1, method=method)
 
 
-def variable_quantile(self: Any, q: object, dim: Any, method: object, keep_attrs: object, skipna: object) -> Warned:
+def variable_quantile(self: Any, q: object, dim: Any, method: Any, keep_attrs: object, skipna: object) -> Warned:
     if type(self) is not xr.Variable:
         raise Declined(f"input of class {type(self).__name__}")
     data = self.data
@@ -141,5 +141,5 @@ def variable_quantile(self: Any, q: object, dim: Any, method: object, keep_attrs
         if empty.flat[0] and arrays.first_slice_sets_the_type():
             result = result.astype(xarray_values.float_type(data))
     kept = [name for name in self.dims if name not in dims]
-    attrs = self.attrs if _quantile_keeps_attrs(keep_attrs, xr.get_options()["keep_attrs"]) else None
+    attrs = self.attrs if _quantile_keeps_attrs(keep_attrs, xarray_values.option("keep_attrs")) else None
     return Warned(xr.Variable(["quantile"] * shares.ndim + kept, result, attrs), warnings)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from tilefold.dtypes import F64, DType
+from tilefold.dtypes import F32, F64, DType
 from tilefold.hosts.answers import Declined
 from tilefold.hosts.serve import arrays
 
@@ -20,9 +20,13 @@ def is_installed(helper: str) -> bool:
     return find_spec(helper) is not None
 
 
+def option(name: str) -> object:
+    return xr.get_options().get(name)  # type: ignore[no-untyped-call]
+
+
 def uses(helper: str) -> bool:
     """Tell whether xarray would use numbagg, bottleneck or flox."""
-    return bool(xr.get_options().get(f"use_{helper}")) and is_installed(helper)  # type: ignore[call-overload]
+    return bool(option(f"use_{helper}")) and is_installed(helper)
 
 
 @cache
@@ -34,7 +38,7 @@ def is_older(library: str, major: int, minor: int) -> bool:
 def _warns_of_undefined_spreads() -> bool:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        xr.Variable("x", np.float32([np.nan])).std(dtype=F64)  # Only NumPy takes another type.
+        xr.Variable("x", np.array([np.nan], F32)).std(dtype=F64)  # Only NumPy takes another type.
     return any("Degrees of freedom" in str(one.message) for one in caught)
 
 
