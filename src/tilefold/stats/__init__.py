@@ -1,18 +1,24 @@
 """The table of statistics. Each is declared once, and docs/architecture.md tells how to add one."""
 
 import copyreg
+from types import ModuleType
 
 from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode, as_mode
 from tilefold.stats import medians, positions, reductions, robust, spreads
 from tilefold.stats.filters import MEDIAN_FILTER
 
-STATISTICS = {
-    declared.name: declared
-    for module in (reductions, spreads, medians, positions, robust)
-    for declared in vars(module).values()
-    if isinstance(declared, Statistic)
-}
+
+def _declared_in(*modules: ModuleType) -> dict[str, Statistic]:
+    table: dict[str, Statistic] = {}
+    for module in modules:
+        for declared in vars(module).values():
+            if isinstance(declared, Statistic) and table.setdefault(declared.name, declared) is not declared:
+                raise ValueError(f"two statistics are named {declared.name}")
+    return table
+
+
+STATISTICS = _declared_in(reductions, spreads, medians, positions, robust)
 
 # Windows and groups always skip NaN. So there "median" stands for `nanmedian`, which needs no name of its own.
 IN_EVERY_SCOPE = {

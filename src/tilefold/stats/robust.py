@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from tilefold.core.arguments import as_index, as_number
@@ -182,6 +181,3 @@ SIGMA_CLIPPED = Statistic(
     takes_na_as_nan=True,
     result_tuple=Clipped,
 )
-# Here an element that one pass has rejected stays out, though later bounds would hold it. So the results' bounds are
-# the narrowest of all passes. astropy's statistics of a whole array follow this rule.
-CLIPPED_FOR_GOOD = replace(SIGMA_CLIPPED, fixed={"skipna": True, "takes_back": False})

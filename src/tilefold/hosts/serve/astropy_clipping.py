@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,7 +18,11 @@ from tilefold.dtypes import BOOL, F64, Array, DType
 from tilefold.hosts.answers import Declined, Warned
 from tilefold.hosts.serve import arrays
 from tilefold.hosts.serve.astropy_inputs import Data, parts_of
-from tilefold.stats.robust import CLIPPED_FOR_GOOD, SIGMA_CLIPPED, Clipped
+from tilefold.stats.robust import SIGMA_CLIPPED, Clipped
+
+# Here an element that one pass has rejected stays out, though later bounds would hold it. So the results' bounds are
+# the narrowest of all passes. astropy's statistics of a whole array follow this rule.
+CLIPPED_FOR_GOOD = replace(SIGMA_CLIPPED, fixed={"skipna": True, "takes_back": False})
 
 _INVALID_VALUES = "Input data contains invalid values (NaNs or infs), which were automatically clipped."
 _SPREADS = {"std": "std", "mad_std": "mad"}
