@@ -7,8 +7,10 @@ from tilefold.cpu.fold.base import STEPS_PER_RELAX, Fold, State
 from tilefold.cpu.fold.totals import (
     Accumulator,
     fetch_vector,
+    fits_registers,
     load_totals,
     only_lanes,
+    settling,
     side_bits,
     starter,
     store_totals,
@@ -27,24 +29,29 @@ def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
     To read memory in order, it sweeps a few lines at a time from left to right. Between two sweeps, the partials wait
     in the scratch.
     """
-    lanes = fold.lanes
+    lanes = fold.lanes if fits_registers(fold) else fold.lanes // 2
     itemsize = fold.dtype.itemsize
     sweep = 2 * STEPS_PER_RELAX  # lines
-    start = starter(fold)
+    start = starter(fold, lanes)
     side = side_bits(fold)
     partial_bytes = sum(part.dtype.itemsize for part in fold.start())
+    is_unsettled = settling(fold)
 
-    @inline
-    def step(partial: State, rows: tuple[int, ...], line: int, at: int) -> State:
+    def step_of(form: Fold, partial: State, rows: tuple[int, ...], line: int, at: int) -> State:
         panel, bits, bits_pitch, ahead = rows
         address = load_word(panel, line)
         fetch_vector(fold, address + at * itemsize + ahead)
-        return take_step(fold, partial, [(address, bits + line * bits_pitch)], at, reads_bits, line)
+        return take_step(form, partial, [(address, bits + line * bits_pitch)], at, reads_bits, line)
+
+    @inline
+    def step(partial: State, rows: tuple[int, ...], line: int, at: int) -> State:
+        return step_of(fold, partial, rows, line, at)
 
     @inline
     def step_group(partial: State, rows: tuple[int, ...], line: int, at: int) -> State:
+        """The partial must be settled."""
         for i in range(STEPS_PER_RELAX):
-            partial = step(partial, rows, line + i, at)
+            partial = step_of(fold.settled(), partial, rows, line + i, at)
         return fold.relax(partial)
 
     @inline
@@ -93,6 +100,9 @@ def across_lines(fold: Fold, reads_bits: bool) -> Accumulator:
                 at = min(column, last)  # the last vector overlaps the one before it
                 partial = resume(scratch + column * partial_bytes) if top else start()
                 line = top
+                while is_unsettled(partial) and line < bottom:
+                    partial = step(partial, rows, line, at)
+                    line += 1
                 while line + STEPS_PER_RELAX <= bottom:
                     partial = step_group(partial, rows, line, at)
                     line += STEPS_PER_RELAX

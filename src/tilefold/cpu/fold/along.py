@@ -11,17 +11,19 @@ from tilefold.cpu.fold.totals import (
     Line,
     blend,
     fetch_vector,
+    fits_registers,
     load_totals,
     only_lanes,
+    settling,
     side_bits,
     starter,
     store_totals,
     take_step,
 )
-from tilefold.cpu.simd.memory import prefetch
+from tilefold.cpu.simd.memory import load_word, prefetch
 from tilefold.cpu.simd.scalars import get
-from tilefold.cpu.simd.vector import constant, shuffle
-from tilefold.dtypes import I32
+from tilefold.cpu.simd.vector import constant, full, shuffle, where
+from tilefold.dtypes import I32, I64
 
 # How many bytes ahead each loop prefetches.
 _AHEAD_IN_ONE_LINE = 768
@@ -43,8 +45,10 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
     itemsize = fold.dtype.itemsize
     group = STEPS_PER_RELAX * lanes  # the elements between two calls of `relax`
     groups_per_block = fold.block // STEPS_PER_RELAX
-    start = starter(fold)
+    start = starter(fold, lanes)
     side = side_bits(fold)
+    is_unsettled = settling(fold)
+    may_skip_about = not fold.takes_positions
 
     @inline
     def step(partial: State, line: Line, at: int) -> State:
@@ -52,11 +56,11 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
 
     @inline
     def step_group(partial: State, line: Line, at: int, gap: int) -> State:
-        """Take a group's steps, `gap` elements apart."""
+        """Take a group's steps, `gap` elements apart. The partial must be settled."""
         address, _ = line
         for i in range(STEPS_PER_RELAX):
             fetch_vector(fold, address + (at + i * gap) * itemsize + _AHEAD_IN_ONE_LINE)
-            partial = step(partial, line, at + i * gap)
+            partial = take_step(fold.settled(), partial, [line], at + i * gap, reads_bits)
         return fold.relax(partial)
 
     @inline
@@ -77,12 +81,19 @@ def one_line(fold: Fold, reads_bits: bool) -> Accumulator:
         groups = count // group
         last = max(0, count - lanes)  # where the last vector starts
         # Memory serves several distant streams faster than one: here, a long line's quarters.
-        gap, advance = (groups * lanes, lanes) if count * itemsize >= _LONG_LINE_BYTES else (lanes, group)
+        in_quarters = may_skip_about and count * itemsize >= _LONG_LINE_BYTES
+        gap, advance = (groups * lanes, lanes) if in_quarters else (lanes, group)
         for line in range(lines):
             base = line_at(panel, bits, line, count * side)
             for first in range(0, groups + 1, groups_per_block):
                 partial = start()
-                for i in range(first, min(groups, first + groups_per_block)):
+                settled = first
+                stop = min(groups, first + groups_per_block)
+                while is_unsettled(partial) and settled < stop:
+                    for i in range(STEPS_PER_RELAX):
+                        partial = step(partial, base, settled * advance + i * gap)
+                    settled += 1
+                for i in range(settled, stop):
                     partial = step_group(partial, base, i * advance, gap)
                 if first + groups_per_block > groups:  # The last block also takes what is less than a group.
                     done = groups * group
@@ -105,8 +116,10 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
     itemsize = fold.dtype.itemsize
     group = STEPS_PER_RELAX * lanes  # a line's elements between two calls of `relax`
     block = fold.block * lanes  # a line's elements in one partial
-    start = starter(fold)
+    together = 4 if fits_registers(fold) else 2  # lines; each has the same lanes either way, and so the same bits
+    start = starter(fold, together * lanes)
     side = side_bits(fold)
+    is_unsettled = settling(fold)
 
     @inline
     def step(partial: State, bases: tuple[Line, ...], at: int) -> State:
@@ -114,22 +127,33 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
 
     @inline
     def step_group(partial: State, bases: tuple[Line, ...], at: int) -> State:
+        """The partial must be settled."""
         for base, _ in bases:
             for byte in range(0, group * itemsize, CACHE_LINE):
                 prefetch(base + at * itemsize + byte + _AHEAD_IN_FOUR_LINES)
         for i in range(STEPS_PER_RELAX):
-            partial = step(partial, bases, at + i * lanes)
+            partial = take_step(fold.settled(), partial, bases, at + i * lanes, reads_bits)
         return fold.relax(partial)
 
     @inline
     def step_from(partial: State, bases: tuple[Line, ...], at: int, first: int) -> State:
         """Take a step only in each line's lanes from `first` on."""
-        return blend(constant([*range(lanes)] * 4, I32) >= first, step(partial, bases, at), partial)
+        return blend(constant([*range(lanes)] * together, I32) >= first, step(partial, bases, at), partial)
+
+    @inline
+    def lines_from(top: int, share: int, lines: int) -> tuple[int, ...]:
+        """Where the lines run out, the top one is folded again in the missing one's place."""
+        wanted = (full(top + number * share, I64, 0) for number in range(together))
+        return tuple(where(line < lines, line, top).as_int() for line in wanted)
+
+    @inline
+    def lines_at(panel: int, bits: int, bits_pitch: int, places: tuple[int, ...]) -> tuple[Line, ...]:
+        return tuple((load_word(panel, line), bits + line * bits_pitch) for line in places)
 
     def storer(merging: bool) -> Callable[[int, int, tuple[int, ...], State, int], None]:
         @inline
-        def store_four(totals: int, pitch: int, places: tuple[int, ...], partial: State, origin: int) -> None:
-            """Store four lines' totals. All are loaded before any is stored, so a repeated line is merged only once."""
+        def store_lines(totals: int, pitch: int, places: tuple[int, ...], partial: State, origin: int) -> None:
+            """Store the lines' totals. All are loaded before any is stored, so a repeated line is merged only once."""
             partial = fold.relax(partial)
             results = []
             for i, line in enumerate(places):
@@ -139,30 +163,25 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
             for line, total in zip(places, results, strict=True):
                 store_totals(totals, pitch, line, total)
 
-        return store_four
+        return store_lines
 
-    set_four = storer(merging=False)
-    add_to_four = storer(merging=True)
+    set_totals = storer(merging=False)
+    add_to_totals = storer(merging=True)
 
     def accumulate(
         panel: int, lines: int, count: int, totals: int, pitch: int, fresh: bool, scratch: int, bits: int, origin: int
     ) -> None:
-        quarter = (lines + 3) // 4
-        for top in range(quarter):
-            # Where the lines run out, the top one is folded again in the missing one's place.
-            second = top + quarter if top + quarter < lines else top
-            third = top + 2 * quarter if top + 2 * quarter < lines else top
-            fourth = top + 3 * quarter if top + 3 * quarter < lines else top
-            bases = (
-                line_at(panel, bits, top, count * side),
-                line_at(panel, bits, second, count * side),
-                line_at(panel, bits, third, count * side),
-                line_at(panel, bits, fourth, count * side),
-            )
+        share = (lines + together - 1) // together
+        for top in range(share):
+            places = lines_from(top, share, lines)
+            bases = lines_at(panel, bits, line_of_bits(0, 1, count * side), places)
             for first in range(0, count, block):
                 done = first
                 stop = min(count, first + block)
                 partial = start()
+                while is_unsettled(partial) and done + lanes <= stop:
+                    partial = step(partial, bases, done)
+                    done += lanes
                 while done + group <= stop:
                     partial = step_group(partial, bases, done)
                     done += group
@@ -172,8 +191,8 @@ def four_lines(fold: Fold, reads_bits: bool) -> Accumulator:
                 if done < stop:  # the last vector overlaps the one before it, rather than the line's end
                     partial = step_from(partial, bases, count - lanes, done + lanes - count)
                 if first or not fresh:
-                    add_to_four(totals, pitch, (top, second, third, fourth), partial, origin)
+                    add_to_totals(totals, pitch, places, partial, origin)
                 else:
-                    set_four(totals, pitch, (top, second, third, fourth), partial, origin)
+                    set_totals(totals, pitch, places, partial, origin)
 
     return accumulate

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
 from tilefold.cpu.simd.numbers import Number
 from tilefold.cpu.simd.shuffles import halves
-from tilefold.cpu.simd.vector import Vec
+from tilefold.cpu.simd.vector import Vec, shuffle
 from tilefold.dtypes import DType
 
 State: TypeAlias = tuple[Vec, ...]  # a partial or a total, with one vector for each of its parts
@@ -50,6 +51,10 @@ class Fold(ABC):
     def start(self) -> State:
         """Give the partial of no elements."""
 
+    def start_in(self, lanes: int) -> State:
+        """Do as `start` does, for another number of lanes."""
+        return tuple(shuffle(part, [0] * lanes) for part in self.start())
+
     def step(self, partial: State, raw: Vec) -> State:
         """Take one more element into each lane. `raw` has the elements as they are stored."""
         raise NotImplementedError
@@ -57,6 +62,29 @@ class Fold(ABC):
     def step_with(self, partial: State, raw: Vec, extra: Vec) -> State:
         """Do as `step` does, given the elements' positions or weights too."""
         raise NotImplementedError
+
+    def settled(self) -> Fold:
+        """Give a fold with the same partials and a cheaper step, for use once no lane is `unsettled`.
+
+        The positions that it is given must ascend.
+        """
+        return self
+
+    def unsettled(self, partial: State) -> Vec | None:
+        """Mark the lanes that still need this fold's own step, or give None if none ever does.
+
+        A fold that marks any must have no need to `relax`.
+        """
+        return None
+
+    def partial_of(self, rows: Sequence[Vec]) -> State:
+        """Fold whole slices, one in each lane. There may be any number of lanes, and up to `block` rows."""
+        partial = self.start_in(rows[0].lanes)
+        for first in range(0, len(rows), STEPS_PER_RELAX):
+            for raw in rows[first : first + STEPS_PER_RELAX]:
+                partial = self.step(partial, raw)
+            partial = self.relax(partial)
+        return partial
 
     def moved(self, total: State, origin: int) -> State:
         """Make a total's positions count from the start of the slice. Its panel starts at `origin` there."""

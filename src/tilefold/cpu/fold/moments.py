@@ -1,7 +1,7 @@
 """The mean and the sum of squared deviations from it, in one pass, however large the mean is beside the spread."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,8 +9,8 @@ from tilefold.cpu.fold.base import Fold, State
 from tilefold.cpu.fold.endings import Ending, Recipe, Totals
 from tilefold.cpu.fold.recipes import Need
 from tilefold.cpu.fold.totals import blend
-from tilefold.cpu.simd.floats import as_float, two_sum
-from tilefold.cpu.simd.numbers import Real
+from tilefold.cpu.simd.floats import as_float, is_nan, two_sum
+from tilefold.cpu.simd.numbers import Real, small_to_float
 from tilefold.cpu.simd.shuffles import halves
 from tilefold.cpu.simd.vector import Vec, full, maximum, minimum, shuffle, where
 from tilefold.dtypes import F64, I64, U64, DType, is_float
@@ -48,10 +48,15 @@ class Moments(Fold):
 
     skipna: bool = False
     scale: float = 1.0  # multiplies every element
+    has_anchors: bool = False  # whether every lane has its first element already
 
     @property
     def block(self) -> int:
         return 64  # A first element that is an outlier costs up to 1.5 * block**2 roundings, which is under 2**-40.
+
+    @property
+    def _skips(self) -> bool:
+        return self.skipna and is_float(self.dtype)
 
     @property
     def _anchor_type(self) -> DType:
@@ -78,23 +83,52 @@ class Moments(Fold):
         moved = where(offset < 0, anchor - move, anchor + move)
         return moved, offset - self._distance(moved, anchor)
 
+    def _widened(self, raw: Vec) -> Vec:
+        """Give elements in the anchor's type."""
+        x = raw if raw.dtype == self._anchor_type else as_float(raw, self.dtype).astype(F64)
+        return x if self.scale == 1 else x * self.scale
+
     def start(self) -> State:
         """A partial has the count, the anchor, the sum of the distances from it, and the sum of their squares."""
-        return tuple(full(0, dtype, self.lanes) for dtype in (F64, self._anchor_type, F64, F64))
+        return tuple(full(0, dtype, self.lanes) for dtype in (I64, self._anchor_type, F64, F64))
 
     def step(self, partial: State, raw: Vec) -> State:
         count, anchor, distances, squares = partial
-        x = raw if raw.dtype == anchor.dtype else as_float(raw, self.dtype).astype(F64)
-        if self.scale != 1:
-            x = x * self.scale
-        anchor = where(count == 0, x, anchor)
+        x = self._widened(raw)
+        if not self.has_anchors:
+            anchor = where(count == 0, x, anchor)
         distance = self._distance(x, anchor)
-        stepped = count + 1, anchor, distances + distance, squares + distance * distance
-        return blend(x == x, stepped, partial) if self.skipna and is_float(self.dtype) else stepped
+        if self._skips:
+            # An infinite anchor has made the sums NaN already, so the distance can tell. Its mask is as wide as theirs.
+            is_valid = distance == distance if self.has_anchors else x == x
+            distance = where(is_valid, distance, 0)
+            count = count - is_valid.spread(I64)
+        else:
+            count = count + 1
+        return count, anchor, distances + distance, squares + distance * distance
+
+    def settled(self) -> Fold:
+        return replace(self, has_anchors=True)
+
+    def unsettled(self, partial: State) -> Vec:
+        return partial[0] == 0
+
+    def partial_of(self, rows: Sequence[Vec]) -> State:
+        """With all rows at hand, the anchors can be found first, among elements that are still narrow."""
+        first = rows[0]
+        for raw in rows[1:] if self._skips else ():
+            first = where(is_nan(first, self.dtype), raw, first)
+        start = self.start_in(first.lanes)
+        partial: State = start[0], *self.step(start, first)[1:]  # The count stays 0, as `first` will come again.
+        for raw in rows:
+            partial = self.settled().step(partial, raw)
+        return partial
 
     def _about_the_mean(self, partial: State) -> _Total:
         """Turn the squared distances from the anchor into squared deviations from the mean."""
-        count, anchor, distances, squares = partial
+        whole_count, anchor, distances, squares = partial
+        count = small_to_float(whole_count)
+        anchor = where(count > 0, anchor, 0)  # A lane that has only skipped NaN has that for its anchor.
         divisor = maximum(count, 1)
         deviations = abs(count * squares - distances * distances) / divisor
         return _Total(count, anchor, distances / divisor, deviations, count.like(0))

@@ -20,6 +20,7 @@ from tilefold.cpu.fold.endings import Recipe
 from tilefold.cpu.fold.tasks import ReducePlan
 from tilefold.cpu.fold.tiling import LINES_AT_ONCE, RESULT_COST, Tiling, choose_tiling, share_out
 from tilefold.cpu.fold.totals import CACHE_LINE, PADDING, TOTAL_LANES, Accumulator
+from tilefold.cpu.fused import folds as fused
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.records import Packed
@@ -58,17 +59,25 @@ class Reduction:
         masking: Masking = NO_MASKING,
     ) -> None:
         """`parameter` goes to the recipe's ending. With no `strides`, the output takes totals: see `chunk_totals`."""
-        plan = _reduce_plan(layout, axes, recipe, parameter, result, strides, masking)
         out_form = None if strides is None else (result.shape, strides, recipe.result)
         forms = _forms(layout, out_form, masking)
+        self._merge: Job | None = None
 
+        kept = layout.walk(result.kept)
+        reduced = layout.walk(_order(layout, axes, recipe.fold))
+        is_plain = not (masking.masks or masking.has_counts) and masking.weights is None
+        if is_plain and strides is not None and fused.serves(layout, kept, reduced):
+            out = plan_destination(result.walk(strides), recipe.result.itemsize)
+            self._accumulate = fused.fold_job(layout, kept, reduced, recipe, parameter, out, forms)
+            return
+
+        plan = _reduce_plan(layout, axes, recipe, parameter, result, strides, masking)
         tiles = plan.tiles.pieces
         task_count = plan.chunks * ceil_div(tiles, plan.tiles_per_task)
         work = _work(layout, axes, result, plan)
         self._accumulate = Job(kernel(tasks.accumulate_tiles), plan, task_count, work, forms)
 
         self._chunk_totals_bytes = tiles * plan.chunks * plan.totals_bytes
-        self._merge: Job | None = None
         if plan.chunks > 1:
             self._merge = Job(kernel(tasks.merge_chunks), plan, tiles, self._chunk_totals_bytes, forms)
 
@@ -86,6 +95,11 @@ class Reduction:
         chunk_totals = np.empty(self._chunk_totals_bytes, np.uint8)
         arrays = x, out, chunk_totals, *counts_and_masks
         return self._accumulate.run(*arrays) and self._merge.run(*arrays)
+
+
+def _order(layout: Layout, axes: tuple[int, ...], fold: Fold) -> Traversal:
+    """Positions count in C order, which has the last axis innermost. Other folds follow the order in memory."""
+    return Traversal(axes[::-1]) if fold.takes_positions else Traversal.along_memory(layout, axes)
 
 
 def _reduce_plan(
@@ -106,8 +120,7 @@ def _reduce_plan(
     blanks = masked and masking.neutral is not None
     reads_bits = masked and not blanks
 
-    # Positions count in C order, which has the last axis innermost. Other folds follow the order in memory.
-    order = Traversal(axes[::-1]) if fold.takes_positions else Traversal.along_memory(layout, axes)
+    order = _order(layout, axes, fold)
     kept = layout.walk(result.kept)
     reduced = layout.walk(order)
     tiling = choose_tiling(layout, fold, kept, reduced, masked or weights is not None)

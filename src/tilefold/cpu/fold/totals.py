@@ -10,11 +10,12 @@ from tilefold.cpu.access.masks import bits_from
 from tilefold.cpu.compiler.markers import inline
 from tilefold.cpu.fold.base import Fold, State
 from tilefold.cpu.fold.endings import Recipe, Totals
+from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.simd.floats import load_elements
 from tilefold.cpu.simd.memory import load, prefetch, store
 from tilefold.cpu.simd.numbers import Whole, small_to_float
 from tilefold.cpu.simd.shuffles import concatenate
-from tilefold.cpu.simd.vector import Vec, bitmask, constant, full, lanes_between, mask_of, where
+from tilefold.cpu.simd.vector import Vec, any_lane, bitmask, constant, full, lanes_between, mask_of, where
 from tilefold.dtypes import F64, I32, I64
 
 Line = tuple[int, int]  # the address of its elements, and that of their bits or weights
@@ -70,7 +71,7 @@ def take_step(
 
     When folding across lines, `row` is the line's number.
     """
-    lanes = fold.lanes // len(lines)
+    lanes = partial[0].lanes // len(lines)
     parts = [load_elements(address + at * fold.dtype.itemsize, fold.dtype, lanes) for address, _ in lines]
     if fold.takes_weights:
         weights = [load(address + 8 * at, F64, lanes) for _, address in lines]
@@ -83,7 +84,7 @@ def take_step(
     if not reads_bits:
         return stepped
     visible = sum(bits_from(bits, at, lanes) << (number * lanes) for number, (_, bits) in enumerate(lines))
-    return blend(mask_of(visible, fold.lanes), stepped, partial)
+    return blend(mask_of(visible, partial[0].lanes), stepped, partial)
 
 
 def side_bits(fold: Fold) -> int:
@@ -91,9 +92,26 @@ def side_bits(fold: Fold) -> int:
     return 64 if fold.takes_weights else 1
 
 
-def starter(fold: Fold) -> Callable[[], State]:
-    """Let a kernel call `fold.start`. A bound method cannot itself be marked as inline."""
-    return inline(lambda: fold.start())
+def starter(fold: Fold, lanes: int) -> Callable[[], State]:
+    """Let a kernel start a partial. A bound method cannot itself be marked as inline."""
+    return inline(lambda: fold.start_in(lanes))
+
+
+def fits_registers(fold: Fold) -> bool:
+    """Tell whether a whole partial leaves half of the vector registers free. If not, loops take half as many lanes."""
+    registers = 32 if vector_bytes() == 64 else 16
+    return fold.lanes * sum(part.dtype.itemsize for part in fold.start()) <= registers // 2 * vector_bytes()
+
+
+def settling(fold: Fold) -> Callable[[State], int]:
+    """Let a kernel ask whether a partial cannot yet take the steps of `fold.settled()`."""
+
+    @inline
+    def is_unsettled(partial: State) -> int:
+        lanes = fold.unsettled(partial)
+        return 0 if lanes is None else any_lane(lanes)
+
+    return is_unsettled
 
 
 def fetch_vector(fold: Fold, address: int) -> None:
@@ -118,6 +136,16 @@ def merger(fold: Fold) -> Callable[[int, int, int, int, int], None]:
     return merge
 
 
+def finished(recipe: Recipe, total: State, lengths: Vec, parameter: int) -> tuple[Vec, Vec | None]:
+    """Give the results of some totals, and mark any that are doubtful. `lengths` serves a fold that keeps no count."""
+    fold = recipe.fold
+    counts = fold.counted(total)
+    values = recipe.ending(Totals(fold, total, lengths if counts is None else counts, parameter), recipe.result)
+    if recipe.checks_fit:
+        return values, cast(Whole, fold.value(total)).overflows(recipe.result)
+    return values, fold.doubtful(total)
+
+
 def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int, int], int]:
     """Make the kernel that applies a recipe's ending."""
     fold = recipe.fold
@@ -128,11 +156,8 @@ def finisher(recipe: Recipe) -> Callable[[int, int, int, int, int, int, int], in
     @inline
     def finish_some(totals: int, pitch: int, at: int, count: int, lengths: int, parameter: int, values: int) -> int:
         total = load_totals(fold, totals, pitch, at, lanes)
-        counts = fold.counted(total)
-        if counts is None:
-            counts = small_to_float(load(lengths, I64, lanes))
-        store(values + at * result.itemsize, recipe.ending(Totals(fold, total, counts, parameter), result))
-        doubtful = cast(Whole, fold.value(total)).overflows(result) if recipe.checks_fit else fold.doubtful(total)
+        results, doubtful = finished(recipe, total, small_to_float(load(lengths, I64, lanes)), parameter)
+        store(values + at * result.itemsize, results)
         return 0 if doubtful is None else bitmask(doubtful & lanes_between(0, count - at, lanes))
 
     def finish(totals: int, pitch: int, count: int, lengths: int, step: int, parameter: int, values: int) -> int:

@@ -84,6 +84,11 @@ def vector_bytes() -> int:
     return 64 if instruction_set(current()) == "AVX-512" else 32
 
 
+def has_wide_minimum() -> bool:
+    """Whether one instruction takes the minimum of 64-bit integers."""
+    return instruction_set(current()) == "AVX-512"
+
+
 def compresses(itemsize: int) -> bool:
     """Whether one instruction packs the chosen lanes of a vector together."""
     if vector_bytes() < 64:

@@ -1,6 +1,6 @@
 """Plan a median or quantiles, by the method that should take the least time.
 
-short: sort many slices at once, one in each lane of a vector
+short: sort many slices at once, one in each lane of a vector; the plain median of a large input is fused
 medium: one slice at a time, by counting along its length, one byte of an order-preserving key after another
 long: a sample brackets the median, and one parallel pass keeps what lies inside
 
@@ -13,12 +13,15 @@ from collections.abc import Callable, Sequence
 from tilefold.cpu.access import copy, panels
 from tilefold.cpu.access.layout import Cuts, Layout, Mask, Result, Traversal, Walk, is_inner
 from tilefold.cpu.access.panels import PanelSource
-from tilefold.cpu.access.plan import has_runs, plan_source
+from tilefold.cpu.access.plan import has_runs, plan_destination, plan_source
+from tilefold.cpu.fused import medians
+from tilefold.cpu.fused import tasks as fused
+from tilefold.cpu.fused.middles import Median
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.records import Packed
 from tilefold.cpu.runtime.target import compresses
-from tilefold.cpu.select import bracket_scan, buckets, medium, medium_bracket, medium_buckets, short
+from tilefold.cpu.select import bracket_scan, buckets, costs, medium, medium_bracket, medium_buckets, short
 from tilefold.cpu.select.job import CELLS, CELLS_BYTES, DISTANCES_BYTES, SelectPlan, cells_bytes
 from tilefold.cpu.select.key_planes import highest_key
 from tilefold.cpu.select.long_bucket_plan import LongBuckets
@@ -27,7 +30,7 @@ from tilefold.cpu.select.medium_bracket import Narrowing
 from tilefold.cpu.select.medium_buckets import BucketPlan
 from tilefold.cpu.select.problem import Problem, Selection, Wanted
 from tilefold.cpu.sort import plan as sorting
-from tilefold.dtypes import is_float, quiet_nan_bits
+from tilefold.dtypes import I64, is_float, quiet_nan_bits
 from tilefold.sizes import ceil_div, round_up
 
 LONGEST_MEDIUM = 1 << 18
@@ -38,19 +41,19 @@ _COST_PER_ELEMENT = 12  # in bytes that could be read in the same time
 _COST_PER_QUANTILE = 1000
 
 
-def _is_short(layout: Layout, kept: Walk, reduced: Walk, wanted: Wanted) -> bool:
-    """Compares rough counts of cycles."""
-    if reduced.size > sorting.longest(layout.dtype) or wanted.distances:
-        return False
-    strips = ceil_div(kept.size, sorting.lanes_for(layout.dtype))
-    in_lanes = sorting.cycles_per_strip(reduced.size) + 3 * reduced.size * (wanted.index_strides is not None)
-    return strips * in_lanes < kept.size * min(_cycles_by_line(layout, reduced.size, wanted))
+def _can_fuse(problem: Problem, kept: Walk, reduced: Walk) -> bool:
+    wanted = problem.wanted
+    is_plain_median = not (problem.masks or wanted.quantiles or wanted.nan_last or wanted.tells_empty)
+    return is_plain_median and reduced.size <= medians.LONGEST and fused.is_large(kept, reduced)
 
 
-def _cycles_by_line(layout: Layout, length: int, wanted: Wanted) -> tuple[float, float]:
-    """For one slice: selecting each quantile apart, and dealing into buckets first."""
-    count = max(1, wanted.quantiles)
-    return count * (450 + length * (0.1 + 0.15 * layout.dtype.itemsize)), 3000 + 4 * length + 450 * count
+def _fused_median(problem: Problem, kept: Walk, reduced: Walk) -> Job:
+    wanted = problem.wanted
+    outs = [plan_destination(problem.result.walk(wanted.strides), wanted.dtype.itemsize)]
+    if wanted.index_strides is not None:
+        outs.append(plan_destination(problem.result.walk(wanted.index_strides), I64.itemsize))
+    median = Median(wanted.skipna, wanted.method.interpolates, wanted.dtype, has_index=len(outs) == 2)
+    return medians.median_job(problem.layout, kept, reduced, median, outs, problem.forms)
 
 
 def _narrowing(problem: Problem, selection: SelectPlan) -> Narrowing:
@@ -137,8 +140,12 @@ def plan_selection(
     problem = Problem(layout, masks, order, result, wanted)
     kept, reduced = layout.walk(result.kept), layout.walk(order)
     raw = layout._replace(swapped=False)  # bytes are swapped on the way to keys, which saves a pass
-    apart, in_buckets = _cycles_by_line(layout, reduced.size, wanted)
-    shares_work, passes = in_buckets < apart, min(4, max(1, wanted.quantiles))
+    slices = costs.Slices(layout.dtype, kept.size, reduced.size, are_lines=is_inner(reduced, kept))
+    ranks = max(1, wanted.quantiles)
+    apart = costs.by_bisection(slices, ranks, wanted.method.interpolates)
+    by_lines = min(apart, costs.in_buckets(slices, ranks))
+    shares_work = by_lines < apart
+    passes = min(4, ranks)
     cost = (reduced.size + 4) * _COST_PER_ELEMENT * passes + _COST_PER_QUANTILE * wanted.quantiles
 
     def plan(source: PanelSource, tiles: Cuts, in_lanes: bool = False) -> SelectPlan:
@@ -148,7 +155,12 @@ def plan_selection(
         tasks = ceil_div(selection.tiles.pieces, selection.tiles_per_task)
         return Job(kernel(task), whole_plan, tasks, kept.size * cost, problem.forms)
 
-    if _is_short(layout, kept, reduced, wanted) and (tiling := sorting.strip_tiling(layout, kept, reduced)):
+    fits_lanes = reduced.size <= sorting.longest(layout.dtype) and not wanted.distances
+    has_index = wanted.index_strides is not None
+    if fits_lanes and _can_fuse(problem, kept, reduced) and costs.fused_median(slices, has_index) < by_lines:
+        return _fused_median(problem, kept, reduced)
+    is_short = fits_lanes and costs.sorted_in_lanes(slices, has_index) < by_lines
+    if is_short and (tiling := sorting.strip_tiling(layout, kept, reduced)):
         selection = plan(*tiling, in_lanes=True)
         return job(short.select_tiles, selection, _short_plan(problem, selection))
     if reduced.size <= LONGEST_MEDIUM and (tiling := _medium_tiling(raw, kept, reduced, wanted.distances)):

@@ -36,9 +36,14 @@ def storage(dtype: DType) -> DType:
 
 
 def load_elements(address: int, dtype: DType, lanes: int, swapped: bool = False) -> Vec:
-    raw = load(address, storage(dtype), lanes)
+    return as_elements(load(address, storage(dtype), lanes), dtype, swapped)
+
+
+def as_elements(loaded: Vec, dtype: DType, swapped: bool) -> Vec:
+    """See the bits that were loaded from memory as native elements."""
     if swapped:
-        raw = swap_bytes(raw.view(unsigned(dtype.itemsize))).view(raw.dtype)
+        loaded = swap_bytes(loaded.view(unsigned(dtype.itemsize)))
+    raw = loaded.view(storage(dtype))
     return minimum(raw, 1) if dtype == BOOL else raw  # NumPy takes any nonzero byte as True
 
 

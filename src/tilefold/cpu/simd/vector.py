@@ -196,6 +196,14 @@ def maximum(a: Vec, b: Operand) -> Vec:
     return where(a > b, a, b)
 
 
+def ordered_numbers(a: Vec, b: Vec) -> tuple[Vec, Vec]:
+    """The smaller and the larger of floats that are not NaN, in one instruction each. A zero may get either sign."""
+    smaller, larger = a.intrinsic("minnum", b.value), a.intrinsic("maxnum", b.value)
+    for result in (smaller, larger):
+        result.value.fastmath.add("nnan")
+    return smaller, larger
+
+
 def sqrt(x: Vec) -> Vec:
     return x.intrinsic("sqrt")
 

@@ -18,15 +18,22 @@ def _flip_negatives(bits: Vec, dtype: DType) -> Vec:
     return where(bits < 0, bits ^ sign_bit(dtype) - 1, bits)
 
 
-def to_keys(raw: Vec, dtype: DType, ties_zeros: bool = False) -> Vec:
-    """-0 comes before +0, unless `ties_zeros` makes it +0."""
+def to_keys_of_numbers(raw: Vec, dtype: DType) -> Vec:
+    """A NaN lands at either end, by its sign."""
     bits = raw.view(signed(dtype.itemsize))
     if not is_float(dtype):
         return bits if dtype.kind == "i" else bits ^ sign_bit(dtype)
-    keys = _flip_negatives(bits, dtype)
-    return where(
-        is_nan(raw, dtype), keys.like(nan_key(dtype)), where(keys == -1, keys.like(0), keys) if ties_zeros else keys
-    )
+    return _flip_negatives(bits, dtype)
+
+
+def to_keys(raw: Vec, dtype: DType, ties_zeros: bool = False) -> Vec:
+    """-0 comes before +0, unless `ties_zeros` makes it +0."""
+    keys = to_keys_of_numbers(raw, dtype)
+    if not is_float(dtype):
+        return keys
+    if ties_zeros:
+        keys = where(keys == -1, keys.like(0), keys)
+    return where(is_nan(raw, dtype), keys.like(nan_key(dtype)), keys)
 
 
 def to_elements(keys: Vec, dtype: DType) -> Vec:

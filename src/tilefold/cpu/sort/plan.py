@@ -1,7 +1,5 @@
 """Cut short slices into panels, and name the kernels that sort them."""
 
-import math
-
 from tilefold.cpu.access import panels
 from tilefold.cpu.access.layout import Cuts, Layout, Walk, is_inner
 from tilefold.cpu.access.panels import PanelSource
@@ -27,12 +25,6 @@ def longest(dtype: DType) -> int:
 
 def lanes_for(dtype: DType) -> int:
     return vector_bytes() // dtype.itemsize
-
-
-def cycles_per_strip(length: int) -> float:
-    """Roughly, where a row is compared and exchanged in one."""
-    levels = math.log2(ceil_div(length, block_rows()))
-    return length * (10 + levels * levels)
 
 
 def strip_tiling(
