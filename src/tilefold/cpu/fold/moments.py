@@ -48,11 +48,16 @@ class Moments(Fold):
 
     skipna: bool = False
     scale: float = 1.0  # multiplies every element
+    has_narrow_result: bool = False  # whether the result is a float of at most 32 bits
     has_anchors: bool = False  # whether every lane has its first element already
 
     @property
     def block(self) -> int:
-        return 64  # A first element that is an outlier costs up to 1.5 * block**2 roundings, which is under 2**-40.
+        """A first element that is an outlier costs up to 1.5 * block**2 roundings.
+
+        That is under 2**-40 for the short block. For the long one it is under 2**-28, which a narrow result hides.
+        """
+        return 4096 if self.has_narrow_result else 64
 
     @property
     def _skips(self) -> bool:
@@ -123,6 +128,16 @@ class Moments(Fold):
         for raw in rows:
             partial = self.settled().step(partial, raw)
         return partial
+
+    def combine(self, a: State, b: State) -> State:
+        """Measure the second partial's distances from the first one's anchor, as if its elements came after."""
+        count, anchor, distances, squares = a
+        other_count, other_anchor, other_distances, other_squares = b
+        anchor = where(count == 0, other_anchor, anchor)
+        shift = where(other_count != 0, self._distance(other_anchor, anchor), 0)
+        moved = other_distances + small_to_float(other_count) * shift
+        squares = squares + (other_squares + shift * (other_distances + moved))
+        return count + other_count, anchor, distances + moved, squares
 
     def _about_the_mean(self, partial: State) -> _Total:
         """Turn the squared distances from the anchor into squared deviations from the mean."""
@@ -213,6 +228,9 @@ class CarefulMoments(Fold):
         folds = (replace(self.plain, scale=scale) for scale in (1.0, 1 / _RESCALING, _RESCALING))
         return _joined(fold.step(part, raw) for fold, part in zip(folds, self._thirds(partial), strict=True))
 
+    def combine(self, a: State, b: State) -> State:
+        return _joined(map(self.plain.combine, self._thirds(a), self._thirds(b)))
+
     def widen(self, partial: State) -> State:
         return _joined(map(self.plain.widen, self._thirds(partial)))
 
@@ -252,5 +270,5 @@ def standard_deviation(totals: Totals, result: DType) -> Vec:
 
 
 def recipe(ending: Ending, need: Need) -> Recipe:
-    fold = Moments(need.source, need.skips_nan)
+    fold = Moments(need.source, need.skips_nan, has_narrow_result=is_float(need.result) and need.result.itemsize <= 4)
     return Recipe(CarefulMoments(need.source, fold) if need.careful else fold, ending, need.result)

@@ -38,6 +38,10 @@ class Saturating(Fold):
         low, rough = self._apart(partial)
         return low + self.estimate.relax(rough)
 
+    def combine(self, a: State, b: State) -> State:
+        (a_low, a_rough), (b_low, b_rough) = self._apart(a), self._apart(b)
+        return self.wrapping.combine(a_low, b_low) + self.estimate.combine(a_rough, b_rough)
+
     def total_of_lanes(self, partial: State) -> State:
         low, rough = self._apart(partial)
         return self.wrapping.total_of_lanes(low) + self.estimate.total_of_lanes(rough)

@@ -16,7 +16,7 @@ from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import get, prefetch, put
-from tilefold.cpu.simd.vector import minimum, shuffle, where
+from tilefold.cpu.simd.vector import minimum, where
 from tilefold.dtypes import I64, U8, U32, U64, Array, DType, is_float
 from tilefold.sizes import ceil_div, round_up
 
@@ -61,9 +61,6 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
     slot_bytes = _slot_bytes(fold)
     assert block.bit_count() == 1, "a mask tells when a partial is full"
 
-    def start() -> State:
-        return tuple(shuffle(part, [0]) for part in fold.start())
-
     def partial_in(slot: int) -> State:
         return tuple(load(slot + 8 * (1 + number), part.dtype, 1) for number, part in enumerate(fold.start()))
 
@@ -73,8 +70,8 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
 
     @inline
     def clear(slot: int, totals: int, pitch: int, group: int) -> None:
-        leave(slot, start())
-        store_totals(totals, pitch, group, fold.widen(start()))
+        leave(slot, fold.start_in(1))
+        store_totals(totals, pitch, group, fold.widen(fold.start_in(1)))
 
     def placer(lanes: int) -> Callable[[int, int, int, int], None]:
         @inline
@@ -106,7 +103,7 @@ def scatterer(fold: Fold, swapped: bool, labels: DType) -> Callable[[ScatterPlan
         """Merge a slot's partial into its group's total, and start a new one."""
         total = fold.merge(load_totals(fold, totals, pitch, group, 1), fold.widen(partial_in(slot)))
         store_totals(totals, pitch, group, total)
-        leave(slot, start())
+        leave(slot, fold.start_in(1))
 
     def scatter(plan: ScatterPlan, arrays: int, task: int, scratch: int) -> int:
         groups = plan.groups

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.simd.floats import power_of_two
 from tilefold.cpu.simd.memory import gather, load
-from tilefold.cpu.simd.vector import Vec, any_lane, constant, full, maximum, minimum, sqrt, where
+from tilefold.cpu.simd.vector import Vec, across, any_lane, constant, full, maximum, minimum, sqrt, where
 from tilefold.dtypes import F64, I32, I64, U64
 
 LANES = 8
 ROW_BYTES = 8 * LANES
+ROWS_AT_ONCE = 4  # The kernels are given a `length` that is a multiple of this, with rows of NaN to fill it.
 MAD_TO_STD = 1.482602218505602  # for normal data
 
 Pair = tuple[Vec, Vec]
@@ -65,22 +66,55 @@ def _no_range() -> Pair:
 
 
 @inline
-def _count_row(counts: Pair, rows: int, rank: int, bounds: Pair) -> Pair:
-    x = row(rows, rank)
-    return counts[0] - (x < bounds[0]).spread(I64), counts[1] - (x <= bounds[1]).spread(I64)
+def _count_below(below: Vec, rows: int, rank: int, bounds: Pair) -> tuple[Vec, int]:
+    """Count a few rows upwards from `rank`. Also tell whether the rows after them may have more."""
+    masks = [row(rows, rank + step) < bounds[0] for step in range(ROWS_AT_ONCE)]
+    for is_below in masks:
+        below = below - is_below.spread(I64)
+    return below, any_lane(masks[-1])
 
 
 @inline
-def _as_range(counts: Pair, bounds: Pair) -> Pair:
-    return counts[0].astype(I32), where(bounds[0] <= bounds[1], counts[1] - counts[0], 0).astype(I32)
+def _count_beyond(beyond: Vec, rows: int, stop: int, bounds: Pair) -> tuple[Vec, int]:
+    """Do likewise downwards from `stop`, for what is above the bounds or NaN."""
+    masks = [~(row(rows, stop - 1 - step) <= bounds[1]) for step in range(ROWS_AT_ONCE)]
+    for is_beyond in masks:
+        beyond = beyond - is_beyond.spread(I64)
+    return beyond, any_lane(masks[-1])
+
+
+@inline
+def _as_range(below: Vec, beyond: Vec, length: int, bounds: Pair) -> Pair:
+    inside = below.like(length) - beyond - below
+    return below.astype(I32), where(bounds[0] <= bounds[1], inside, 0).astype(I32)
 
 
 @helper
 def range_within(rows: int, length: int, bounds: Pair) -> Pair:
-    counts = _no_range()
-    for rank in range(length):
-        counts = _count_row(counts, rows, rank, bounds)
-    return _as_range(counts, bounds)
+    """What lies outside the bounds is at the ends of the columns, so the middle rows are seldom read."""
+    below, beyond = _no_range()
+    for rank in range(0, length, ROWS_AT_ONCE):
+        below, has_more = _count_below(below, rows, rank, bounds)
+        if not has_more:
+            break
+    for stop in range(length, 0, -ROWS_AT_ONCE):
+        beyond, has_more = _count_beyond(beyond, rows, stop, bounds)
+        if not has_more:
+            break
+    return _as_range(below, beyond, length, bounds)
+
+
+@inline
+def _extent(span: Pair) -> tuple[int, int]:
+    return across("max", span[0]).as_int(), across("min", span[0] + span[1]).as_int()
+
+
+@helper
+def rows_in_all(span: Pair) -> tuple[int, int]:
+    """Give a stretch of rows, in whole steps, that lies within every lane's range."""
+    first, stop = _extent(span)
+    first = (first | ROWS_AT_ONCE - 1) + 1  # Leaving out a few more makes the loops' lengths easy to predict.
+    return first, max(first, stop & -ROWS_AT_ONCE)
 
 
 @inline
@@ -89,10 +123,15 @@ def _no_sums() -> tuple[Pair, Vec]:
 
 
 @inline
-def _add_row(sums: Pair, rows: int, rank: int, bounds: Pair, median: Vec, scale: Vec) -> Pair:
-    x = row(rows, rank)
-    distance = where((x >= bounds[0]) & (x <= bounds[1]), x * scale - median * scale, 0)
-    return sums[0] + distance, sums[1] + distance * distance
+def _add_rows(sums: Pair, rows: int, rank: int, bounds: Pair | None, median: Vec, scale: Vec) -> Pair:
+    """With no bounds, every element counts."""
+    for step in range(ROWS_AT_ONCE):
+        x = row(rows, rank + step)
+        distance = x * scale - median * scale
+        if bounds is not None:
+            distance = where((x >= bounds[0]) & (x <= bounds[1]), distance, 0)
+        sums = sums[0] + distance, sums[1] + distance * distance
+    return sums
 
 
 @inline
@@ -108,8 +147,13 @@ def mean_and_std(rows: int, length: int, bounds: Pair, span: Pair, median: Vec, 
     sums, scale = _no_sums()
     if rescales:
         scale = scale_of(rows, span)
-    for rank in range(length):
-        sums = _add_row(sums, rows, rank, bounds, median, scale)
+    first, stop = rows_in_all(span)
+    for rank in range(0, min(first, length), ROWS_AT_ONCE):
+        sums = _add_rows(sums, rows, rank, bounds, median, scale)
+    for rank in range(first, stop, ROWS_AT_ONCE):
+        sums = _add_rows(sums, rows, rank, None, median, scale)
+    for rank in range(stop, length, ROWS_AT_ONCE):
+        sums = _add_rows(sums, rows, rank, bounds, median, scale)
     return _finish_sums(sums, span, median, scale)
 
 

@@ -1,5 +1,6 @@
 """Sort short slices, run a robust statistic on them, and write its results."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ from tilefold.cpu.access.masks import BITS_BYTES, Masks
 from tilefold.cpu.access.offsets import piece
 from tilefold.cpu.access.panels import PANEL_BYTES, Destination, PanelSource
 from tilefold.cpu.access.plan import plan_destination, plan_masks
-from tilefold.cpu.compiler.markers import driver, inline
-from tilefold.cpu.robust.columns import LANES, ROW_BYTES, ColumnSettings
+from tilefold.cpu.compiler.markers import driver, helper, inline
+from tilefold.cpu.robust.columns import LANES, ROW_BYTES, ROWS_AT_ONCE, ColumnSettings
 from tilefold.cpu.robust.lanes import RESULT_PITCH
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
@@ -20,6 +21,7 @@ from tilefold.cpu.simd.floats import Rounding, from_float_towards
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, get
 from tilefold.cpu.simd.shuffles import concatenate
+from tilefold.cpu.simd.vector import full
 from tilefold.cpu.sort import plan as sorting
 from tilefold.cpu.sort.keys import to_elements
 from tilefold.cpu.sort.strips import Strips
@@ -58,6 +60,11 @@ class ShortSlicesPlan(NamedTuple):
     value_count: int
 
 
+@helper
+def in_whole_steps(length: int) -> int:
+    return length + ROWS_AT_ONCE - 1 & -ROWS_AT_ONCE
+
+
 def widener(keyed: DType) -> Callable[[int, int, int, int], None]:
     size = vector_bytes()
     lanes = min(LANES, size // keyed.itemsize)
@@ -67,10 +74,16 @@ def widener(keyed: DType) -> Callable[[int, int, int, int], None]:
         parts = [load(keys + strip * pitch, signed(keyed.itemsize), lanes) for strip in range(LANES // lanes)]
         store(target, to_elements(concatenate(parts), keyed).astype(F64))
 
+    @inline
+    def blank_row(target: int) -> None:
+        store(target, full(math.nan, F64, LANES))
+
     def widen(keys: int, pitch: int, length: int, rows: int) -> None:
         """Convert eight columns of sorted keys to float64. Where strips are narrower than that, two make a row."""
         for rank in range(length):
             widen_row(keys + rank * size, pitch, rows + rank * ROW_BYTES)
+        for rank in range(length, in_whole_steps(length)):
+            blank_row(rows + rank * ROW_BYTES)
 
     return widen
 
@@ -105,7 +118,7 @@ def run_tiles(plan: ShortSlicesPlan, arrays: int, task: int, scratch: int) -> in
             if not lane:
                 call(strips.sort, strips, keys, keys, (LANES + strips.lanes - 1) // strips.lanes)
             call(plan.widen, keys + lane * plan.key_size, strips.pitch, strips.length, scratch + COLUMNS)
-            call(plan.statistic, plan.options, scratch + COLUMNS, strips.length, results + 8 * left)
+            call(plan.statistic, plan.options, scratch + COLUMNS, in_whole_steps(strips.length), results + 8 * left)
         for number in range(plan.value_count):
             values = results + number * RESULT_PITCH
             if get(plan.narrow, number):

@@ -8,7 +8,7 @@ from tilefold.cpu.simd.floats import as_float, from_float, load_elements, round_
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.numbers import Real, Whole
 from tilefold.cpu.simd.vector import Vec, full, maximum, minimum, where
-from tilefold.dtypes import BOOL, F64, I64, U64, DType, is_float
+from tilefold.dtypes import BOOL, F32, F64, I64, U64, DType, is_float
 from tilefold.modes import QuantileMethod
 
 LANES = 8
@@ -59,6 +59,9 @@ def _halfway(a: Vec, b: Vec, dtype: DType, result: DType) -> Vec:
         if is_float(result) and result != F64:
             return from_float(total.rounded_to_odd() * 0.5, result)
         return total.divide(full(2, F64, a.lanes), result).convert(result)
+    if dtype == result and dtype in (F32, F64):
+        # A sum that is too small to be halved exactly was itself exact, so there is only one rounding.
+        return where(abs(a + b) < math.inf, (a + b) * 0.5, a * 0.5 + b * 0.5)
     a, b = _as_float64(a, dtype), _as_float64(b, dtype)
     rounded, lost = two_sum(a, b)
     if result == BOOL:

@@ -13,7 +13,7 @@ from tilefold.cpu.select.steps import deliver, q_of, read_panel
 from tilefold.cpu.simd.floats import is_nan, load_elements
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.scalars import call, get
-from tilefold.cpu.simd.vector import Vec, any_lane, full, maximum, where
+from tilefold.cpu.simd.vector import Vec, any_lane, full, maximum, shuffle, where
 from tilefold.cpu.sort.keys import nan_key, to_elements
 from tilefold.cpu.sort.plan import MOST_SLICES
 from tilefold.cpu.sort.strips import Strips, load_counts, load_row, visible_lanes
@@ -154,10 +154,21 @@ def quantiles(dtype: DType, method: QuantileMethod, q_for_each: bool) -> Picker:
             store(scratch + INDICES + 4 * (side * MOST_SLICES + slot), rank * size)
 
     @inline
-    def fetch(column: int, slot: int, scratch: int) -> None:
-        for side, region in enumerate(sides):
-            offset = load(scratch + INDICES + 4 * (side * MOST_SLICES + slot), U32, 0).as_int()
-            store(scratch + region + slot * itemsize, load(column + offset, signed(itemsize), 0))
+    def counts_differ(valid: int) -> int:
+        counts = load_counts(valid, itemsize)
+        return any_lane(counts != shuffle(counts, [0] * lanes))
+
+    def fetcher(width: int) -> Callable[[int, int, int], None]:
+        @inline
+        def fetch(column: int, slot: int, scratch: int) -> None:
+            for side, region in enumerate(sides):
+                offset = load(scratch + INDICES + 4 * (side * MOST_SLICES + slot), U32, 0).as_int()
+                store(scratch + region + slot * itemsize, load(column + offset, signed(itemsize), width))
+
+        return fetch
+
+    fetch = fetcher(0)
+    fetch_rows = fetcher(lanes)  # Where all slices have the same count, they have the same ranks.
 
     @inline
     def decode(at: int) -> None:
@@ -170,8 +181,11 @@ def quantiles(dtype: DType, method: QuantileMethod, q_for_each: bool) -> Picker:
         for slot in range(0, (count + lanes - 1) // lanes * lanes, some):
             place(slot, q, scratch)
         for left in range(0, count, lanes):
-            for lane in range(lanes):
-                fetch(rows + lane * itemsize, left + lane, scratch)
+            if q_for_each or counts_differ(scratch + VALID + left * itemsize):
+                for lane in range(lanes):
+                    fetch(rows + lane * itemsize, left + lane, scratch)
+            else:
+                fetch_rows(rows, left, scratch)
             rows += strips.pitch
         for left in range(0, count, lanes):
             decode(scratch + left * itemsize)

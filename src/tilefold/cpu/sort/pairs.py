@@ -6,7 +6,7 @@ Each pair becomes one word: as many bits of its key as fit, above its position. 
 from tilefold.cpu.compiler.markers import helper
 from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.scalars import copy_bytes, get, leading_zeros, put
-from tilefold.cpu.sort.words import list_bytes, sort_words
+from tilefold.cpu.sort.words import LEAST_WORD, WORD_BITS, list_bytes, sort_words
 
 
 def spare_bytes(count: int) -> int:
@@ -20,7 +20,8 @@ def sort_by_field(keys: int, items: int, count: int, spare: int, highest: int, s
     for place in range(count):
         if must_stop(arrays, place):
             return 0
-        put(spare, place, (highest - get(keys, place) << shift & ~positions | place) ^ -1 << 63)
+        leading = (highest - get(keys, place) << shift) >> (64 - WORD_BITS) & LEAST_WORD - 1
+        put(spare, place, LEAST_WORD | leading & ~positions | place)
     words, moved = sort_words(spare, spare + list_bytes(count), count, arrays)
     for place in range(count):
         if must_stop(arrays, place):
@@ -40,7 +41,7 @@ def sort_pairs(keys: int, items: int, count: int, spare: int, arrays: int) -> in
     highest = lowest = get(keys, 0)
     for place in range(count):
         highest, lowest = max(highest, get(keys, place)), min(lowest, get(keys, place))
-    unused, field = leading_zeros(highest - lowest | 1), leading_zeros(count)
+    unused, field = leading_zeros(highest - lowest | 1), leading_zeros(count) - (64 - WORD_BITS)
     # The leading field nearly always settles the order. If not, sort by every field, starting with the lowest.
     shift, following = unused, 64 - field
     while sort_by_field(keys, items, count, spare, highest, shift, arrays):

@@ -1,12 +1,19 @@
-"""Sort one list of signed 64-bit words: a merge sort whose steps are bitonic networks on blocks in registers."""
+"""Sort one list of 64-bit words: a merge sort whose steps are bitonic networks on blocks in registers.
+
+A word is `LEAST_WORD` plus a number of `WORD_BITS` bits. It is then also a normal float64, with the same order, and
+most processors compare floats faster than they do 64-bit integers.
+"""
 
 from tilefold.cpu.compiler.markers import helper, inline
-from tilefold.cpu.runtime.target import vector_bytes
+from tilefold.cpu.runtime.target import has_wide_minimum, vector_bytes
 from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.scalars import get, put
-from tilefold.cpu.simd.vector import Vec, maximum, minimum, shuffle
+from tilefold.cpu.simd.vector import Vec, maximum, minimum, ordered_numbers, shuffle
 from tilefold.cpu.sort.strips import load_rows, store_rows
+from tilefold.dtypes import F64
 
+WORD_BITS = 61
+LEAST_WORD = 1 << WORD_BITS
 _BLOCK = 32
 _RUN = 2 * _BLOCK
 
@@ -24,6 +31,10 @@ def list_bytes(count: int) -> int:
     return 8 * (in_whole_runs(count) + 8)
 
 
+def _in_order(a: Vec, b: Vec) -> tuple[Vec, Vec]:
+    return ordered_numbers(a, b) if a.dtype == F64 else (minimum(a, b), maximum(a, b))
+
+
 def _exchanged(rows: Rows, mask: int) -> Rows:
     """Word i meets word `i ^ mask`, and the smaller one takes the earlier place."""
     lanes, found = rows[0].lanes, []
@@ -31,7 +42,8 @@ def _exchanged(rows: Rows, mask: int) -> Rows:
         other = shuffle(rows[number ^ mask // lanes], [lane ^ mask % lanes for lane in range(lanes)])
         places = range(number * lanes, (number + 1) * lanes)
         order = [place % lanes + lanes * (place > place ^ mask) for place in places]
-        found.append(shuffle(minimum(row, other), order, maximum(row, other)))
+        smaller, larger = _in_order(row, other)
+        found.append(shuffle(smaller, order, larger))
     return tuple(found)
 
 
@@ -43,7 +55,8 @@ def _merged(rows: Rows, level: int) -> Rows:
 
 
 def _rows_of(address: int, words: int) -> Rows:
-    return tuple(load_rows(address, 8, 8 * words // vector_bytes()))
+    rows = load_rows(address, 8, 8 * words // vector_bytes())
+    return tuple(rows if has_wide_minimum() else (row.view(F64) for row in rows))
 
 
 @inline
@@ -80,7 +93,7 @@ def sort_words(source: int, target: int, count: int, arrays: int) -> tuple[int, 
     """
     padded, width = in_whole_runs(count), _RUN
     for place in range(count, padded):
-        put(source, place, (1 << 63) - 1)
+        put(source, place, 2 * LEAST_WORD - 1)
     for start in range(0, padded, _RUN):
         if must_stop(arrays, start):
             return source, target

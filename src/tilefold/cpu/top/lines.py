@@ -1,4 +1,4 @@
-"""Any number of places of any slice, in one pass: keep what beats the k-th best so far, and sort it now and then.
+"""Any number of places of any slice, in one pass: keep what beats the k-th best so far, and thin that out now and then.
 
 A slice's workspace has three words of state, then the *candidates*' keys, their indices, and room to sort them.
 """
@@ -28,10 +28,11 @@ from tilefold.cpu.top.job import (
     TopJobPlan,
     read_panel,
 )
+from tilefold.cpu.top.thinning import cut_between, keep_from
 from tilefold.dtypes import I64, DType, unsigned
 
-# The words of state: the number of candidates, how many of those are in order, and the key that a new one must beat.
-STORED, SORTED, THRESHOLD = range(3)
+# The words of state: the number of candidates, whether k of them are known to reach a threshold, and that key.
+STORED, HAS_THRESHOLD, THRESHOLD = range(3)
 LANES = 32
 _AHEAD = 2048  # how many bytes ahead a scan prefetches
 # Offsets in a workspace.
@@ -51,15 +52,30 @@ class LinePlan(NamedTuple):
 
 
 @helper
-def trim(plan: LinePlan, workspace: int, arrays: int) -> None:
+def thin(plan: LinePlan, workspace: int) -> int:
+    """Keep the best k, and a few more. Return whether that was possible without a sort."""
+    k = plan.top.k
+    count = get(workspace, STORED)
+    keys = workspace + CANDIDATES
+    most = k + (plan.capacity - LANES - k) // 6
+    if count <= most:
+        return False
+    is_found, cut = cut_between(keys, count, k, most)
+    if is_found:
+        put(workspace, STORED, keep_from(keys, keys + 8 * plan.capacity, count, cut))
+        put(workspace, THRESHOLD, cut)
+    return is_found
+
+
+@helper
+def sort_best(plan: LinePlan, workspace: int, arrays: int) -> None:
     """Keep the best k, in order. Equal keys keep their order."""
     count = get(workspace, STORED)
     keys = workspace + CANDIDATES
-    if count > get(workspace, SORTED):
+    if count:
         call(plan.sort, keys, keys + 8 * plan.capacity, count, keys + 16 * plan.capacity, arrays)
     count = min(count, plan.top.k)
     put(workspace, STORED, count)
-    put(workspace, SORTED, count)
     put(workspace, THRESHOLD, get(keys, count - 1))
 
 
@@ -87,12 +103,10 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
 
     def scan(plan: LinePlan, address: int, first: int, count: int, bits: int, workspace: int, arrays: int) -> None:
         """Add to the candidates each element of a line that beats the threshold."""
-        k = plan.top.k
         spare = workspace + _SPARE
         threshold = get(workspace, THRESHOLD)
         capacity = plan.capacity
-        # Until k candidates have been sorted there is no threshold, and every lane is wanted.
-        unfilled = ((1 << LANES) - 1) if get(workspace, SORTED) < k else 0
+        unfilled = 0 if get(workspace, HAS_THRESHOLD) else (1 << LANES) - 1  # Until then, every lane is wanted.
         for at in range(0, count, LANES):
             start = address + at * itemsize
             visible = visible_at(bits, at) if bits else -1
@@ -113,7 +127,9 @@ def scanner(dtype: DType, swapped: bool, largest: bool) -> Callable[[LinePlan, i
                 wanted &= wanted - 1  # This clears the lowest bit.
             put(workspace, STORED, stored)
             if stored + LANES >= capacity:
-                trim(plan, workspace, arrays)
+                if not thin(plan, workspace):
+                    sort_best(plan, workspace, arrays)
+                put(workspace, HAS_THRESHOLD, True)
                 threshold = get(workspace, THRESHOLD)
                 unfilled = 0
 
@@ -129,7 +145,7 @@ def finisher(itemsize: int, swapped: bool) -> Callable[[LinePlan, int, int, int]
         """Write the results of slice `number`. The values come from the input, and an unfilled place has index -1."""
         plan = lines.top
         found = workspace + CANDIDATES + 8 * lines.capacity
-        kept = get(workspace, SORTED)
+        kept = get(workspace, STORED)
         start = get(arrays, INPUT) + locate(plan.source.lines, number)
         values = get(arrays, VALUES_OUT) + locate(plan.values.walk, number)
         indices = get(arrays, INDICES_OUT) + locate(plan.indices.walk, number)
@@ -154,7 +170,7 @@ def run_tiles(lines: LinePlan, arrays: int, task: int, scratch: int) -> int:
         top, height = piece(plan.tiles, tile)
         for line in range(height):
             put(workspaces + line * size, STORED, 0)
-            put(workspaces + line * size, SORTED, 0)
+            put(workspaces + line * size, HAS_THRESHOLD, False)
         for part in range(lines.parts.pieces):
             if must_stop(arrays, 0):
                 return 1
@@ -165,6 +181,7 @@ def run_tiles(lines: LinePlan, arrays: int, task: int, scratch: int) -> int:
                 own = workspaces + line * size
                 call(lines.scan, lines, get(scratch + PANEL, line), first, count, bits, own, arrays)
         for line in range(height):
-            trim(lines, workspaces + line * size, arrays)
+            thin(lines, workspaces + line * size)
+            sort_best(lines, workspaces + line * size, arrays)
             call(lines.finish, lines, arrays, top + line, workspaces + line * size)
     return 0

@@ -14,7 +14,7 @@ from tilefold.cpu.fold.totals import blend
 from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.floats import from_float
 from tilefold.cpu.simd.memory import load, store
-from tilefold.cpu.simd.vector import Vec, any_lane, full, shuffle, where
+from tilefold.cpu.simd.vector import Vec, any_lane, full, where
 from tilefold.cpu.window.staging import Elements, Staged, places_of
 from tilefold.dtypes import F64, I32, I64, DType, unsigned
 
@@ -45,7 +45,7 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
 
     def start() -> State:
         assert recipe
-        return tuple(shuffle(part, [0] * lanes) for part in recipe.fold.start())
+        return recipe.fold.start_in(lanes)
 
     @inline
     def empty() -> State:
@@ -54,11 +54,14 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
             return (count,)
         return count, *(start() if in_partials else recipe.fold.widen(start()))
 
-    def as_total(state: State) -> State:
-        return (state[0], *recipe.fold.widen(state[1:])) if recipe and in_partials else state
-
     def merged(a: State, b: State) -> State:
         return a[0] + b[0], *(recipe.fold.merge(a[1:], b[1:]) if recipe else ())
+
+    def total_of(suffix: State, prefix: State) -> State:
+        if not (recipe and in_partials):
+            return merged(suffix, prefix)
+        fold = recipe.fold
+        return suffix[0] + prefix[0], *fold.widen(fold.relax(fold.combine(suffix[1:], prefix[1:])))
 
     def stepped(partial: State, raw: Vec, row: int) -> State:
         assert recipe
@@ -94,7 +97,7 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
         for part in prefix:
             suffix.append(load(kept, part.dtype, lanes))
             kept += lanes * part.dtype.itemsize
-        counts, *total = merged(as_total(tuple(suffix)), as_total(prefix))
+        counts, *total = total_of(tuple(suffix), prefix)
         if recipe is None:
             store(results + step * lanes * 8, counts.astype(I64))
             return 0

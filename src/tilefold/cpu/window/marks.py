@@ -23,10 +23,13 @@ def toggle(marks: Marks, place: int, change: int) -> None:
     """Put an element into the window, with a `change` of 1, or take it out, with -1."""
     bits, tree, words, _ = marks
     toggle_bit(bits, place)
-    node = (place >> 6) + 1
-    while node < words:
-        put(tree, node, get(tree, node) + change)
-        node += node & -node
+    word = place >> 6
+    # Visiting every level, if only to add 0, lets the processor predict the loop.
+    span = 1
+    while span < words:
+        node = word & -span | span
+        put(tree, node, get(tree, node) + (change & -((word & span) == 0)))
+        span *= 2
 
 
 @helper

@@ -1,5 +1,6 @@
 """Plan a moving window: choose the method and the lanes, and lay out the workspace."""
 
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from tilefold.cpu.access import copy
 from tilefold.cpu.access.layout import Layout, Mask
+from tilefold.cpu.fold.totals import fits_registers
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.records import Packed
 from tilefold.cpu.runtime.target import vector_bytes
 from tilefold.cpu.runtime.threads import get_num_threads
 from tilefold.cpu.sort import pairs
-from tilefold.cpu.window import counts, folds, footprints, narrow, ranked, shortcuts, staging, tasks, wide
+from tilefold.cpu.window import bisecting, counts, folds, footprints, narrow, ranked, shortcuts, staging, tasks, wide
 from tilefold.cpu.window.arithmetic import Arithmetic
 from tilefold.cpu.window.geometry import Extent, geometry_for, strides_in
 from tilefold.cpu.window.staging import Elements, Staged
@@ -22,6 +24,8 @@ from tilefold.dtypes import I64, U8, Array, Form, is_float, quiet_nan_bits
 from tilefold.sizes import ceil_div, round_up
 
 _WIDEST_NARROW_BYTES = 5000  # of one lane's window; beyond it, a pass over the window costs more than the marks do
+_FEWEST_BISECTED_RUNS = 5
+_BISECTED_FROM = 18  # keys that a sorted window would move in a step, for each byte of a vector
 _FOLD_LANES = 16
 _MOST_BYTES_IN_LANES = 8 * WORK_BYTES  # A larger workspace is cut down by using one lane.
 _SHORTEST_TRANSPOSED = 64  # elements in a stretch
@@ -35,6 +39,7 @@ _WIDEST_CACHED_FOLD = 256  # Beyond this, a stretch is one window, so that a fol
 _TASK_COST = 1 << 19
 _ROW_COST = 16
 _WIDE_ROW_COST = 600
+_BISECTED_ROW_COST = 2  # for each byte of each step in the window
 
 
 class Sliding(Protocol):
@@ -51,6 +56,17 @@ def plan_window(layout: Layout, masks: Sequence[Mask], extent: Extent, arithmeti
             if job := shortcut(layout, extent, arithmetic, out):
                 return _Direct(job)
     return _ThroughRows(layout, masks, extent, arithmetic, out)
+
+
+def _is_best_bisected(layout: Layout, extent: Extent, arithmetic: Arithmetic) -> bool:
+    if arithmetic.picking is None or arithmetic.ranked is not None or extent.elements > bisecting.MOST_ELEMENTS:
+        return False
+    geometry, axes = geometry_for(layout, extent, _WINDOWS_PER_STRETCH)
+    if geometry.items < bisecting.LANES // 2 or math.prod(extent.sizes) > bisecting.MOST_ELEMENTS:
+        return False
+    runs = footprints.shape_for(extent, geometry, axes).runs
+    # A sorted window moves all its keys for each run, a vector at a time. Bisection is slow to start each pass.
+    return runs >= _FEWEST_BISECTED_RUNS and runs * extent.elements >= _BISECTED_FROM * vector_bytes()
 
 
 class _Direct:
@@ -89,7 +105,9 @@ class _ThroughRows:
         self._extent = extent
         self._width = extent.elements
         is_too_wide = self._width * layout.dtype.itemsize > _WIDEST_NARROW_BYTES
-        self._is_wide = arithmetic.picking is not None and (arithmetic.ranked is not None or is_too_wide)
+        self._bisects = _is_best_bisected(layout, extent, arithmetic)
+        is_sorted = arithmetic.picking is not None and not self._bisects
+        self._is_wide = is_sorted and (arithmetic.ranked is not None or is_too_wide)
         self._geometry, self._axes = geometry_for(layout, extent, self._windows_per_stretch())
         geometry = self._geometry
         self._rows = (geometry.stretch + geometry.window - 1) * geometry.column
@@ -137,6 +155,8 @@ class _ThroughRows:
         """Give what the arithmetic keeps for one lane."""
         if self._is_wide:
             return 16 * self._rows  # a key and a row's number
+        if self._bisects:
+            return bisecting.own_bytes(self._layout.dtype.itemsize, self._rows, self._width)
         if self._arithmetic.picking is not None:
             return (self._width + 1) * self._layout.dtype.itemsize  # the sorted window
         return self._geometry.window * folds.total_bytes(self._arithmetic.recipe)  # a total for each suffix
@@ -144,14 +164,21 @@ class _ThroughRows:
     def _choose_lanes(self, result_bytes: int) -> int:
         if self._is_wide:
             return 1
+        if self._bisects:
+            return bisecting.LANES
         itemsize = self._layout.dtype.itemsize
+        recipe = self._arithmetic.recipe
         lanes = _FOLD_LANES if self._arithmetic.picking is None else vector_bytes() // itemsize
+        if recipe is not None and itemsize >= 4 and not fits_registers(recipe.fold):
+            lanes //= 2
         lane_bytes = self._rows * (itemsize + len(self._masks) + result_bytes) + self._own_bytes()
         return lanes if lanes * lane_bytes <= _MOST_BYTES_IN_LANES else 1
 
     def _row_cost(self) -> int:
         if self._is_wide:
             return _WIDE_ROW_COST
+        if self._bisects:
+            return _BISECTED_ROW_COST * self._geometry.window * self._layout.dtype.itemsize
         # Each row makes a pass over the sorted window, which is in the cache and so costs less than reading it would.
         return _ROW_COST if self._arithmetic.picking is None else _ROW_COST + self._own_bytes() // 4
 
@@ -184,6 +211,8 @@ class _ThroughRows:
         if arithmetic.picking is None:
             in_partials = arithmetic.recipe is not None and self._width <= arithmetic.recipe.fold.block
             return kernel(folds.slider, rows, arithmetic.recipe, in_partials), staged
+        if self._bisects:
+            return kernel(bisecting.slider, rows, arithmetic.picking), staged
         if not self._is_wide:
             return kernel(narrow.slider, rows, arithmetic.picking), staged
         words = 1 << (ceil_div(self._rows, 64) - 1).bit_length()

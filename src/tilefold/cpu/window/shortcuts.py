@@ -3,6 +3,7 @@
 import math
 
 from tilefold.cpu.access.layout import Layout, Traversal
+from tilefold.cpu.fused.tasks import FEWEST_ELEMENTS
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.window import footprints, histograms, tiny
@@ -16,6 +17,7 @@ _HISTOGRAMS_FROM = 800  # keys that a sorted window moves for each result; measu
 _HISTOGRAM_COST = 200  # of each result, in bytes that could be read in the same time
 _SHORTEST_TINY_SERIES = 128
 _MOST_ELEMENTS_ACROSS = 9  # in a tiny window that does not span the contiguous axis
+_MOST_ELEMENTS_USUALLY = 25
 _TINY_TASK_RESULTS = 1 << 14
 
 
@@ -35,6 +37,10 @@ def tiny_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) 
     # A window that does not span the contiguous axis shares more work by sliding, unless it is very small.
     is_better_slid = geometry.window == 1 and width > _MOST_ELEMENTS_ACROSS
     if not is_contiguous or geometry.length < _SHORTEST_TINY_SERIES or is_better_slid:
+        return None
+    # A large network is slow to compile, and wins only where a sorted window would need several passes for each step.
+    is_worth_compiling = geometry.column > 2 and math.prod(layout.shape) >= FEWEST_ELEMENTS
+    if width > _MOST_ELEMENTS_USUALLY and not is_worth_compiling:
         return None
     if max(geometry.window, geometry.column) > tiny.MOST_ELEMENTS:  # A sparse footprint can have a large box.
         return None

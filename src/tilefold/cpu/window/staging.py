@@ -24,6 +24,7 @@ SIZE, WINDOW, BEFORE = range(3)  # words of each axis in the table
 _AXIS_BYTES = 3 * 8
 ABSENT = -(1 << 62)  # the offset of an element that lies outside the input
 _AHEAD = 128  # how many bytes ahead to prefetch
+_MOST_ROWS_UNWATCHED = 1 << 16  # A loop over more must look out for Ctrl-C.
 
 
 class Geometry(NamedTuple):
@@ -171,10 +172,17 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
         if is_inside and (inner_step == itemsize or inner_step == 0):  # the lanes lie side by side
             for member in range(column):
                 put(offsets, member, offset_of(geometry, strides, series, member))
+            top = stretch * geometry.stretch - geometry.before
+            if column == 1 and inner_step and top >= 0 and top + count <= length and count <= _MOST_ROWS_UNWATCHED:
+                address = data + top * step + get(offsets, 0)
+                for row in range(count):
+                    prefetch(address + row * step + _AHEAD)
+                    move_row(rows + row * row_bytes, address + row * step)
+                return
             for row in range(count):
                 if must_stop(arrays, row):
                     return
-                position = within(stretch * geometry.stretch - geometry.before + row, length, edges)
+                position = within(top + row, length, edges)
                 prefetch(data + position * step + get(offsets, geometry.centre) + _AHEAD)
                 for member in range(column):
                     if position < 0 or get(offsets, member) == ABSENT:

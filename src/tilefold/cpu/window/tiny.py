@@ -19,7 +19,7 @@ from tilefold.cpu.window.picking import Picking, Settings
 from tilefold.cpu.window.staging import ABSENT, CONSTANT, Geometry, offset_of, within
 from tilefold.dtypes import F64, I32, DType, integer_range, is_float, signed, unsigned
 
-MOST_ELEMENTS = 25
+MOST_ELEMENTS = 49
 STRETCH = 1024
 _PITCH = 8 * (STRETCH + MOST_ELEMENTS) // 64 * 64 + 192 | 64
 
