@@ -47,6 +47,7 @@ LAYOUTS_OF_FOLDS = [
         ((2001, 517), 1),
         ((300_007, 3), 0),
         ((300_007, 3), 1),
+        ((50_001, 13), 1),
         ((13, 57, 31, 43), (0, 2)),
     ]
     for dtype in ("f4", "f8")
@@ -95,6 +96,13 @@ def _sums_of_tiles():
         yield tilefold.partadd(_values(dtype, (400, 2600)), _values(dtype, (100, 1301)))
 
 
+def _fused_medians():
+    for dtype, shape, axis in [("f8", (9, 70_001), 0), ("f8", (15_001, 41), 1), ("f4", (100_003, 7), 1)]:
+        x = np.where(_whole_numbers(shape, 7) > 0, _values(dtype, shape), np.nan)
+        yield tilefold.nanmedian(x, axis)
+        yield from tilefold.nanmedian_dim(x, axis)
+
+
 def _hash(results):
     digest = hashlib.sha256()
     for result in map(np.array, results()):
@@ -109,6 +117,7 @@ def _hash(results):
 
 FINGERPRINTS = {str(entry): partial(_hash, partial(_results_of, entry)) for entry in ENTRIES}
 FINGERPRINTS["partadd"] = partial(_hash, _sums_of_tiles)
+FINGERPRINTS["fused medians"] = partial(_hash, _fused_medians)
 
 
 def lines():

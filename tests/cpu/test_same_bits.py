@@ -4,8 +4,8 @@ import pytest
 
 import fingerprint
 import tilefold
+from plans import forget_plans
 from processors import older_processor
-from tilefold.backends.array.plans import kept_plan
 
 
 @pytest.mark.slow
@@ -15,7 +15,7 @@ def test_on_any_number_of_threads(name, threads):
     for count in (1, 2, 3, 8):
         threads(count)
         assert tilefold.get_num_threads() == count
-        kept_plan.cache_clear()  # A plan may depend on the number of threads.
+        forget_plans()  # A plan may depend on the number of threads.
         hashes.add(fingerprint.FINGERPRINTS[name]())
     assert len(hashes) == 1
 

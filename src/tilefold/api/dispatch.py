@@ -1,6 +1,7 @@
 """Take a public function's arguments to the backend that serves its input, and bring back the result."""
 
-from collections.abc import Hashable, Sequence
+import sys
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from typing import Any, cast
 
@@ -13,10 +14,11 @@ from tilefold.core.foreign import is_tensor
 from tilefold.core.given import Given
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Statistic
-from tilefold.dtypes import Array
+from tilefold.dtypes import Array, Form
 
 # Arguments of these types can be the key of a cache. Floats cannot, since -0.0 equals 0.0.
 _SIMPLE_TYPES = frozenset({type(None), bool, int, str})
+_ONLY_INT = frozenset({int})
 
 
 def compute(
@@ -35,16 +37,22 @@ def compute(
     # This part is written out, and not split into functions, because each Python call shows in such a call's time.
     # A statistic with a `leading` argument, such as the quantiles, has more to check and takes the general way.
     if dtype is None and out is None and where is None and not (statistic.leading or statistic.takes_weights):
-        values = axis, keepdims, *options.values()
-        if type(x) is np.ndarray:
-            if _SIMPLE_TYPES.issuperset(map(type, values)):
-                return call_uncompiled(_of_plain_array, statistic, x, tuple(options), values)
-        elif is_tensor(x):
+        values = keepdims, *options.values()
+        is_simple = _SIMPLE_TYPES.issuperset(map(type, values)) and (
+            type(axis) in _SIMPLE_TYPES or (type(axis) is tuple and _ONLY_INT.issuperset(map(type, axis)))
+        )
+        if is_simple and type(x) is np.ndarray:
+            if "torch._dynamo" in sys.modules:
+                results = call_uncompiled(_of_plain_array, statistic, x, tuple(options), axis, *values)
+            else:
+                results = _prepared(statistic, (x.shape, x.strides, x.dtype), tuple(options), axis, *values)(x)
+            return results[0] if statistic.result_tuple is None else statistic.result_tuple(*results)
+        if is_simple and is_tensor(x):
             load_tensor_backend()
             import tilefold.backends.tensors.calls as on_tensors
 
-            if on_tensors.is_plain(x) and _SIMPLE_TYPES.issuperset(map(type, values)):
-                request = _simple_request(statistic, tuple(options), *values)
+            if on_tensors.is_plain(x):
+                request = _simple_request(statistic, tuple(options), axis, *values)
                 return _as_returned(statistic, on_tensors.run_plain(request, x))
 
     if weights is None and statistic.takes_weights:
@@ -67,11 +75,16 @@ def _simple_request(
     return request_for(statistic, axis, keepdims, None, **dict(zip(names, values, strict=True)))
 
 
-def _of_plain_array(statistic: Statistic, x: Array, names: tuple[str, ...], values: tuple[Hashable, ...]) -> object:
-    """Serve a NumPy array with simple arguments. `values` has the axis, `keepdims` and then the named options."""
-    run_plain = plain_array_backend()
-    results = run_plain(_simple_request(statistic, names, *values), x)
-    return results[0] if statistic.result_tuple is None else statistic.result_tuple(*results)
+@lru_cache(256, typed=True)
+def _prepared(
+    statistic: Statistic, form: Form, names: tuple[str, ...], *values: Hashable
+) -> Callable[[Array], Sequence[Array]]:
+    """Find what serves NumPy arrays of this form. `values` has the axis, `keepdims` and then the named options."""
+    return plain_array_backend()(_simple_request(statistic, names, *values), form)
+
+
+def _of_plain_array(statistic: Statistic, x: Array, names: tuple[str, ...], *values: Hashable) -> Sequence[Array]:
+    return _prepared(statistic, (x.shape, x.strides, x.dtype), names, *values)(x)
 
 
 def _of_other_input(given: Given) -> Sequence[object]:

@@ -14,7 +14,7 @@ from tilefold.core import labels
 from tilefold.core.call import Request
 from tilefold.core.foreign import is_list_of_arrays
 from tilefold.core.results import Outs
-from tilefold.dtypes import Array
+from tilefold.dtypes import Array, Form
 from tilefold.interrupts import load
 from tilefold.loaded import is_from
 
@@ -51,12 +51,12 @@ def _array_backend() -> Backend:
 
 
 @cache
-def plain_array_backend() -> Callable[[Request, Array], Sequence[Array]]:
-    """Give the array backend's short way, for a NumPy array with no masks, weights or `out`."""
+def plain_array_backend() -> Callable[[Request, Form], Callable[[Array], Sequence[Array]]]:
+    """Give the array backend's short way. It prepares a request for arrays of one form, with no masks or `out`."""
     load("tilefold.backends.array")
     from tilefold.backends import array
 
-    return array.run_plain
+    return array.prepare_plain
 
 
 @cache
@@ -73,7 +73,12 @@ def load_tensor_backend() -> None:
     `torch.compile` cannot trace `load`, and does the importing itself.
     """
     if not sys.modules["torch"].compiler.is_compiling():
-        load("tilefold.backends.tensors.calls")
+        _load_tensor_backend_once()
+
+
+@cache
+def _load_tensor_backend_once() -> None:
+    load("tilefold.backends.tensors.calls")
 
 
 def holds_tensor(x: object) -> bool:

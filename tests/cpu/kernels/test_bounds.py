@@ -19,6 +19,7 @@ import pytest
 
 import samples
 import tilefold
+from plans import fusing
 from table import ENTRIES
 
 ROOM = 8 << 20
@@ -82,11 +83,20 @@ def placing_allocations(at_end):
     def empty_like(x, dtype):
         return place(np.zeros(x.shape, dtype), f"result {next(numbers)}", at_end)
 
-    def allocate(shape, dtype, strides):
+    def ndarray(shape, dtype, buffer, offset, strides):
         return np.ndarray(shape, dtype, empty_like(np.empty(shape, bool), dtype), 0, strides)
 
-    with mock.patch("numpy.empty_like", empty_like), mock.patch("tilefold.backends.array.base.allocate", allocate):
+    with mock.patch("numpy.empty_like", empty_like), mock.patch("tilefold.backends.array.base._new_array", ndarray):
         yield
+
+
+@pytest.mark.parametrize(("dtype", "length"), [("u1", 5), ("f4", 3), ("f4", 7), ("f4", 33)])
+def test_fused_kernels(dtype, length):
+    for function in (tilefold.nanmedian_dim, tilefold.sum):
+        with fusing():
+            for slices in (64, 131, 259):
+                check(on_view(function, ..., 1), samples.values(dtype, (slices, length)))
+                check(on_view(function, ..., 0), samples.values(dtype, (length, slices)))
 
 
 def shapes_for(lengths):

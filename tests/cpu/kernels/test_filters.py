@@ -1,12 +1,16 @@
 """`median_filter` with footprints, origins and constant edges, against each window written out."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import samples
 import tilefold
+from plans import forget_plans
 from reference_windows import PADDING
+from tilefold.cpu.window import bisecting
 
 
 def upper_medians(x, footprint, origin, edges, edge_value=0, where=None):
@@ -78,3 +82,22 @@ def test_known_answers():
 def test_bad_arguments(options, error, message):
     with pytest.raises(error, match=message):
         tilefold.median_filter(np.ones((4, 5), "u1"), **options)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "f4", "f8"])
+def test_windows_that_are_bisected(dtype):
+    for pattern in ("random", "few values", "extremes"):
+        x = samples.values(dtype, (30, 150), pattern, nan_share=0.2)
+        for sizes, edges in [((12, 11), "shrink"), ((17, 17), "constant")]:
+            with mock.patch.object(bisecting, "own_bytes", wraps=bisecting.own_bytes) as planned:
+                forget_plans()
+                found = tilefold.median_filter(x, sizes, edges=edges)
+            assert planned.called
+            expected = upper_medians(x, np.ones(sizes, bool), (0, 0), edges)
+            np.testing.assert_array_equal(found, expected.astype(dtype), strict=True)
+
+
+def test_a_large_image_gets_a_network_for_49_elements():
+    x = samples.values("u2", (520, 1030))
+    expected = upper_medians(x[:40], np.ones((7, 7), bool), (0, 0), "reflect")
+    np.testing.assert_array_equal(tilefold.median_filter(x, 7)[:37], expected[:37])

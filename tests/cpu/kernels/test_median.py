@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import samples
 import strategies
+from plans import forget_plans
 from reference import TYPES, check_median, check_median_dim
-from tilefold.backends.array.plans import kept_plan
 from tilefold.cpu.select import long_plan
 from tilefold.cpu.select.plan import LONGEST_MEDIUM
 
@@ -71,9 +71,9 @@ def test_more_long_slices_than_one_batch():
 @pytest.fixture
 def spread(monkeypatch):
     """Set how far a long slice's bracket reaches."""
-    kept_plan.cache_clear()
+    forget_plans()
     yield lambda value: monkeypatch.setattr(long_plan, "SPREAD", value)
-    kept_plan.cache_clear()
+    forget_plans()
 
 
 @pytest.mark.parametrize("dtype", ["i2", "f4", "f8", "u8"])

@@ -78,3 +78,10 @@ def test_topk_of_wide_keys_that_differ_only_in_their_last_bits(length, largest):
     for data in (x, x.view("u8"), x.view("f8")):
         for k in (17, length):
             check_topk(tilefold.topk(data, k, 1, largest=largest), data, 1, None, k, largest)
+
+
+@pytest.mark.parametrize("pattern", samples.PATTERNS)
+def test_topk_of_much_of_a_slice(pattern):
+    x = samples.values("f4", (3, 2001), pattern, nan_share=0.01)
+    for k in (17, 200, 900, 1990):
+        check_topk(tilefold.topk(x, k), x, 1, None, k)

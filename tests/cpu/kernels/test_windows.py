@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -208,3 +209,20 @@ def test_a_contiguous_series_in_few_groups_or_many(length, groups, labels_type, 
     check("std", spreads[-1], x[labels == groups - 1], (0,), None, "f8")
     threads(1)
     np.testing.assert_array_equal(tilefold.grouped(x, "std", labels, dtype="f8"), spreads)
+
+
+@pytest.mark.parametrize("name", ["median", "quantile"])
+def test_ranks_in_a_large_box(name):
+    x = samples.values("f4", (20, 70), nan_share=0.3)
+    check_moving(x, name, [12, 11], center=True, where=samples.values(bool, x.shape, seed=1))
+
+
+@pytest.mark.parametrize("name", ["mean", "median", "argmax"])
+@pytest.mark.parametrize("labels", [np.arange(30) % 7, np.arange(30) // 5, 4 - np.arange(30) // 6, np.arange(30)])
+def test_evenly_spaced_groups(name, labels):
+    x = samples.values("f4", (30, 5), nan_share=0.1)[::-1]
+    plain = tilefold.nanmedian if name == "median" else partial(getattr(tilefold, name), skipna=True)
+    found = tilefold.grouped(x, name, labels, 0)
+    for group, own in enumerate(found):
+        where = (labels == group)[:, None]
+        np.testing.assert_array_equal(own, plain(x, 0, where=where))

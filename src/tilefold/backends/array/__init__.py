@@ -1,5 +1,6 @@
 """The backend for arrays in this process's memory, and for lists of them. It runs the CPU engine."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from tilefold.core.memory import overlaps
 from tilefold.core.operands import Operand, operand_of
 from tilefold.core.results import Outs
 from tilefold.core.scopes import Slices
-from tilefold.dtypes import Array, DType
+from tilefold.dtypes import Array, DType, Form
 
 
 def run(request: Request, x: object, where: object = None, outs: Outs = None, weights: object = None) -> list[Array]:
@@ -36,11 +37,14 @@ def run(request: Request, x: object, where: object = None, outs: Outs = None, we
     return results.hand_over(_of_operand(request, operand), outs)
 
 
-def run_plain(request: Request, x: Array) -> list[Array]:
-    """Do what `run` does for whole slices of a plain array, with less of the Python that dominates a small call."""
+def prepare_plain(request: Request, form: Form) -> Callable[[Array], list[Array]]:
+    """Make a `run` for whole slices of plain arrays, with less of the Python that dominates a small call.
+
+    It must only be given arrays of this form.
+    """
     # The arguments are positional, as the cache finds those faster: no frames, no masks, and no strides of an `out`.
-    plan = kept_plan(request, (x.shape, x.strides, x.dtype, ()), (), None)
-    return plan.run(x) if plan.is_direct else run(request, x)
+    plan = kept_plan(request, (*form, ()), (), None)
+    return plan.run if plan.is_direct else partial(run, request)
 
 
 def _plan_for_plain_array(request: Request, x: Array, outs: Outs) -> Plan:

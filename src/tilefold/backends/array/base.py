@@ -1,14 +1,22 @@
 """A plan holds all that a call needs for arrays of one layout, so that the next such call only has to run it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from itertools import starmap
 from typing import TypeAlias
+
+import numpy as np
 
 from tilefold.core.call import Call, Request
 from tilefold.core.operands import Operand
-from tilefold.cpu.access.layout import Layout, Mask, Result, allocate
+from tilefold.cpu.access.layout import Layout, Mask, Result
+from tilefold.cpu.runtime.pool import Job
 from tilefold.dtypes import Array
+from tilefold.forking import cached_property
 
 Strides: TypeAlias = tuple[tuple[int, ...], ...]  # of each result
+
+_new_array: Callable[..., Array] = np.ndarray
 
 
 class Plan(ABC):
@@ -27,7 +35,7 @@ class Plan(ABC):
         """Compute new results. `request` brings what a plan does not depend on: the quantiles and the labels."""
 
     def run(self, x: Array) -> list[Array]:
-        """Call `write` with new results. One with no axes becomes a scalar."""
+        """Do as `write` does, with new results. One with no axes becomes a scalar. `x` must have the planned layout."""
         raise NotImplementedError
 
     def write(self, x: Array, /, *results: Array) -> None:
@@ -45,16 +53,28 @@ class SlicePlan(Plan):
         # These are asked for in every call, so they are worked out once.
         self.is_empty = call.is_empty
         self.can_overflow = call.can_overflow
+        self._has_axes = bool(call.shape)
         can_write = type(self).write is not Plan.write
         self.is_direct = can_write and not call.must_find_empty_slices
         self._allocations = [
-            (call.shape, dtype, strides) for dtype, strides in zip(call.dtypes, self.strides, strict=True)
+            (call.shape, dtype, None, 0, strides) for dtype, strides in zip(call.dtypes, self.strides, strict=True)
         ]
 
     def new_results(self) -> list[Array]:
-        return [allocate(*arguments) for arguments in self._allocations]
+        return list(starmap(_new_array, self._allocations))
 
     def run(self, x: Array) -> list[Array]:
-        results = self.new_results()
-        self.write(x, *results)
-        return results if self.call.shape else [result[()] for result in results]
+        results = list(starmap(_new_array, self._allocations))
+        job = self._brief_job
+        if job is None or not job.run_briefly(x, *results):
+            self.write(x, *results)
+        return results if self._has_axes else [result[()] for result in results]
+
+    def only_job(self) -> Job | None:
+        """Give the job that is all that `write` does, unless it is abandoned, if there is such a job."""
+        return None
+
+    @cached_property
+    def _brief_job(self) -> Job | None:
+        job = None if self.is_empty else self.only_job()
+        return job if job is not None and job.is_brief else None

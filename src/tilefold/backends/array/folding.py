@@ -13,6 +13,7 @@ from tilefold.core.operands import Operand
 from tilefold.cpu.access.layout import Layout, Mask
 from tilefold.cpu.fold.plan import Masking, Reduction
 from tilefold.cpu.fold.totals import PADDING
+from tilefold.cpu.runtime.pool import Job
 from tilefold.dtypes import I64, Array, unsigned
 from tilefold.forking import cached_property
 
@@ -57,6 +58,9 @@ class FoldPlan(SlicePlan):
             arrays[0][...] = result_of_nothing(self.call)
         elif not self._usual_reduction.run(x, *arrays):
             retry(self.call, lambda: self.reduction(careful=True).run(x, *arrays))
+
+    def only_job(self) -> Job | None:
+        return self._usual_reduction.only_job
 
     @cached_property
     def _usual_reduction(self) -> Reduction:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from tilefold.backends.array.base import Plan
 from tilefold.backends.array.one_pass_groups import folded_in_one_pass
@@ -37,6 +38,25 @@ class _Piece(NamedTuple):
     arrays: list[Array]  # the data and its masks, each by group, then member, then the other axes
 
 
+def _steps(positions: Array) -> tuple[int, int]:
+    """Give the distances from the first member of the first group to the next group's, and to its own next member."""
+    groups, size = positions.shape
+    first = positions[0, 0]
+    return int(positions[min(1, groups - 1), 0] - first), int(positions[0, min(1, size - 1)] - first)
+
+
+def _are_evenly_spaced(positions: Array) -> bool:
+    """Tell whether groups are as regular as the days of a week, or the weeks. They then need no copy."""
+    return all((np.diff(positions, axis=axis) == step).all() for axis, step in enumerate(_steps(positions)))
+
+
+def _view_of(array: Array, positions: Array) -> Array:
+    """View `array[positions]`, for positions that are evenly spaced."""
+    own_strides = tuple(step * array.strides[0] for step in _steps(positions))
+    shape = positions.shape + array.shape[1:]
+    return as_strided(array[positions[0, 0] :], shape, own_strides + array.strides[1:], writeable=False)
+
+
 class _Members:
     """Copies the members of groups out of the data and its masks, whose first axis is the grouped one."""
 
@@ -54,12 +74,17 @@ class _Members:
         return [self.dealing.dealt(series) for series in self._arrays]
 
     def pieces(self, alike: SizeClass) -> Iterator[_Piece]:
-        if self._arrays[0].ndim > 1:
-            yield from self._copied_pieces(alike)
-        else:
+        members = slice(alike.start, alike.start + len(alike.groups) * alike.size)
+        if self._arrays[0].ndim == 1:
             # One series is dealt into its groups once, and each class of sizes is then a view.
-            members = slice(alike.start, alike.start + len(alike.groups) * alike.size)
             yield _Piece(slice(None), (), [series[members].reshape(-1, alike.size) for series in self._dealt_series])
+            return
+        positions = self.positions[members].reshape(-1, alike.size)
+        if _are_evenly_spaced(positions):
+            everything = (slice(None),) * (self._arrays[0].ndim - 1)
+            yield _Piece(slice(None), everything, [_view_of(array, positions) for array in self._arrays])
+        else:
+            yield from self._copied_pieces(alike)
 
     def _copied_pieces(self, alike: SizeClass) -> Iterator[_Piece]:
         data = self._arrays[0]

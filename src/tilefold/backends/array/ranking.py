@@ -9,6 +9,7 @@ from tilefold.core import results
 from tilefold.core.call import Request
 from tilefold.core.operands import Operand
 from tilefold.cpu.access.layout import allocate
+from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.select.plan import LONGEST_MEDIUM, plan_selection
 from tilefold.cpu.select.problem import Selection, Wanted
 from tilefold.dtypes import BOOL, Array
@@ -61,6 +62,10 @@ class RankPlan(SlicePlan):
 
     def write(self, x: Array, /, *found: Array) -> None:
         self._run(_MEDIAN, x, *found)
+
+    def only_job(self) -> Job | None:
+        selection = self._selection(_MEDIAN)
+        return selection if isinstance(selection, Job) else None
 
     def compute(self, operand: Operand, request: Request) -> list[Array]:
         call = self.call

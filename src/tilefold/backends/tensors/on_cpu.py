@@ -52,9 +52,10 @@ def _in_numpys_terms(strides: tuple[int, ...], torch_type: torch.dtype) -> tuple
 def run(request: Request, x: object, where: object, outs: Outs, weights: object = None) -> list[Tensor]:
     if isinstance(x, Tensor) and where is None and outs is None and weights is None:
         # The caller has checked the tensor. Checking it again would be much of a small call.
-        x = memory_of(x, *_in_numpys_terms(x.stride(), x.dtype), "x")
+        x = view = memory_of(x, *_in_numpys_terms(x.stride(), x.dtype), "x")
         if request.leading is None and type(request.scope) is Slices:
-            return [_contiguous(part) for part in array.run_plain(request, x)]
+            run_plain = array.prepare_plain(request, (view.shape, view.strides, view.dtype))
+            return [_contiguous(part) for part in run_plain(view)]
     views = outs and [as_arrays(out, out_name(outs, number)) for number, out in enumerate(outs)]
     found = array.run(request, as_arrays(x, "x"), where, views, as_arrays(weights, "weights"))
     if outs:

@@ -34,7 +34,9 @@ from tilefold.modes import QuantileMethod
 
 @lru_cache(256)
 def _reduction(source: Layout, axis: int, recipe: Recipe, strides: tuple[int, int], parameter: int) -> Job:
-    return Reduction(source, (axis,), recipe, parameter, Result.of(source, (axis,), True), strides).only_job
+    job = Reduction(source, (axis,), recipe, parameter, Result.of(source, (axis,), True), strides).only_job
+    assert job is not None, "a tile is too small to be dealt into chunks"
+    return job
 
 
 @lru_cache(256)

@@ -26,8 +26,8 @@ from tilefold.cpu.simd.vector import constant, full, shuffle, where
 from tilefold.dtypes import I32, I64
 
 # How many bytes ahead each loop prefetches.
-_AHEAD_IN_ONE_LINE = 768
-_AHEAD_IN_FOUR_LINES = 512
+_AHEAD_IN_ONE_LINE = 2048
+_AHEAD_IN_FOUR_LINES = 1536
 _LONG_LINE_BYTES = 32 << 10
 
 

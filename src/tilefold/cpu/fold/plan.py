@@ -82,10 +82,9 @@ class Reduction:
             self._merge = Job(kernel(tasks.merge_chunks), plan, tiles, self._chunk_totals_bytes, forms)
 
     @property
-    def only_job(self) -> Job:
-        """The whole reduction, for an input too small to be dealt into chunks."""
-        assert self._merge is None
-        return self._accumulate
+    def only_job(self) -> Job | None:
+        """The whole reduction, unless the input is dealt into chunks. It needs only the input and the result."""
+        return self._accumulate if self._merge is None else None
 
     def run(self, x: Array, out: Array, *counts_and_masks: Array) -> bool:
         """Reduce `x` into `out`. Return False if a result was doubtful; `out` is then incomplete."""

@@ -57,13 +57,18 @@ def halves_of(length: int, has_index: bool) -> Halves:
     )
 
 
+def _tally_reader(itemsize: int) -> Callable[[int], Tally]:
+    @inline
+    def load_tally(address: int) -> Tally:
+        filler, nans, negatives = load_rows(address, itemsize, _TALLY_ROWS)
+        return filler, nans, negatives
+
+    return load_tally
+
+
 @inline
-def _load_tally_like(tally: Tally, address: int) -> Tally:
-    filler, nans, negatives = load_rows(address, tally[0].dtype.itemsize, _TALLY_ROWS)
-    return filler, nans, negatives
-
-
-_store_tally = inline(lambda address, tally: store_rows(address, tally))
+def _store_tally(address: int, tally: Tally) -> None:
+    store_rows(address, tally)
 
 
 def _loader(reader: StripReader, balance: Balance, has_index: bool) -> Callable[[Halves, int, int, int], None]:
@@ -72,7 +77,11 @@ def _loader(reader: StripReader, balance: Balance, has_index: bool) -> Callable[
     itemsize = reader.dtype.itemsize
     height = block_rows()
     size = vector_bytes()
-    start = inline(lambda: balance.start())
+    load_tally = _tally_reader(itemsize)
+
+    @inline
+    def start() -> Tally:
+        return balance.start()
 
     def read(tally: Tally, tables: tuple[int, int, int], line: int, at: int, copies: int) -> tuple[Vec, Tally]:
         panel, later_lines, to_next = tables
@@ -121,9 +130,7 @@ def _loader(reader: StripReader, balance: Balance, has_index: bool) -> Callable[
             for first in range(0, count, lanes):
                 at = min(first, count - lanes)
                 copies = strip + to_tally + _TALLY_ROWS * size
-                tally = start()
-                if top:
-                    tally = _load_tally_like(tally, strip + to_tally)
+                tally = load_tally(strip + to_tally) if top else start()
                 if top + height <= length:
                     tally = read_block(tally, tables, top, at, strip, copies)
                 else:
@@ -182,8 +189,11 @@ def in_blocks(reader: StripReader, median: Median) -> Callable[[Halves, int, int
     balance = Balance(reader.dtype, median.skipna, lanes)
     load_strips = _loader(reader, balance, has_index)
     find = _searcher(Ties(reader.dtype, median.skipna), balance)
-    start = inline(lambda: balance.start())
-    ends = inline(lambda: balance.ends())
+    load_tally = _tally_reader(reader.dtype.itemsize)
+
+    @inline
+    def ends() -> Pair:
+        return balance.ends()
 
     @inline
     def key_row(address: int) -> Vec:
@@ -230,7 +240,7 @@ def in_blocks(reader: StripReader, median: Median) -> Callable[[Halves, int, int
                 middle = key_row(strip + (unpaired - 1) * size), key_row(strip + half * size)
             for row in range(half - unpaired):
                 middle = split(middle, strip + (unpaired + row) * size, strip + (rows - 1 - row) * size)
-            tally = _load_tally_like(start(), strip + rows * size)
+            tally = load_tally(strip + rows * size)
             lower, upper = middles(middle, half, tally, length)
             if has_index:
                 store_found(find(strip + (rows + _TALLY_ROWS) * size, length, tally, lower), at, scratch)

@@ -16,6 +16,7 @@ from tilefold.cpu.runtime.scratch import SCRATCH_BYTES
 from tilefold.cpu.runtime.threads import MAX_THREADS, get_num_threads, threads_allowed
 from tilefold.cpu.runtime.workers import ABANDONED, HEADER_BYTES, LOCK, MOST_ARGUMENTS, POOL, Launch, Pool
 from tilefold.dtypes import Array, Form
+from tilefold.forking import cached_property
 from tilefold.interrupts import stoppable
 
 _WORK_PER_THREAD = 256 << 10  # A thread is worth waking for about the time it takes to read this many bytes.
@@ -88,7 +89,9 @@ if hasattr(os, "register_at_fork"):
 class _Caller(threading.local):
     """Each Python thread that runs jobs has a workspace of its own."""
 
-    workspace: Array | None = None
+    @cached_property
+    def workspace(self) -> Array:
+        return _new_workspace()
 
 
 _caller = _Caller()
@@ -133,7 +136,7 @@ class Job:
         self._tasks_per_launch = max(1, tasks * _WORK_PER_LAUNCH // max(work, 1))
         self._has_long_tasks = work > tasks * _WORK_PER_LAUNCH // 2
         is_one_launch = tasks <= self._tasks_per_launch and not self._has_long_tasks
-        self._is_brief = is_one_launch and self._useful_threads < 2
+        self.is_brief = is_one_launch and self._useful_threads < 2
         if self._useful_threads > 1:
             kernel(workers.serve)  # so that running a planned job never compiles
 
@@ -144,20 +147,21 @@ class Job:
             array = arrays[number]
             if (array.shape, array.strides, array.dtype) != form:
                 raise ValueError(f"a plan for an array of {form} was given {array.shape, array.strides, array.dtype}")
-        workspace = _caller.workspace
-        if workspace is None:
-            workspace = _caller.workspace = _new_workspace()
-        if self._is_brief:  # All the tasks run in one launch, with no workers.
-            return not self._launcher(self._launch, (workspace, *arrays), 0, self.tasks, 0)
+        if self.is_brief:
+            return self.run_briefly(*arrays)
         threads = max(1, min(self._useful_threads, threads_allowed()))
         if len(_workers) < threads - 1:
             _hire(threads - 1)
         if not self._has_long_tasks:
-            return self._run_batches((workspace, *arrays), threads)
+            return self._run_batches((_caller.workspace, *arrays), threads)
         # Ctrl-C cannot wait for such a task. A signal's handler may itself call us, so the job has its own workspace.
         workspace = _new_workspace()
         abandon = partial(workspace.put, ABANDONED, 1)
         return stoppable(partial(self._run_batches, (workspace, *arrays), threads), abandon)
+
+    def run_briefly(self, *arrays: Array) -> bool:
+        """Run a job that `is_brief`: in one launch, with no workers. The caller must have checked the arrays' forms."""
+        return not self._launcher(self._launch, (_caller.workspace, *arrays), 0, self.tasks, 0)
 
     def _run_batches(self, operands: tuple[Array, ...], threads: int) -> bool:
         """Run the tasks, and come back to Python between batches. `operands` has the workspace, then the arrays."""

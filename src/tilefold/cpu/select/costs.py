@@ -18,7 +18,7 @@ _SEARCHING = 3.5  # for each row of a strip, to find the index
 
 class Slices(NamedTuple):
     dtype: DType
-    count: int
+    number: int
     length: int
     are_lines: bool  # whether each slice lies along memory, and not across it
 
@@ -26,8 +26,8 @@ class Slices(NamedTuple):
 def _in_lanes(slices: Slices, per_row: float, has_index: bool) -> float:
     per_row += _SEARCHING * has_index
     per_row += _TRANSPOSING * vector_bytes() * slices.are_lines
-    strips = ceil_div(slices.count, sorting.lanes_for(slices.dtype))
-    return strips * slices.length * per_row / slices.count
+    strips = ceil_div(slices.number, sorting.lanes_for(slices.dtype))
+    return strips * slices.length * per_row / slices.number
 
 
 def _of_an_exchange(keys: DType) -> float:

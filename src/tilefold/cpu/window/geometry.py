@@ -12,7 +12,7 @@ from tilefold.modes import EDGES
 from tilefold.sizes import ceil_div
 
 _INNER_HANDICAP = 3  # it breaks even at about 2 for ranks, and 5 for folds
-_SHORTEST_STRETCH = 192
+_SHORTEST_STRETCH = 128
 
 
 class Extent(NamedTuple):

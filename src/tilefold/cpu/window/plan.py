@@ -1,6 +1,5 @@
 """Plan a moving window: choose the method and the lanes, and lay out the workspace."""
 
-import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -62,7 +61,9 @@ def _is_best_bisected(layout: Layout, extent: Extent, arithmetic: Arithmetic) ->
     if arithmetic.picking is None or arithmetic.ranked is not None or extent.elements > bisecting.MOST_ELEMENTS:
         return False
     geometry, axes = geometry_for(layout, extent, _WINDOWS_PER_STRETCH)
-    if geometry.items < bisecting.LANES // 2 or math.prod(extent.sizes) > bisecting.MOST_ELEMENTS:
+    rows = (geometry.stretch + geometry.window - 1) * geometry.column
+    lane_bytes = rows * (2 * layout.dtype.itemsize + 1)  # Each row is staged, and then split into planes.
+    if geometry.items < bisecting.LANES // 2 or bisecting.LANES * lane_bytes > _MOST_BYTES_IN_LANES:
         return False
     runs = footprints.shape_for(extent, geometry, axes).runs
     # A sorted window moves all its keys for each run, a vector at a time. Bisection is slow to start each pass.
