@@ -1,8 +1,12 @@
 """Time tilefold beside its peers and print Markdown tables.
 
-python benchmarks/run.py [SECTION...]
+python benchmarks/run.py [--avx2] [SECTION...]
+
+On a processor with AVX-512, --avx2 holds tilefold, NumPy, PyTorch, JAX, Numba and OpenCV to AVX2.
 """
 
+import os
+import subprocess
 import sys
 import tracemalloc
 import warnings
@@ -29,6 +33,15 @@ from tilefold.cli.info import info
 from tiles import tiles
 
 PACKAGES = "numpy", "torch", "jax", "bottleneck", "numbagg", "reducers", "polars", "mojagg", "ccdproc", "xarray"
+WITH_AVX2 = {
+    "TILEFOLD_CPU_NAME": "haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+}
 THREADS = tilefold.get_num_threads()
 READERS = ThreadPoolExecutor(THREADS)
 
@@ -84,6 +97,9 @@ def memory() -> None:
 
 
 def main(names: list[str]) -> None:
+    if "--avx2" in names:  # The libraries read these settings when they are imported.
+        names.remove("--avx2")
+        sys.exit(subprocess.call([sys.executable, __file__, *names], env=os.environ | WITH_AVX2))
     sections = {
         section.__name__: section for section in (jobs, memory, tiles, c_calls, forms, large, starting, tensors)
     }
