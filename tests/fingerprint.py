@@ -103,6 +103,18 @@ def _fused_medians():
         yield from tilefold.nanmedian_dim(x, axis)
 
 
+def _keyed():
+    for shape in [(9, 3, 1001), (40_001, 3, 1)]:
+        x = _values("f8", shape)
+        weights = _values("f4", shape[:1])
+        yield tilefold.geomedian(x, 0, 1)
+        yield from tilefold.medoid(x[:50], 0, 1)
+        yield tilefold.std(x, 0, weights=weights)
+        yield tilefold.quantile(x, [0.1, 0.5], 0, weights=weights)
+        for name in ("mean", "median"):
+            yield tilefold.moving(x, name, 50, 0, along=np.cumsum(_whole_numbers(shape[:1], 4)))
+
+
 def _hash(results):
     digest = hashlib.sha256()
     for result in map(np.array, results()):
@@ -118,6 +130,7 @@ def _hash(results):
 FINGERPRINTS = {str(entry): partial(_hash, partial(_results_of, entry)) for entry in ENTRIES}
 FINGERPRINTS["partadd"] = partial(_hash, _sums_of_tiles)
 FINGERPRINTS["fused medians"] = partial(_hash, _fused_medians)
+FINGERPRINTS["keys, spans and weights"] = partial(_hash, _keyed)
 
 
 def lines():

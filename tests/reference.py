@@ -15,6 +15,7 @@ FLOATS = [np.dtype("f2"), BF16, np.dtype("f4"), np.dtype("f8")]
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 TYPES = [np.dtype(bool), *INTEGERS, *FLOATS]
 MODES = ["mean", "max", "min", "prod", "sum", "sumsquare", "asum", "l2norm"]
+SHAPES = ["skew", "kurtosis"]
 SPREADS = ["var", "std"]
 
 
@@ -103,9 +104,29 @@ def exact(mode, values):
     return total, size / 2**44
 
 
-def exact_spread(mode, values, ddof):
+def _exact_shape(mode, values, bias):
+    count = len(values)
+    mean = _exact_sum(values) / count
+    deviations = [Fraction(value) - mean for value in values]
+    second, third, fourth = (sum(one**power for one in deviations) / count for power in (2, 3, 4))
+    if not second:
+        return math.nan, 0
+    if mode == "skew":
+        factor = 1 if bias or count < 3 else _root(Fraction(count * (count - 1))) / (count - 2)
+        unit = second * _root(second) / factor
+        return third / unit, sum(abs(one) ** 3 for one in deviations) / count / unit / 2**36
+    true, slack = fourth / second**2 - 3, fourth / second**2 / 2**36
+    if bias or count < 4:
+        return true, slack
+    factor = Fraction(count - 1, (count - 2) * (count - 3))
+    return ((count + 1) * true + 6) * factor, (count + 1) * slack * factor
+
+
+def exact_spread(mode, values, ddof=0, bias=True):
     if len(values) <= max(ddof, 0) or not all(map(math.isfinite, values)):
         return math.nan, 0
+    if mode in SHAPES:
+        return _exact_shape(mode, values, bias)
     variance = (_exact_sum(values, 2) - _exact_sum(values) ** 2 / len(values)) / (len(values) - Fraction(ddof))
     true = {"var": variance, "std": _root(variance)}[mode]
     return true, true / 2**40
@@ -114,7 +135,7 @@ def exact_spread(mode, values, ddof):
 def result_type(mode, dtype):
     if dtype in FLOATS or mode in ("max", "min"):
         return dtype
-    return np.dtype("f8" if mode in ("mean", "l2norm", *SPREADS) else "u8" if dtype.kind == "u" else "i8")
+    return np.dtype("f8" if mode in ("mean", "l2norm", *SPREADS, *SHAPES) else "u8" if dtype.kind == "u" else "i8")
 
 
 def same(a, b):
@@ -159,7 +180,11 @@ def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=Non
     rows = zip(as_python(result.ravel()[chosen]), as_python(slices(x, axes)[chosen]), visible[chosen], strict=True)
     for got, everything, shown in rows:
         values = [v for v in itertools.compress(everything, shown) if v == v or not skipna]
-        true, slack = exact_spread(mode, values, options.get("ddof", 0)) if mode in SPREADS else exact(mode, values)
+        true, slack = (
+            exact_spread(mode, values, options.get("ddof", 0), options.get("bias", True))
+            if mode in SPREADS + SHAPES
+            else exact(mode, values)
+        )
         if dtype is None and result.dtype not in FLOATS and true == true:
             assert got == true, (got, true)
         elif mode in ("max", "min") or isinstance(true, float):
@@ -172,7 +197,7 @@ def check_reduce(x, mode, axes, skipna=False, dtype=None, where=None, result=Non
             else:
                 assert got == got and abs(Fraction(got) - true) <= reach, (got, convert(true, result.dtype))
         else:
-            slack = slack if source in FLOATS or mode in ("l2norm", *SPREADS) else 0
+            slack = slack if source in FLOATS or mode in ("l2norm", *SPREADS, *SHAPES) else 0
             assert convert(true - slack, result.dtype) <= got <= convert(true + slack, result.dtype), (got, true)
 
 
@@ -320,7 +345,7 @@ def _quantile_rule(skipna, **fixed):
 
 # How to judge each statistic's result along one axis: (result, x, axis, where, **options).
 RULES = {
-    **{name: _reduction_rule(name) for name in MODES + SPREADS},
+    **{name: _reduction_rule(name) for name in MODES + SPREADS + SHAPES},
     "count": _count_rule,
     "nanmedian": _quantile_rule(True, q=0.5, method="midpoint"),
     "median": _quantile_rule(False, q=0.5, method="midpoint"),

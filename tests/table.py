@@ -19,6 +19,7 @@ RULES = reference.RULES | reference_order.RULES
 OPTIONS = {
     "skipna": True,
     "ddof": 1,
+    "bias": False,
     "q": [0.1, 0.5],
     "method": "higher",
     "k": 3,

@@ -34,6 +34,7 @@ SUITES = [
     ),
     Suite("scipy/signal/tests/test_signaltools.py", "MedFilt", "medfilt medfilt2d"),
     Suite("scipy/stats/tests/test_stats.py", "Trim or MedianAbsDeviation or IQR", "trim_mean median_abs_deviation iqr"),
+    Suite("scipy/stats/tests/test_stats.py", "TestSkew or TestKurtosis", "skew kurtosis"),
     Suite("bottleneck/tests/reduce_test.py", "", "median nanmedian nansum nanmean nanstd nanmin nanargmax ss"),
     Suite("bottleneck/tests/move_test.py", "", "move_sum move_mean move_std move_min move_argmax move_median"),
     Suite("bottleneck/tests/input_modification_test.py", "", "nanmedian move_median"),
@@ -50,6 +51,8 @@ SUITES = [
     Suite("xarray/tests/test_coarsen.py", "", "median std"),
     Suite("pandas/tests/window/test_rolling.py", "median or quantile", "median"),
     Suite("pandas/tests/window/test_rolling_functions.py", "median", "median"),
+    Suite("pandas/tests/window/test_groupby.py", "median or quantile or test_rolling", "quantile"),
+    Suite("pandas/tests/window/test_timeseries_window.py", "median or quantile", "median quantile"),
     Suite("pandas/tests/window/test_rolling_quantile.py", "", "quantile"),
 ]
 

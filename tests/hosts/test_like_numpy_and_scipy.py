@@ -145,6 +145,19 @@ def test_stats(name, seed):
     twins.assert_served(0.4)
 
 
+@SEEDS
+@pytest.mark.parametrize("name", ["skew", "kurtosis"])
+def test_shapes(name, seed):
+    dice = Dice(name, seed)
+    twins = Twins(f"stats.{name}", rtol=3e-6)
+    for _ in range(CALLS):
+        x = dice.array()
+        options = dice.options(axis=[dice.axis(x.ndim)], nan_policy=["omit", "raise"], keepdims=[True], bias=[False])
+        options |= dice.options(fisher=[False]) if name == "kurtosis" else {}
+        twins.compare(calling(stats, name), x, **options)
+    twins.assert_served(0.25)
+
+
 BOTTLENECK_TYPES = "f4", "f4", "f8", "f8", "i4", "u2"
 
 

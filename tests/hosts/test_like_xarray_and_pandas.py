@@ -145,7 +145,9 @@ def test_pandas(statistic, seed):
     dice = Dice(statistic, seed)
     twins = Twins(f"pandas.Rolling.{statistic}", rtol=1e-14)
     for _ in range(2 * CALLS):
-        window = {"window": dice.pick(1, 2, 3, 4, 7, 50, "3D")} | dice.options(center=[True], min_periods=[0, 1, 2])
+        window = {"window": dice.pick(1, 2, 3, 4, 7, 50, "3D", "36h")} | dice.options(
+            center=[True], min_periods=[0, 1, 2]
+        )
         window |= dice.options(0.08, closed=["left", "right", "both"], step=[2], on=["a"])
         options = dice.options(0.1, numeric_only=[True])
         if statistic == "quantile":
@@ -153,9 +155,11 @@ def test_pandas(statistic, seed):
             options |= dice.options(interpolation=["lower", "higher", "nearest", "midpoint"])
         picked = dice.pick(None, None, None, None, "b", ["c", "a"])
 
-        def rolled(table, window, picked, **options):
-            rolling = table.rolling(**window)
+        groups = dice.pick(None, None, 3)
+
+        def rolled(table, window, picked, groups, **options):
+            rolling = (table.groupby(np.arange(len(table)) % groups) if groups else table).rolling(**window)
             return getattr(rolling if picked is None else rolling[picked], statistic)(**options)
 
-        twins.compare(rolled, table_for(dice), window, picked, **options)
+        twins.compare(rolled, table_for(dice), window, picked, groups, **options)
     twins.assert_served(0.25)

@@ -15,6 +15,7 @@ from tilefold.core.given import Given
 from tilefold.core.results import Outs
 from tilefold.core.statistic import Statistic
 from tilefold.dtypes import Array, Form
+from tilefold.stats.weighted import with_weights
 
 # Arguments of these types can be the key of a cache. Floats cannot, since -0.0 equals 0.0.
 _SIMPLE_TYPES = frozenset({type(None), bool, int, str})
@@ -36,7 +37,9 @@ def compute(
     # Checking the arguments would be most of a small call, so the commonest calls reuse a request that was checked.
     # This part is written out, and not split into functions, because each Python call shows in such a call's time.
     # A statistic with a `leading` argument, such as the quantiles, has more to check and takes the general way.
-    if dtype is None and out is None and where is None and not (statistic.leading or statistic.takes_weights):
+    if weights is not None:
+        statistic = with_weights(statistic)
+    elif dtype is None and out is None and where is None and not (statistic.leading or statistic.takes_weights):
         values = keepdims, *options.values()
         is_simple = _SIMPLE_TYPES.issuperset(map(type, values)) and (
             type(axis) in _SIMPLE_TYPES or (type(axis) is tuple and _ONLY_INT.issuperset(map(type, axis)))

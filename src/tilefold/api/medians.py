@@ -188,7 +188,8 @@ def nanquantile(
     q: ArrayLike,
     axis: Axis = None,
     *,
-    method: str = "linear",
+    method: str | None = None,
+    weights: ArrayLike | None = None,
     keepdims: bool = False,
     dtype: ResultType = None,
     out: ArrayLike | None = None,
@@ -199,7 +200,7 @@ def nanquantile(
 
     Parameters
     ----------
-    {x, q, axis, method, keepdims, dtype, out, where, fill_value}
+    {x, q, axis, method, repeats, keepdims, dtype, out, where, fill_value}
 
     Returns
     -------
@@ -224,7 +225,8 @@ def nanquantile(
     >>> tilefold.nanquantile(x, [0.25, 0.5], method="lower")
     array([10., 20.])
     """
-    return compute(medians.NANQUANTILE, x, axis, keepdims, dtype, out, where, q=q, method=method, fill_value=fill_value)
+    options = _options(q, method, fill_value)
+    return compute(medians.NANQUANTILE, x, axis, keepdims, dtype, out, where, weights, **options)
 
 
 @gives_array
@@ -234,7 +236,8 @@ def quantile(
     q: ArrayLike,
     axis: Axis = None,
     *,
-    method: str = "linear",
+    method: str | None = None,
+    weights: ArrayLike | None = None,
     keepdims: bool = False,
     dtype: ResultType = None,
     out: ArrayLike | None = None,
@@ -245,7 +248,7 @@ def quantile(
 
     Parameters
     ----------
-    {x, q, axis, method, keepdims, dtype, out, where, fill_value}
+    {x, q, axis, method, repeats, keepdims, dtype, out, where, fill_value}
 
     Returns
     -------
@@ -264,4 +267,11 @@ def quantile(
     array([[ 1., 22.],
            [ 9., 38.]])
     """
-    return compute(medians.QUANTILE, x, axis, keepdims, dtype, out, where, q=q, method=method, fill_value=fill_value)
+    options = _options(q, method, fill_value)
+    return compute(medians.QUANTILE, x, axis, keepdims, dtype, out, where, weights, **options)
+
+
+def _options(q: object, method: str | None, fill_value: float | None) -> dict[str, object]:
+    """The default method depends on whether there are weights, so it is left to the statistic."""
+    options = {"q": q, "fill_value": fill_value}
+    return options if method is None else {**options, "method": method}

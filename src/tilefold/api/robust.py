@@ -100,6 +100,7 @@ def sigma_clipped(
     maxiters: int | None = 5,
     center: str = "median",
     spread: str = "std",
+    weights: ArrayLike | None = None,
     keepdims: bool = False,
     where: ArrayLike | None = None,
 ) -> Clipped[AnyArray]:
@@ -123,14 +124,14 @@ def sigma_clipped(
     spread : {"std", "mad"}, default "std"
         The standard deviation, or 1.4826 times the median absolute deviation. Prefer
         "mad" for few elements, where an outlier inflates "std" enough to hide in it.
-    {keepdims, where}
+    {repeats, keepdims, where}
 
     Returns
     -------
     Clipped
         The `mean`, `median`, `std` and `count` of the elements from `lower` to
         `upper`, which are the last pass's bounds. `std` is the plain one, whatever
-        `spread` is.
+        `spread` is. Weights change only `mean`, and never what is rejected.
 
     Notes
     -----
@@ -154,6 +155,7 @@ def sigma_clipped(
         None,
         None,
         where,
+        weights,
         sigma=sigma,
         maxiters=maxiters,
         center=center,

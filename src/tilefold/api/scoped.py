@@ -1,16 +1,14 @@
 """What `moving` and `grouped` share: a statistic that is given by its name, and an axis that depends on the input."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from tilefold.api.dispatch import compute
-from tilefold.core.quantiles import as_quantiles
 from tilefold.core.scopes import Groups, Window
 from tilefold.core.statistic import Statistic
 from tilefold.core.tables import is_data_frame
 from tilefold.core.vocabulary import unknown_option
-from tilefold.stats import IN_EVERY_SCOPE
-
-_WORDS_ABOUT_NAN = "skipna", "nan_policy", "ignore_nan"
+from tilefold.stats import IN_EVERY_SCOPE, STATISTICS
 
 
 class _DefaultAxis(int):
@@ -27,12 +25,19 @@ def axis_for(x: object, axis: object) -> object:
     return 0 if is_data_frame(x) else -1
 
 
-def statistic_named(name: object) -> Statistic:
+def statistic_named(name: object, skipna: object = True) -> Statistic:
     """Look up the statistic of a window or a group, by its name in any letter case."""
     if not isinstance(name, str) or name.lower() not in IN_EVERY_SCOPE:
         hint = ", each of which skips NaN" if str(name).lower().startswith("nan") else ""
         raise ValueError(f"statistic is {name!r}; it must be one of {', '.join(IN_EVERY_SCOPE)}{hint}")
-    return IN_EVERY_SCOPE[name.lower()]
+    if skipna not in (True, False):
+        raise TypeError(f"skipna is {skipna!r}; it must be True or False")
+    if skipna:
+        return IN_EVERY_SCOPE[name.lower()]
+    statistic = STATISTICS[name.lower()]
+    if statistic.fixed.get("skipna"):
+        raise ValueError(f"{statistic} always skips NaN, so skipna cannot be False")
+    return statistic
 
 
 def option_names(statistic: Statistic, scope: type[Window | Groups]) -> list[str]:
@@ -50,15 +55,11 @@ def check_options(
     described = f"a {'moving' if scope is Window else 'grouped'} {statistic.name.removeprefix('nan')}"
     known = option_names(statistic, scope)
     for word in options:
-        if word in _WORDS_ABOUT_NAN:
-            raise TypeError(f"{described} has no option {word}; it always skips NaN")
         if word not in known:
             raise unknown_option(described, word, [*keywords, *known])
     for option in statistic.all_options:
         if option.is_required and option.name not in options:
             raise TypeError(f"{described} needs the option {option.name}")
-    if statistic.takes_q and (shape := as_quantiles(options["q"]).shape):
-        raise ValueError(f"q has shape {shape}; here it must be one number")
 
 
 def compute_in_scope(
@@ -68,10 +69,12 @@ def compute_in_scope(
     scope: Window | Groups,
     where: object,
     options: Mapping[str, object],
-) -> object:
-    """Compute a statistic in a window or in groups, skipping NaN."""
+    weights: object = None,
+    skipna: bool = True,
+) -> Any:
+    """Compute a statistic in a window or in groups."""
     own_options = dict(options)
     if statistic.takes("skipna"):
-        own_options["skipna"] = True
+        own_options["skipna"] = skipna
     dtype = own_options.pop("dtype", None)
-    return compute(statistic, x, axis, keepdims=False, dtype=dtype, out=None, where=where, scope=scope, **own_options)
+    return compute(statistic, x, axis, False, dtype, None, where, weights, scope=scope, **own_options)

@@ -36,20 +36,42 @@ ddof : float, default 0
 q : float or array_like of float
     The quantiles, from 0 to 1. One that is narrower than float64 stands for the
     shortest decimal that rounds to it, so float32 0.7 is 0.7.
-method : str, default "linear"
+method : str, optional
     Any of the thirteen methods of `numpy.quantile`. "lower", "higher", "nearest",
     "inverted_cdf" and "closest_observation" pick an element. The others
     interpolate in float64, with no overflow, and beside an infinity give it.
+    The default is "linear". With weights it is "inverted_cdf", and can be no other.
+bias : bool, default True
+    With False, the result is corrected for the size of the sample, if it has
+    enough elements: 3 for the skewness, and 4 for the kurtosis.
+bands : int
+    The axis of each observation's coordinates.
 statistic : str
     One of "sum", "mean", "prod", "min", "max", "absmax", "asum", "sumsquare",
-    "l2norm", "count", "var", "std", "median", "quantile", "mad", "trimmed_mean",
-    "argmin" and "argmax", in any letter case.
+    "l2norm", "count", "var", "std", "skew", "kurtosis", "median", "quantile",
+    "mad", "trimmed_mean", "argmin" and "argmax", in any letter case.
 """
 
 _OTHERS = {
     "out_pair": """\
 out : pair of arrays, optional
     Receives the values and the indices. Each must have its result's type and shape.""",
+    "repeats": """\
+weights : array_like, optional
+    How many times each element counts, which may be a fraction. Weights with the
+    shape of the reduced axes lie along those, and others broadcast to `x`.
+    0 hides an element, and a negative or NaN weight is a ValueError.""",
+    "skipna_in_scope": """\
+skipna : bool, default True
+    Whether to ignore NaN. Otherwise a NaN makes its result NaN, or wins an index.
+    "count", "mad" and "trimmed_mean" always ignore it.""",
+    "observations": """\
+axis : int
+    The axis that numbers the observations.""",
+    "shape": """\
+array
+    Floats keep their type, and integers give float64. It is NaN, with no warning,
+    if the slice is constant or has an infinity.""",
     "one_axis": """\
 axis : int, optional
     The one axis to search. By default the index counts in the flattened array,

@@ -18,6 +18,7 @@ def var(
     axis: Axis = None,
     *,
     ddof: float = 0,
+    weights: ArrayLike | None = None,
     keepdims: bool = False,
     dtype: ResultType = None,
     out: ArrayLike | None = None,
@@ -29,7 +30,7 @@ def var(
 
     Parameters
     ----------
-    {x, axis, ddof, keepdims, dtype, out, where, skipna, fill_value}
+    {x, axis, ddof, repeats, keepdims, dtype, out, where, skipna, fill_value}
 
     Returns
     -------
@@ -46,7 +47,9 @@ def var(
     >>> tilefold.var(1e9 + np.array([1, 2, 3, 4]))
     np.float64(1.25)
     """
-    return compute(spreads.VAR, x, axis, keepdims, dtype, out, where, ddof=ddof, skipna=skipna, fill_value=fill_value)
+    return compute(
+        spreads.VAR, x, axis, keepdims, dtype, out, where, weights, ddof=ddof, skipna=skipna, fill_value=fill_value
+    )
 
 
 @gives_array
@@ -56,6 +59,7 @@ def std(
     axis: Axis = None,
     *,
     ddof: float = 0,
+    weights: ArrayLike | None = None,
     keepdims: bool = False,
     dtype: ResultType = None,
     out: ArrayLike | None = None,
@@ -67,7 +71,7 @@ def std(
 
     Parameters
     ----------
-    {x, axis, ddof, keepdims, dtype, out, where, skipna, fill_value}
+    {x, axis, ddof, repeats, keepdims, dtype, out, where, skipna, fill_value}
 
     Returns
     -------
@@ -86,4 +90,6 @@ def std(
     >>> tilefold.std([3e200, -3e200])
     np.float64(3e+200)
     """
-    return compute(spreads.STD, x, axis, keepdims, dtype, out, where, ddof=ddof, skipna=skipna, fill_value=fill_value)
+    return compute(
+        spreads.STD, x, axis, keepdims, dtype, out, where, weights, ddof=ddof, skipna=skipna, fill_value=fill_value
+    )

@@ -18,9 +18,13 @@ from tilefold.core.call import Request, request_for
 from tilefold.core.statistic import Numbers, Option, Scale, Statistic
 from tilefold.dtypes import Array
 from tilefold.stats import STATISTICS, by_mode
+from tilefold.stats.weighted import can_be_weighted, with_weights
 
 _Weights = Annotated[
     Path, typer.Option(metavar="FILE", help="An array in the shape of the reduced axes, or one that broadcasts.")
+]
+_Repeats = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="How many times each element counts. Its shape is as in average.")
 ]
 
 
@@ -39,7 +43,9 @@ def _parsed(option: Option, given: Any) -> object:
 
 
 def parsed_options(statistic: Statistic, given: dict[str, Any]) -> dict[str, object]:
-    return {own.name: _parsed(own, given.get(own.name, own.default)) for own in statistic.all_options}
+    """A choice of words that was left out is None, since its default may depend on whether there are weights."""
+    stated = {name: value for name, value in given.items() if value is not None}
+    return {own.name: _parsed(own, stated.get(own.name, own.default)) for own in statistic.all_options}
 
 
 def _request(
@@ -71,6 +77,8 @@ def _run(
     **given: Any,
 ) -> None:
     """`given` has the statistic's own options, and the paths of its further results."""
+    if weights is not None:
+        statistic = with_weights(statistic)
     request = _request(statistic, len(file) > 1, axis, keepdims, given)
     paths = [output, *(given[other.name] for other in statistic.outputs[1:])]
     check_outputs(*paths)
@@ -110,7 +118,10 @@ def _parameter_for(option: Option) -> Parameter:
     if option.kind is bool:
         both = f"{flag}/--no-{flag[2:]}" if default else flag
         return _parameter(name, Annotated[bool, typer.Option(both, help=summary)], default)
-    metavar = {int: "N", float: "NUMBER", tuple: "NUMBERS", str: "NAME"}[option.kind]
+    if option.kind is str:
+        named = typer.Option(*flags, metavar="NAME", help=summary, show_default=str(default))
+        return _parameter(name, Annotated[str | None, named], None)
+    metavar = {int: "N", float: "NUMBER", tuple: "NUMBERS"}[option.kind]
     return _parameter(name, Annotated[str | None, typer.Option(*flags, metavar=metavar, help=summary)], default)
 
 
@@ -131,6 +142,7 @@ def command_for(statistic: Statistic) -> Callable[..., None]:
     parameters += [
         *[_parameter("keepdims", KeepDims, False)] * (not statistic.leading_replaces_dim),
         *[_parameter("weights", _Weights)] * statistic.takes_weights,
+        *[_parameter("weights", _Repeats, None)] * can_be_weighted(statistic),
         *[_parameter("dtype", ResultType, None)] * statistic.takes_dtype,
     ]
     command.__signature__, command.__doc__ = Signature(parameters), f"{statistic.summary}."  # type: ignore[attr-defined]

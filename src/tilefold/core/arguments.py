@@ -44,6 +44,12 @@ def as_index(axis: object, name: str = "axis") -> int:
     return operator.index(axis)
 
 
+def as_least_count(min_count: object) -> int:
+    if (least := as_index(min_count, "min_count")) < 0:
+        raise ValueError(f"min_count is {least}; it must be 0 or more")
+    return least
+
+
 def as_number(number: object, name: str) -> int | float:
     """Check a real number, and give it as one of Python's."""
     if _is_symbolic(number):

@@ -41,11 +41,14 @@ class Request(NamedTuple):
 
     @property
     def _needs_nan(self) -> bool:
-        """Whether a result may have to be NaN, because its window has too few elements.
+        """Whether a result may have to be NaN, because its window or group has too few elements.
 
         Every window has a `min_count` but a filter's. Indices and counts, which are discrete, are never NaN.
         """
-        has_min_count = isinstance(self.scope, Window) and self.scope.min_count is not None
+        if isinstance(self.scope, Groups):
+            has_min_count = self.scope.min_count > 0 and self.options.get("fill_value") is None
+        else:
+            has_min_count = isinstance(self.scope, Window) and self.scope.min_count is not None
         return has_min_count and not self.statistic.is_discrete
 
     def axes(self, ndim: int) -> tuple[int, ...]:
@@ -200,7 +203,8 @@ def _result_shape(request: Request, input_shape: Sequence[int], axes: Sequence[i
     if isinstance(scope, Window):
         return tuple(input_shape)
     if isinstance(scope, Groups):
-        return tuple(scope.number if axis in axes else size for axis, size in enumerate(input_shape))
+        kept = reduced_shape(input_shape, axes, keepdims=False)
+        return *kept[: axes[0]], scope.number, *kept[axes[0] :]
     raise TypeError(f"{scope!r} is not a scope")
 
 

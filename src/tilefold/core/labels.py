@@ -1,6 +1,6 @@
 """Refuse to combine by position and raw value what carries other labels or another unit."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 from tilefold.core.arrays import foreign_parts
@@ -111,11 +111,17 @@ def check_labels(corners: bool = False, reduced: Axes = None, **operands: object
                     )
 
 
-def check_labels_along(x: object, labels: object, axis: int) -> None:
-    """Refuse the labels of groups if their index differs from that of this axis of `x`."""
-    ours, theirs = _axes(x), _axes(labels)
-    if not ours or len(theirs) != 1:
-        return
-    index, other = ours[axis].index, theirs[0].index
-    if index is not None and other is not None and not index.equals(other):
-        raise ValueError("labels and x have different indexes, but they are matched by position; align them first")
+def check_labels_along(x: object, axes: Sequence[int], **keys: object) -> None:
+    """Refuse keys, such as the labels of groups, whose names or indexes differ from those of these axes of `x`."""
+    ours = _axes(x)
+    for name, key in keys.items():
+        theirs = _axes(key)
+        if not ours or len(theirs) != len(axes):
+            continue
+        for own, other in zip((ours[axis] for axis in axes), theirs, strict=True):
+            if None not in (own.name, other.name) and own.name != other.name:
+                raise ValueError(f"{name} has the dimension {other.name!r} where x has {own.name!r}; transpose it")
+            if own.index is not None and other.index is not None and not own.index.equals(other.index):
+                raise ValueError(
+                    f"{name} and x have different indexes, but they are matched by position; align them first"
+                )

@@ -16,6 +16,7 @@ from tilefold.cpu.simd.floats import Rounding
 from tilefold.dtypes import Array, DType
 
 if TYPE_CHECKING:
+    from tilefold.cpu.bands.plan import Finder
     from tilefold.cpu.robust.columns import ColumnSettings
     from tilefold.cpu.robust.long import Scanner
     from tilefold.cpu.window.ranked import RankedKernel
@@ -124,7 +125,32 @@ class Robust:
         return len(self.roundings)
 
 
-Method: TypeAlias = Counting | Folding | Ranking | KthRank | TopRanks | Robust
+@dataclass(frozen=True)
+class WeightedRanking:
+    """Finds the elements at which the weights, in the elements' order, add up to a few shares of their total."""
+
+    abilities = Ability.WEIGHTS
+
+
+@dataclass(frozen=True)
+class Reweighting:
+    """Clips with no weights, and then weights the mean of what is left."""
+
+    abilities = Ability.WEIGHTS
+
+
+@dataclass(frozen=True)
+class OfVectors:
+    """Works on observations that have a coordinate in each band."""
+
+    finder: Finder
+
+    abilities = Ability.NONE
+
+
+Method: TypeAlias = (
+    Counting | Folding | Ranking | KthRank | TopRanks | Robust | WeightedRanking | Reweighting | OfVectors
+)
 
 
 def method_of(call: Call, kind: type[T]) -> T:

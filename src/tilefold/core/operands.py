@@ -214,11 +214,11 @@ def _weighted(operand: Operand, weights: object, axis: Axes) -> Operand:
     return operand._replace(weights=np.broadcast_to(given, shape))
 
 
-def operand_of(x: object, where: object, axis: Axes, weights: object = None) -> Operand:
-    """Gather a call's arrays. A list of frames stays unstacked if the call reduces just the list's own axis."""
+def operand_of(x: object, where: object, axis: Axes, weights: object = None, stacks: bool = False) -> Operand:
+    """Gather a call's arrays. Unless it `stacks`, a list of frames stays as it is if just its own axis is reduced."""
     data: Part
     hidden: Part | None
-    if axis is not None and _are_frames(x) and axis in (0, (0,), -len(x[0].shape) - 1):
+    if not stacks and axis is not None and _are_frames(x) and axis in (0, (0,), -len(x[0].shape) - 1):
         data, hidden = _frames_and_masks(x)
     else:
         data, hidden = _data_and_mask(x)

@@ -75,6 +75,8 @@ class Statistic:
     takes_dim: bool = False  # whether it has one `dim` and `keepdim`, as in PyTorch, and not `axis` and `keepdims`
     leading_replaces_dim: bool = False  # whether the leading axis ends up where `dim` was, with no `keepdim`
     takes_weights: bool = False
+    weights_are_repeats: bool = False  # whether a negative or NaN weight is refused
+    has_bands: bool = False  # whether its option `bands` names an axis whose elements belong together
     takes_dtype: bool = True
     takes_na_as_nan: bool = False  # whether pandas's integers with an NA become float64; otherwise they stay exact
     needs_elements: bool = False  # whether an axis of length 0 is an error
@@ -96,8 +98,8 @@ class Statistic:
 
     @property
     def is_for_every_scope(self) -> bool:
-        """Whether it works in windows and groups too, as every statistic with one result and no weights does."""
-        return len(self.outputs) == 1 and not self.takes_weights
+        """Whether it works in windows and groups too, as every one with one result and no weights or bands does."""
+        return len(self.outputs) == 1 and not (self.takes_weights or self.has_bands)
 
     def can(self, ability: Ability) -> bool:
         return ability in self.method.abilities

@@ -20,6 +20,7 @@ _SYNONYMS = (
     ("window", "size", "window_size", "kernel_size"),
     ("groups", "expected_groups", "num_labels", "minlength", "size"),
     ("labels", "by", "group_idx"),
+    ("along", "on"),
     ("statistic", "func"),
     ("proportion", "proportiontocut"),
     ("sigma", "sigma_lower", "sigma_upper"),

@@ -69,6 +69,7 @@ def _scipy() -> Iterator[Target]:
     yield from _functions("scipy.signal", "scipy_filters", Cost.REPEATED, Rounding.NONE, "medfilt medfilt2d")
     statistics = "trim_mean median_abs_deviation iqr"
     yield from _functions("scipy.stats", "scipy_stats", Cost.SELECTION, Rounding.ACCUMULATED, statistics)
+    yield from _functions("scipy.stats", "scipy_shapes", Cost.SUM, Rounding.ACCUMULATED, "skew kurtosis")
 
 
 def _bottleneck() -> Iterator[Target]:

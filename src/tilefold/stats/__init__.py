@@ -5,8 +5,10 @@ from types import ModuleType
 
 from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode, as_mode
-from tilefold.stats import medians, positions, reductions, robust, spreads
+from tilefold.stats import medians, positions, reductions, robust, shapes, spreads
+from tilefold.stats.centres import GEOMEDIAN, MEDOID
 from tilefold.stats.filters import MEDIAN_FILTER
+from tilefold.stats.weighted import WEIGHTED
 
 
 def _declared_in(*modules: ModuleType) -> dict[str, Statistic]:
@@ -18,7 +20,7 @@ def _declared_in(*modules: ModuleType) -> dict[str, Statistic]:
     return table
 
 
-STATISTICS = _declared_in(reductions, spreads, medians, positions, robust)
+STATISTICS = _declared_in(reductions, spreads, shapes, medians, positions, robust)
 
 # Windows and groups always skip NaN. So there "median" stands for `nanmedian`, which needs no name of its own.
 IN_EVERY_SCOPE = {
@@ -28,8 +30,11 @@ IN_EVERY_SCOPE = {
 }
 
 
+_UNLISTED = {statistic.name: statistic for statistic in (MEDIAN_FILTER, GEOMEDIAN, MEDOID, *WEIGHTED.values())}
+
+
 def named(name: str) -> Statistic:
-    return MEDIAN_FILTER if name == MEDIAN_FILTER.name else STATISTICS[name]
+    return _UNLISTED.get(name) or STATISTICS[name]
 
 
 def by_mode(mode: ReduceMode | int | str) -> Statistic:

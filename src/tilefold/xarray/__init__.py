@@ -24,11 +24,12 @@ except ImportError as error:
     ) from error
 
 from tilefold.xarray.arguments import Dims
+from tilefold.xarray.centres import geomedian, medoid
 from tilefold.xarray.groups import grouped
 from tilefold.xarray.signatures import function_for, reduce
 from tilefold.xarray.windows import moving
 
-__all__ = ["grouped", "moving", "reduce", *STATISTICS]
+__all__ = ["geomedian", "grouped", "medoid", "moving", "reduce", *STATISTICS]
 
 globals().update({name: function_for(statistic) for name, statistic in STATISTICS.items()})
 

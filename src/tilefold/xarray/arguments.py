@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import xarray as xr
 
 from tilefold.api.scoped import statistic_named
-from tilefold.core.arguments import as_index
+from tilefold.core.arguments import as_least_count
 from tilefold.core.statistic import Statistic
 from tilefold.core.vocabulary import unknown_option
 from tilefold.stats import STATISTICS
+from tilefold.stats.weighted import with_weights
 
 Dims: TypeAlias = Hashable | Iterable[Hashable] | EllipsisType | None
 Labelled: TypeAlias = xr.DataArray | xr.Dataset
@@ -59,17 +60,19 @@ def job_for(
         raise ValueError(f"{statistic} always skips NaN, so skipna cannot be False{remedy}")
     if keep_attrs is None:
         keep_attrs = xr.get_options()["keep_attrs"] is not False  # type: ignore[no-untyped-call]
-    least = 0 if min_count is None else as_index(min_count, "min_count")
-    if least < 0:
-        raise ValueError(f"min_count is {least}; it must be 0 or more")
+    is_weighted = statistic.takes_weights or weights is not None
+    if is_weighted:
+        with_weights(statistic)  # This refuses a statistic that takes none.
     return Job(
         statistic=statistic,
-        options={name: value for name, value in options.items() if name != "dtype" or value is not None},
+        options={
+            name: value for name, value in options.items() if name not in ("dtype", "method") or value is not None
+        },
         skipna=skips,
         keep_attrs=bool(keep_attrs),
         where=None if where is None else _as_data_array(where, "where"),
-        weights=_as_data_array(weights, "weights") if statistic.takes_weights else None,
-        min_count=least,
+        weights=_as_data_array(weights, "weights") if is_weighted else None,
+        min_count=0 if min_count is None else as_least_count(min_count),
     )
 
 

@@ -12,6 +12,7 @@ import xarray as xr
 from tilefold.core.arguments import as_result_type
 from tilefold.core.call import request_for
 from tilefold.dtypes import F64, DType, is_float, supported
+from tilefold.stats.weighted import with_weights
 from tilefold.xarray.arguments import Data, Job
 from tilefold.xarray.meanings import Meaning
 from tilefold.xarray.scope import Scope
@@ -53,7 +54,7 @@ class Calculation:
             return True  # A result in the stored type would be too coarse, and might overflow.
         if job.options.get("initial") is not None or job.options.get("fill_value") is not None:
             return True  # These are unpacked values, which may have no stored form.
-        if job.statistic.takes_dim and job.where is not None and not stored.markers:
+        if (job.statistic.takes_dim or job.statistic.has_bands) and job.where is not None and not stored.markers:
             return True  # An element is picked in its own type, where nothing could stand for an emptied slice.
         if self._meanings[0] in (Meaning.MAGNITUDE, Meaning.SQUARES):
             return stored.packing.offset != 0
@@ -69,10 +70,14 @@ class Calculation:
         supported(getattr(numbers.dtype, "numpy_dtype", numbers.dtype), "weights")
         weights = Stored.read(numbers, variable.attrs)
         if weights.packing is not None or not self._job.skipna:
+            self.hide(weights.unmarked() if self._job.skipna else None)
             weights = weights.decoded()
         self._options["weights"] = weights.data
         self.hide(weights.unmarked())
-        if self._job.skipna and is_float_array(weights.data):
+        if self._job.min_count:
+            self.hide(weights.data != 0)
+        # Only `average` takes a NaN for a missing weight. The others refuse it.
+        if self._job.skipna and is_float_array(weights.data) and self._job.statistic.takes_weights:
             is_number = ~np.isnan(weights.data)
             if not isinstance(is_number, np.ndarray) or not is_number.all():
                 self.hide(is_number)
@@ -130,7 +135,8 @@ class Calculation:
 
     def _result_type(self, source: DType) -> DType:
         options = {name: value for name, value in self._options.items() if name != "weights"}
-        return request_for(self._job.statistic, 0, **options).result_types(source)[0]
+        statistic = with_weights(self._job.statistic) if "weights" in self._options else self._job.statistic
+        return request_for(statistic, 0, **options).result_types(source)[0]
 
     def _counts(self) -> Data:
         return self._scope.count(self._input.data, self._mask)
@@ -141,6 +147,8 @@ class Calculation:
         match meaning:
             case Meaning.NUMBER:
                 return result
+            case Meaning.SHAPE:
+                values = result
             case Meaning.LEVEL:
                 values = packing._replace(dtype=F64 if dtype == F64 else packing.dtype).unpack(result)
             case Meaning.SPREAD | Meaning.MAGNITUDE:

@@ -45,6 +45,14 @@ count
 >>> tx.count(rain, "time", where=rain > 3).values
 array([1, 2])
 
+skew
+>>> tx.skew(rain, "time").round(3).values
+array([0.47, 0.  ])
+
+kurtosis
+>>> tx.kurtosis(rain).round(3).item()
+-1.087
+
 var
 >>> tx.var(rain, "time", ddof=1).values
 array([13.,  4.])

@@ -15,6 +15,7 @@ class Meaning(Enum):
     MAGNITUDE = auto()  # a * r, if b is 0
     SQUARES = auto()  # a**2 * r, if b is 0
     PRODUCT = auto()  # a**n * r, if b is 0
+    SHAPE = auto()  # r, which is a float with no unit
     NUMBER = auto()  # r, which is a count or an index
 
 
@@ -25,6 +26,8 @@ _BY_NAME = {
     ("std", "values"): Meaning.SPREAD,
     ("mad", "values"): Meaning.SPREAD,
     ("var", "values"): Meaning.VARIANCE,
+    ("skew", "values"): Meaning.SHAPE,
+    ("kurtosis", "values"): Meaning.SHAPE,
     ("sum", "values"): Meaning.TOTAL,
     ("asum", "values"): Meaning.MAGNITUDE,
     ("absmax", "values"): Meaning.MAGNITUDE,

@@ -57,7 +57,7 @@ def with_room_for_quantiles(x: Labelled, dims: tuple[Hashable, ...]) -> Labelled
     return x.drop_vars("quantile", errors="ignore")
 
 
-def _quantiles(job: Job) -> Numbers | None:
+def quantiles_of(job: Job) -> Numbers | None:
     leading = job.statistic.leading
     if leading is None or not job.statistic.takes_q:
         return None
@@ -74,7 +74,7 @@ def reduced(job: Job, x: Labelled, dim: Dims) -> Any:
     dims = dims_of(x, dim)
     if statistic.takes_dim and len(dims) != 1:
         raise ValueError(f"{statistic} takes one dimension, not {dims}")
-    q = _quantiles(job)
+    q = quantiles_of(job)
     if q is not None:
         x = with_room_for_quantiles(x, dims)
     leading = ("quantile",) if q is not None and q.shape else ()

@@ -29,6 +29,9 @@ dtype : dtype, optional
 keep_attrs : bool, optional
     Whether to keep the attributes that are still true of the result. They are
     kept by default, unless xarray's option of this name is False.
+bands : str
+    The dimension of each observation's coordinates. An observation is left out if
+    any of them is missing.
 statistic : str
     The name of any statistic with one result and no weights, such as "median".
 """)
@@ -60,7 +63,16 @@ Examples
 >>> rain = xr.DataArray([[1.0, 8.0, 3.0], [4.0, 2.0, 6.0]], dims=("site", "time"))
 {example}"""
 
-documented = sharing(_PARAMETERS)
+_REPEATS = """\
+weights : DataArray, optional
+    How many times each element counts, aligned with `x` by dimension name and then
+    by label. 0 hides an element, and a negative or NaN weight is a ValueError."""
+
+_OBSERVATIONS = """\
+dim : str
+    The dimension that numbers the observations."""
+
+documented = sharing(_PARAMETERS | {"repeats": _REPEATS, "observations": _OBSERVATIONS})
 
 
 def docstring_for(statistic: Statistic, parameters: Iterable[str], array_docstring: str) -> str:
@@ -68,6 +80,8 @@ def docstring_for(statistic: Statistic, parameters: Iterable[str], array_docstri
     entries = parameters_in(array_docstring) | _PARAMETERS
     if statistic.takes_dim:
         entries["dim"] = _ONE_DIM
+    if not statistic.takes_weights:
+        entries["weights"] = _REPEATS
     if statistic.fixed.get("skipna"):
         entries["skipna"] = _ALWAYS_SKIPS
     # A new statistic works before it is described. The tests name what its docstring still lacks.

@@ -13,6 +13,7 @@ import tilefold
 from tilefold.core.statistic import Statistic
 from tilefold.modes import ReduceMode
 from tilefold.stats import by_mode
+from tilefold.stats.weighted import can_be_weighted
 from tilefold.xarray.arguments import Dims, Job, SameLabelled, check_keywords, job_for
 from tilefold.xarray.meanings import Meaning, meaning_of
 from tilefold.xarray.reductions import reduced
@@ -26,6 +27,10 @@ def _signature(statistic: Statistic) -> Signature:
     required += [option.name for option in statistic.all_options if option.is_required]
     keywords: dict[str, object] = {"where": None}
     keywords.update({option.name: option.default for option in statistic.options if not option.is_required})
+    if "method" in keywords:  # Its default depends on whether there are weights.
+        keywords["method"] = None
+    if can_be_weighted(statistic):
+        keywords["weights"] = None
     keywords["skipna"] = None
     if meaning_of(statistic, statistic.outputs[0]) in (Meaning.TOTAL, Meaning.PRODUCT):
         keywords["min_count"] = None

@@ -35,7 +35,7 @@ class Unit(ABC):
     def of_result(self, meaning: Meaning, statistic: str) -> Self | None:
         """Return a result's unit. For a product, that is the unit of one factor."""
         match meaning:
-            case Meaning.NUMBER:
+            case Meaning.NUMBER | Meaning.SHAPE:
                 return None
             case Meaning.LEVEL:
                 return self

@@ -99,6 +99,23 @@ def test_fused_kernels(dtype, length):
                 check(on_view(function, ..., 0), samples.values(dtype, (length, slices)))
 
 
+@pytest.mark.parametrize("length", [1, 7, 33])
+def test_bands_weights_and_spans(length):
+    def calls(x, where, weights, times):
+        yield tilefold.geomedian(x, 0, 1, where=where)
+        yield tilefold.medoid(x, 2, 1, where=where).indices
+        for axis in (0, 2):
+            yield tilefold.var(x, axis, weights=weights, where=where)
+            yield tilefold.quantile(x, 0.3, axis, weights=weights, where=where)
+        for name in ("mean", "median"):
+            yield tilefold.moving(x, name, 9, along=times, within=times % 2, where=where)
+            yield tilefold.moving(x, name, 9, along=times, where=where)
+
+    shape = 5, 3, length
+    inputs = samples.values("f4", shape), mask_for(shape), np.ones(shape, "u1"), np.arange(length) * 3
+    check(lambda *arrays: list(calls(*arrays)), *inputs, takes_out=False)
+
+
 def shapes_for(lengths):
     return [shape for n in lengths for shape in ((3, n), (n, 3), (70, n), (n, 259))]
 

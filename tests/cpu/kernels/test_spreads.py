@@ -65,3 +65,22 @@ def test_too_few_elements_or_an_infinity_give_nan():
 def test_a_bad_ddof_is_named(ddof, error):
     with pytest.raises(error, match="ddof"):
         tilefold.var([1.0, 2], ddof=ddof)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u1", "f4", "f8"])
+@given(data=st.data())
+def test_skewness_and_kurtosis(dtype, data):
+    x, axes = data.draw(strategies.arrays_and_axes(np.dtype(dtype), most=600))
+    mode = data.draw(st.sampled_from(["skew", "kurtosis"]))
+    check_reduce(x, mode, axes, skipna=True, dtype=np.dtype("f8"), bias=data.draw(st.booleans()))
+
+
+@pytest.mark.parametrize("mode", ["skew", "kurtosis"])
+def test_a_shape_does_not_depend_on_the_level_or_the_scale(mode):
+    whole = np.random.default_rng(0).integers(0, 30, 20_001) ** 3
+    function = getattr(tilefold, mode)
+    expected = function(whole)
+    check_reduce(whole, mode, (0,), result=expected)
+    for x in (whole + 2**62, whole + 1e15, whole * 2.0**1008, whole * 2.0**-1000):
+        assert function(x) == pytest.approx(expected, rel=1e-12)
+        assert tilefold.moving(x, mode, len(x))[-1] == pytest.approx(expected, rel=1e-12)

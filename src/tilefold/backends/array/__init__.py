@@ -10,6 +10,7 @@ from tilefold.backends.array import missing_integers
 from tilefold.backends.array.base import Plan
 from tilefold.backends.array.mixed_frames import by_blocks
 from tilefold.backends.array.plans import kept_plan, plan_for
+from tilefold.backends.array.repeats import check_repeats
 from tilefold.core import results
 from tilefold.core.call import Request
 from tilefold.core.memory import overlaps
@@ -31,7 +32,9 @@ def run(request: Request, x: object, where: object = None, outs: Outs = None, we
             return results.hand_over(_of_integers_with_nulls(request, x, where), outs)
         x = missing_integers.exactly_with_nan(x, request.statistic.name)
     # A list of frames can stay unstacked only if whole slices run through it.
-    operand = operand_of(x, where, request.axis if is_of_slices else None, weights)
+    operand = operand_of(x, where, request.axis, weights, stacks=not is_of_slices or request.statistic.has_bands)
+    if request.statistic.weights_are_repeats:
+        check_repeats(operand)
     if can_be_direct and operand.is_plain:
         return _of_plain_array(request, operand.arrays[0], outs)
     return results.hand_over(_of_operand(request, operand), outs)

@@ -4,6 +4,7 @@ import numpy as np
 
 from tilefold.backends.array.base import SlicePlan, Strides
 from tilefold.backends.array.counting import CountPlan
+from tilefold.backends.array.repeats import distinct_part
 from tilefold.backends.array.retrying import retry
 from tilefold.core import results
 from tilefold.core.call import Call, Request
@@ -103,9 +104,7 @@ class FoldPlan(SlicePlan):
         """Count the elements that go into each result. A weight of 0 hides its element."""
         if operand.weights is None:
             return self._counter.counts(operand)
-        # Along an axis that the weights are broadcast over, one of them stands for all.
-        distinct = operand.weights[tuple(slice(None if stride else 1) for stride in operand.weights.strides)]
-        operand = operand.hiding(distinct == 0)
+        operand = operand.hiding(distinct_part(operand.weights) == 0)
         return CountPlan(self.call, self.layout, operand.mask_layouts).counts(operand)
 
 

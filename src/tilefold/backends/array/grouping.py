@@ -1,113 +1,31 @@
-"""Run a statistic on each group along an axis.
+"""Run a statistic on each group along some axes.
 
 Groups have no arithmetic of their own: those of one size are copied into an array, and become its slices.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, cast
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
+from tilefold.backends.array import large_integers
 from tilefold.backends.array.base import Plan
+from tilefold.backends.array.members import Members, with_axes_first
 from tilefold.backends.array.one_pass_groups import folded_in_one_pass
+from tilefold.backends.array.repeats import distinct_part
 from tilefold.core import results
-from tilefold.core.blocks import Block, blocks
-from tilefold.core.call import Call, Request
+from tilefold.core.call import Call, Request, request_for
 from tilefold.core.memory import check_fits_in_memory
 from tilefold.core.operands import Operand
 from tilefold.core.scopes import SLICES, Groups
 from tilefold.core.statistic import Scale
 from tilefold.cpu.access.layout import Layout, Mask
-from tilefold.cpu.group.dealing import Dealing, SizeClass
-from tilefold.cpu.group.taking import take
-from tilefold.dtypes import Array
-from tilefold.forking import cached_property
+from tilefold.dtypes import LARGEST_EXACT, Array
+from tilefold.stats.reductions import COUNT
 
-_BLOCK_BYTES = 4 << 20  # A piece may always be this large,
-_MOST_PIECES = 32  # and a large input is cut into about this many.
 _BYTES_PER_GROUP = 64  # in the tables of a dealing
-
-
-class _Piece(NamedTuple):
-    """Some groups of one size, within a block of the other axes."""
-
-    groups: slice  # among those of that size
-    block: Block
-    arrays: list[Array]  # the data and its masks, each by group, then member, then the other axes
-
-
-def _steps(positions: Array) -> tuple[int, int]:
-    """Give the distances from the first member of the first group to the next group's, and to its own next member."""
-    groups, size = positions.shape
-    first = positions[0, 0]
-    return int(positions[min(1, groups - 1), 0] - first), int(positions[0, min(1, size - 1)] - first)
-
-
-def _are_evenly_spaced(positions: Array) -> bool:
-    """Tell whether groups are as regular as the days of a week, or the weeks. They then need no copy."""
-    return all((np.diff(positions, axis=axis) == step).all() for axis, step in enumerate(_steps(positions)))
-
-
-def _view_of(array: Array, positions: Array) -> Array:
-    """View `array[positions]`, for positions that are evenly spaced."""
-    own_strides = tuple(step * array.strides[0] for step in _steps(positions))
-    shape = positions.shape + array.shape[1:]
-    return as_strided(array[positions[0, 0] :], shape, own_strides + array.strides[1:], writeable=False)
-
-
-class _Members:
-    """Copies the members of groups out of the data and its masks, whose first axis is the grouped one."""
-
-    def __init__(self, labels: Array, groups: int, arrays: list[Array]) -> None:
-        self.dealing = Dealing(labels, groups)
-        self._arrays = arrays
-
-    @cached_property
-    def positions(self) -> Array:
-        """The positions along the axis, group after group."""
-        return self.dealing.positions()
-
-    @cached_property
-    def _dealt_series(self) -> list[Array]:
-        return [self.dealing.dealt(series) for series in self._arrays]
-
-    def pieces(self, alike: SizeClass) -> Iterator[_Piece]:
-        members = slice(alike.start, alike.start + len(alike.groups) * alike.size)
-        if self._arrays[0].ndim == 1:
-            # One series is dealt into its groups once, and each class of sizes is then a view.
-            yield _Piece(slice(None), (), [series[members].reshape(-1, alike.size) for series in self._dealt_series])
-            return
-        positions = self.positions[members].reshape(-1, alike.size)
-        if _are_evenly_spaced(positions):
-            everything = (slice(None),) * (self._arrays[0].ndim - 1)
-            yield _Piece(slice(None), everything, [_view_of(array, positions) for array in self._arrays])
-        else:
-            yield from self._copied_pieces(alike)
-
-    def _copied_pieces(self, alike: SizeClass) -> Iterator[_Piece]:
-        data = self._arrays[0]
-        other_shape = data.shape[1:]
-        own_step, *other_steps = map(abs, data.strides)
-        inner_first = sorted(range(len(other_shape)), key=other_steps.__getitem__)
-        is_innermost = all(own_step < step or size == 1 for size, step in zip(other_shape, other_steps, strict=True))
-        most_elements = max(_BLOCK_BYTES, data.nbytes // _MOST_PIECES) // data.itemsize
-        groups_at_once = max(1, most_elements // (alike.size * math.prod(other_shape)))
-
-        for block in blocks(other_shape, inner_first, most_elements // alike.size):
-            for first in range(0, len(alike.groups), groups_at_once):
-                stop = min(first + groups_at_once, len(alike.groups))
-                positions = self.positions[alike.start + first * alike.size : alike.start + stop * alike.size]
-                copies = [take(array[:, *block], positions, is_innermost) for array in self._arrays]
-                by_group = [copy.reshape(-1, alike.size, *copy.shape[1:]) for copy in copies]
-                yield _Piece(slice(first, stop), block, by_group)
-
-    def count_along_axis(self, indices: Array, alike: SizeClass, piece: _Piece) -> None:
-        """Turn a piece's indices among its groups' members into indices along the axis, in place. -1 stays."""
-        numbers = np.arange(len(alike.groups))[piece.groups]
-        starts = (alike.start + alike.size * numbers).reshape(-1, *[1] * len(piece.block))
-        indices[...] = np.where(indices < 0, -1, self.positions[starts + indices])
 
 
 class GroupPlan(Plan):
@@ -121,30 +39,45 @@ class GroupPlan(Plan):
 
     def compute(self, operand: Operand, request: Request) -> list[Array]:
         scope = cast(Groups, request.scope)
-        assert scope.labels is not None
         result = self._new_result(scope.number, operand.is_masked)
         if not result.size:
             return [result]
-        if (folded := folded_in_one_pass(self.call, operand, scope.labels)) is not None:
-            return [folded]
-
-        (axis,) = self.call.axes
-        by_group = np.moveaxis(result, axis, 0)
-        members = _Members(scope.labels, scope.number, [np.moveaxis(array, axis, 0) for array in operand.arrays])
-        of_slices = request._replace(scope=SLICES, axis=1)
-        for alike in members.dealing.classes:
-            if alike.size == 0:
-                by_group[alike.groups] = self._of_empty_group(of_slices, alike.groups[0], operand.is_masked)
-                continue
-            for piece in members.pieces(alike):
-                found = self._of_slices(of_slices, operand.with_arrays(piece.arrays))
-                if self._scale is Scale.INDEX:
-                    members.count_along_axis(np.ma.getdata(found), alike, piece)
-                by_group[:, *piece.block][alike.groups[piece.groups]] = found
+        result = self._of_groups(request, scope, operand, result)
+        if scope.min_count and self._scale is not Scale.COUNT:
+            if request.dtype is None and self.call.picks_element:
+                self._refuse_rounded_integers(result)
+            return [self._unless_too_few(scope, operand, result)]
         return [result]
 
+    def _of_groups(self, request: Request, scope: Groups, operand: Operand, result: Array) -> Array:
+        call = self.call
+        given = operand.arrays if operand.weights is None else [*operand.arrays, operand.weights]
+        arrays, leading = with_axes_first(given, call.axes)
+        if len(arrays) == 1 and scope.members is None and not operand.is_masked:
+            assert scope.labels is not None
+            if (folded := folded_in_one_pass(call, arrays[0], scope.labels)) is not None:
+                return folded
+
+        quantiles: Any = (slice(None),) * len(call.leading_shape)
+        by_group = np.moveaxis(result, len(quantiles) + call.axes[0], len(quantiles))
+        members = Members(scope, arrays, leading)
+        of_slices = request._replace(scope=SLICES, axis=1)
+        if of_slices.result_types(call.source) != call.dtypes:  # The result has been made a float, to hold NaN.
+            of_slices = of_slices._replace(dtype=call.dtypes[0])
+        for alike in members.dealing.classes:
+            if alike.size == 0:
+                nothing = self._of_empty_group(of_slices, alike.groups[0], operand)
+                by_group[*quantiles, alike.groups] = nothing.reshape(*call.leading_shape, *[1] * len(call.shape))
+                continue
+            for piece in members.pieces(alike):
+                found = self._compute(of_slices, _holding(operand, piece.arrays))
+                if self._scale is Scale.INDEX:
+                    members.count_along_axis(np.ma.getdata(found), alike, piece)
+                by_group[*quantiles, alike.groups[piece.groups], *piece.block] = found
+        return result
+
     def _new_result(self, groups: int, is_masked: bool) -> Array:
-        shape = self.call.shape
+        shape = (*self.call.leading_shape, *self.call.shape)
         dtype = self.call.dtypes[0]
         if 0 not in shape:
             size = math.prod(shape) * dtype.itemsize + groups * _BYTES_PER_GROUP
@@ -154,14 +87,43 @@ class GroupPlan(Plan):
             return results.masked_where(np.array(False), result)
         return result
 
-    def _of_slices(self, request: Request, operand: Operand) -> Array:
+    def _compute(self, request: Request, operand: Operand) -> Array:
         return self._plan_for(request, operand).compute(operand, request)[0]
 
-    def _of_empty_group(self, request: Request, group: int, is_masked: bool) -> Array:
+    def _of_empty_group(self, request: Request, group: int, operand: Operand) -> Array:
         """Compute the result of a slice whose one element is hidden."""
-        if self.call.lacks_value_of_nothing and not is_masked:
+        if self.call.lacks_value_of_nothing and not operand.is_masked:
             raise ValueError(
                 f"group {group} is empty, and {self.call.dtypes[0]} has no NaN; use a float dtype=, or fill_value="
             )
-        element = Operand(np.zeros((1, 1), self.call.source), is_masked=is_masked)
-        return self._of_slices(request, element.hiding(np.ones((1, 1), bool)))
+        weights = None if operand.weights is None else np.ones((1, 1))
+        element = Operand(np.zeros((1, 1), self.call.source), is_masked=operand.is_masked, weights=weights)
+        return self._compute(request, element.hiding(np.ones((1, 1), bool)))
+
+    def _unless_too_few(self, scope: Groups, operand: Operand, result: Array) -> Array:
+        """Treat a group with under `min_count` elements as one with no result. A weight of 0 hides its element."""
+        counted = operand._replace(is_masked=False, weights=None)
+        if operand.weights is not None:
+            counted = counted.hiding(distinct_part(operand.weights) == 0)
+        if not self.call.skips_nan:  # Every element counts, whatever its value.
+            counted = counted._replace(data=np.broadcast_to(True, counted.data.shape))
+        counting = request_for(COUNT, self.call.axes, scope=replace(scope, min_count=0))
+        is_too_few = self._compute(counting, counted) < scope.min_count
+        values = np.ma.getdata(result)
+        if self._scale is Scale.INDEX:
+            values[is_too_few] = -1
+        elif self.call.fill_value is None:
+            values[..., is_too_few] = np.nan
+        return results.mark_empty(self.call, [values], is_too_few, operand.is_masked)[0]
+
+    def _refuse_rounded_integers(self, result: Array) -> None:
+        is_converted = large_integers.can_be_rounded(self.call.source) and result.dtype != self.call.source
+        if is_converted and (np.abs(np.ma.getdata(result)) >= LARGEST_EXACT).any():
+            raise large_integers.rounding_error(f"a grouped {self.call.statistic} with a min_count")
+
+
+def _holding(operand: Operand, arrays: list[Array]) -> Operand:
+    """Put other arrays in the places of the data, the masks and any weights."""
+    if operand.weights is None:
+        return operand.with_arrays(arrays)
+    return operand.with_arrays(arrays[:-1])._replace(weights=arrays[-1])

@@ -1,12 +1,12 @@
 """Run a statistic in a moving window, from its declaration."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import numpy as np
 
-from tilefold.backends.array import large_integers, window_indices
+from tilefold.backends.array import large_integers, window_forms, window_indices
 from tilefold.backends.array.base import Plan
 from tilefold.backends.array.retrying import retry
 from tilefold.core import results
@@ -47,19 +47,33 @@ class MovingPlan(Plan):
         self._slidings: dict[tuple[bool, tuple[int, ...]], Sliding] = {}
 
     def compute(self, operand: Operand, request: Request) -> list[Array]:
+        window = cast(Window, request.scope)
+        if self.call.leading_shape:
+            return [window_forms.for_each_quantile(self._compute, self.call, request, operand)]
         if not self.call.input_shape:
             return [self._of_scalar(operand)]
+        if window.spans is not None and window.spans.order is not None:
+            return [window_forms.within_labels(self._compute, self.call, request, window, operand)]
         data = operand.arrays[0]
         dtype = self.call.dtypes[0]
         check_fits_in_memory(data.size * dtype.itemsize, f"the result, of shape {data.shape},")
-        return self.compute_into(np.empty_like(data, dtype), operand)
+        (found,) = self.compute_into(np.empty_like(data, dtype), operand, window)
+        if is_float(self.call.source) and not self.call.skips_nan:
+            window_forms.spoil(self._compute, self.call, window, operand, found)
+        return [found]
 
-    def compute_into(self, found: Array, operand: Operand) -> list[Array]:
-        """Compute into an array of the result's shape and type, with any strides, that is apart from the input."""
+    def _compute(self, request: Request, operand: Operand) -> Array:
+        return self._plan_for(request, operand).compute(operand, request)[0]
+
+    def compute_into(self, found: Array, operand: Operand, window: Window) -> list[Array]:
+        """Compute into an array of the result's shape and type, with any strides, that is apart from the input.
+
+        This skips NaN. `window` is the plan's own, but with any spans that belong to this input.
+        """
         call = self.call
-        self._slide(operand, found)
+        self._slide(operand, window, found)
         if found.size and large_integers.can_be_rounded(call.source):
-            self._refuse_rounded_integers(operand, found)
+            self._refuse_rounded_integers(operand, window, found)
         scale = call.statistic.outputs[0].scale
         if found.size and scale is Scale.INDEX:
             (axis,) = call.axes
@@ -67,35 +81,34 @@ class MovingPlan(Plan):
 
         if operand.is_masked and scale is not Scale.COUNT:
             least = max(1, self._window.min_count or 0)
-            return [results.masked_where(self._other(reductions.COUNT, operand) < least, found)]
+            return [results.masked_where(self._other(reductions.COUNT, operand, window) < least, found)]
         # Counting takes time and memory, so it is left out where the stand-in appears nowhere.
         if self.masks and call.lacks_value_of_nothing and found.max(initial=0) == self._value_of_nothing():
-            check_no_window_is_empty(self._other(reductions.COUNT, operand) == 0, call)
+            check_no_window_is_empty(self._other(reductions.COUNT, operand, window) == 0, call)
         return [found]
 
     def _of_scalar(self, operand: Operand) -> Array:
         """Treat a lone element as an axis of length 1."""
         request = self._request._replace(scope=self._window._replace(sizes=(1,), befores=(0,)))
         series = operand.with_arrays([array[np.newaxis] for array in operand.arrays])
-        (found,) = self._plan_for(request, series).compute(series, request)
-        return found.reshape(())
+        return self._compute(request, series).reshape(())
 
-    def _other(self, statistic: Statistic, operand: Operand) -> Array:
+    def _other(self, statistic: Statistic, operand: Operand, window: Window) -> Array:
         """Compute another statistic in the same window, as a plain array."""
-        request = request_for(statistic, self.call.axes, scope=self._window._replace(min_count=0))
-        plain = operand._replace(is_masked=False)
-        return self._plan_for(request, plain).compute(plain, request)[0]
+        request = request_for(statistic, self.call.axes, scope=window._replace(min_count=0))
+        return self._compute(request, operand._replace(is_masked=False))
 
-    def _slide(self, operand: Operand, out: Array) -> None:
+    def _slide(self, operand: Operand, window: Window, out: Array) -> None:
         if not out.size:
             return
         if self._window.edges == "shrink" and not is_float(self.call.source) and not operand.masks:
             # The engine puts NaN outside the input. Integers have none, so they need a mask that is true inside.
             operand = operand._replace(masks=(MaskData(np.broadcast_to(True, out.shape), hides=False),))
-        if not self._attempt(operand, out, careful=False):
-            retry(self.call, lambda: self._attempt(operand, out, careful=True))
+        reaches = () if window.spans is None else (window.spans.backs, window.spans.aheads)
+        if not self._attempt(operand, reaches, out, careful=False):
+            retry(self.call, lambda: self._attempt(operand, reaches, out, careful=True))
 
-    def _attempt(self, operand: Operand, out: Array, careful: bool) -> bool:
+    def _attempt(self, operand: Operand, reaches: Sequence[Array], out: Array, careful: bool) -> bool:
         """Run the engine once, planning it first if need be. Return False if a result was doubtful."""
         key = careful, out.strides
         if key not in self._slidings:
@@ -105,7 +118,7 @@ class MovingPlan(Plan):
             )
             check_fits_in_memory(sliding.workspace_bytes, f"a window of {self._window.sizes}")
             self._slidings[key] = sliding
-        return self._slidings[key].run(out, *operand.arrays)
+        return self._slidings[key].run(out, operand.arrays, reaches)
 
     def _extent(self) -> Extent:
         """Describe the window to the engine. If its edges shrink, what a box has past the whole axis is cut off."""
@@ -122,7 +135,8 @@ class MovingPlan(Plan):
         if math.prod(sizes) > _MOST_ELEMENTS:
             raise ValueError(f"a window of {window.sizes} is too large; it may have {_MOST_ELEMENTS} elements at most")
         edge_bits = element_bits(window.edge_value, self.call.source, "edge_value")
-        return Extent(tuple(sizes), tuple(befores), window.edges, edge_bits, window.footprint)
+        varies = window.spans is not None and math.prod(sizes) > 1
+        return Extent(tuple(sizes), tuple(befores), window.edges, edge_bits, window.footprint, varies)
 
     def _value_of_nothing(self) -> float:
         """Give what the engine writes for an empty window. If that is an error, any value can stand in."""
@@ -158,13 +172,14 @@ class MovingPlan(Plan):
                 return counting._replace(picking=Picking(None, result), ranked=ranked, parameter=float64_bits(number))
         raise TypeError(f"{call.statistic} has no kernel for a moving window")
 
-    def _refuse_rounded_integers(self, operand: Operand, found: Array) -> None:
+    def _refuse_rounded_integers(self, operand: Operand, window: Window, found: Array) -> None:
         """Raise if float64 has changed a result that should have been one of the integers, or lie between two."""
         call = self.call
         if not is_float(call.dtypes[0]) or self._is_computed_exactly() or not large_integers.holds_large(operand):
             return
         if isinstance(call.statistic.method, Robust):
-            is_rounded = large_integers.is_far_from_zero(self._other(medians.NANMEDIAN, operand)) & (found == found)
+            centres = self._other(medians.NANMEDIAN, operand, window)
+            is_rounded = large_integers.is_far_from_zero(centres) & (found == found)
         else:
             is_rounded = np.abs(found) >= LARGEST_EXACT
         if is_rounded.any():

@@ -4,16 +4,15 @@ from tilefold.backends.array import folding
 from tilefold.backends.array.retrying import retry
 from tilefold.core.call import Call
 from tilefold.core.methods import Counting, Folding
-from tilefold.core.operands import Operand
 from tilefold.cpu.fold import recipes
 from tilefold.cpu.group import scattering
 from tilefold.dtypes import Array, is_float
 
 
-def folded_in_one_pass(call: Call, operand: Operand, labels: Array) -> Array | None:
-    """Return None unless the call is a fold or a count of one unmasked series, into groups that are not too many."""
-    series, *masks = operand.arrays
-    if series.ndim > 1 or masks or not series.size:
+def folded_in_one_pass(call: Call, series: Array, labels: Array) -> Array | None:
+    """Return None unless the call is a fold or a count of one series, into groups that are not too many."""
+    lets_nan_in = is_float(call.source) and not call.skips_nan
+    if series.ndim > 1 or not series.size or lets_nan_in:
         return None
     method = call.statistic.method
     if isinstance(method, Counting) and is_float(call.source):

@@ -9,6 +9,7 @@ import numpy as np
 from tilefold.backends.array import folding
 from tilefold.backends.array.counting import CountPlan
 from tilefold.backends.array.plans import plan_for
+from tilefold.backends.array.repeats import check_repeats
 from tilefold.backends.chunks.passes import Passes
 from tilefold.core import results
 from tilefold.core.call import Request, reduced_shape, resolve
@@ -83,6 +84,8 @@ class MergedFold(MergedCounts):
     def _scan_elements(self, chunk: Operand, start: Sequence[int]) -> Finding:
         plan = plan_for(self._request, chunk)
         assert isinstance(plan, folding.FoldPlan)
+        if self._call.statistic.weights_are_repeats:
+            check_repeats(chunk)
         counts = plan.counts(chunk)
         data, *masks_and_weights = chunk.arrays
         if chunk.weights is not None:

@@ -15,10 +15,19 @@ import numpy as np
 from dask.array.utils import meta_from_array
 from dask.utils import parse_bytes
 
-from tilefold.backends import array, chunks
+from tilefold.backends import chunks
 from tilefold.backends.chunks.passes import Passes
-from tilefold.backends.dask import windows
-from tilefold.backends.dask.inputs import Lazy, chunked_alike, lazy_inputs, meta_of, unknown_sizes, with_whole_axes
+from tilefold.backends.dask import groups, windows
+from tilefold.backends.dask.inputs import (
+    Lazy,
+    broadcast_alike,
+    chunked_alike,
+    compute_chunk,
+    lazy_inputs,
+    meta_of,
+    unknown_sizes,
+    with_whole_axes,
+)
 from tilefold.core.call import Call, Request, resolve
 from tilefold.core.methods import KthRank, TopRanks
 from tilefold.core.operands import operand_of
@@ -114,14 +123,13 @@ def _by_merging(arrays: list[Lazy], call: Call, state: Passes) -> Lazy:
     return merged.map_blocks(partial(_finish, state), meta=meta)
 
 
-def _on_whole_slices(request: Request, x: Array, where: Array | None = None) -> list[Array]:
-    with on_this_thread_only():
-        return array.run(request, x, where)
-
-
 def _with_whole_slices(arrays: list[Lazy], axes: tuple[int, ...], request: Request) -> Lazy:
     """Bring each slice into one chunk, and compute there."""
-    return _each_chunk(partial(_on_whole_slices, request), with_whole_axes(arrays, axes), axes, "select")
+    together = (*axes, request.options["bands"] % arrays[0].ndim) if request.statistic.has_bands else axes
+    arrays = with_whole_axes(arrays, together)
+    if request.statistic.takes_weights:
+        arrays = broadcast_alike(arrays)
+    return _each_chunk(partial(compute_chunk, request), arrays, axes, "select")
 
 
 def _by_searching(arrays: list[Lazy], axes: tuple[int, ...], request: Request, searcher: chunks.Starter) -> Lazy:
@@ -188,7 +196,7 @@ def run(request: Request, x: object, where: object, outs: Outs, weights: object)
     scope = request.scope
     if isinstance(scope, Slices):
         return _of_slices(request, lazy_inputs(x, where, weights, request.options["skipna"], request.axis))
-    arrays = lazy_inputs(x, where, weights, keeps_na=False)
+    arrays = lazy_inputs(x, where, weights, keeps_na=False, axis=request.axis)
     data = arrays[0]
     if any(map(math.isnan, data.shape)):
         raise unknown_sizes(data)
@@ -197,7 +205,7 @@ def run(request: Request, x: object, where: object, outs: Outs, weights: object)
         case Window():
             return [windows.moving(request, scope, call, arrays)]
         case Groups():
-            return [windows.grouped(request, scope, call, arrays)]
+            return [groups.grouped(request, scope, call, arrays)]
 
 
 def _of_slices(request: Request, arrays: list[Lazy]) -> list[Lazy]:

@@ -11,11 +11,14 @@ import dask.array as da
 import numpy as np
 from dask.array.utils import meta_from_array
 
+from tilefold.backends.array import run as run_on_arrays
 from tilefold.backends.array.missing_integers import exactly_with_nan
 from tilefold.core.arrays import is_masked
+from tilefold.core.call import Request
 from tilefold.core.foreign import as_numpy, is_list_of_arrays
 from tilefold.core.operands import check_broadcasts, check_where
 from tilefold.core.weights import Axes, laid
+from tilefold.cpu.runtime.threads import on_this_thread_only
 from tilefold.dtypes import Array, DType, supported
 
 Lazy: TypeAlias = da.Array
@@ -116,6 +119,20 @@ def with_whole_axes(arrays: Sequence[Lazy], axes: Collection[int]) -> list[Lazy]
         method = "tasks" if needs_tasks else None
         x = x.rechunk({axis: -1 if axis in axes else free for axis in range(x.ndim)}, method=method)
     return chunked_alike(x, *masks)
+
+
+def broadcast_alike(arrays: Sequence[Lazy]) -> list[Lazy]:
+    """Give the mask and the weights the data's shape."""
+    data, *others = arrays
+    return [data, *(da.broadcast_to(other, data.shape, data.chunks) for other in others)]
+
+
+def compute_chunk(request: Request, x: Array, *others: Array) -> list[Array]:
+    """Compute on one chunk. `others` has any `where`, and then any weights, which must have the chunk's shape."""
+    weights = others[-1] if request.statistic.takes_weights else None
+    where = others[0] if len(others) > request.statistic.takes_weights else None
+    with on_this_thread_only():  # Dask runs the chunks in parallel already.
+        return run_on_arrays(request, x, where, None, weights)
 
 
 def chunked_alike(x: Lazy, *masks: Lazy) -> list[Lazy]:

@@ -1,38 +1,30 @@
-"""Moving windows and groups of Dask arrays, as lazy Dask arrays."""
+"""Moving windows of Dask arrays, as lazy Dask arrays."""
 
-from dataclasses import replace
 from functools import partial
 
 import dask.array as da
 import numpy as np
 
-from tilefold.backends import array
 from tilefold.backends.array.moving import check_no_window_is_empty
-from tilefold.backends.dask.inputs import Lazy, meta_of, with_whole_axes
+from tilefold.backends.dask import spans
+from tilefold.backends.dask.inputs import Lazy, broadcast_alike, compute_chunk, meta_of, with_whole_axes
 from tilefold.core.call import Call, Request
-from tilefold.core.scopes import Groups, Window
-from tilefold.core.statistic import Scale
-from tilefold.cpu.runtime.threads import on_this_thread_only
+from tilefold.core.scopes import Window
+from tilefold.core.statistic import Numbers, Scale
 from tilefold.dtypes import I64, Array, integer_range
 
 _NO_OFFSET = integer_range(I64)[0]  # stands for an index of -1 while indices are relative
 
 
-def grouped(request: Request, groups: Groups, call: Call, arrays: list[Lazy]) -> Lazy:
-    """Bring the grouped axis into one chunk, and compute there. `arrays` has the data and any mask."""
-    arrays = with_whole_axes(_with_full_mask(arrays), call.axes)
-    chunks = tuple((groups.number,) if axis in call.axes else cut for axis, cut in enumerate(arrays[0].chunks))
-    assert groups.labels is not None
-    # The caller may change their labels before the result is computed.
-    request = request._replace(scope=replace(groups, labels=groups.labels.copy()))
-    return da.map_blocks(partial(_of_chunk, request), *arrays, chunks=chunks, meta=_meta(call, arrays[0]))
-
-
 def moving(request: Request, window: Window, call: Call, arrays: list[Lazy]) -> Lazy:
     """Let each chunk borrow a window's reach from its neighbours. Its own edges then spoil only what is trimmed off."""
+    if call.leading_shape:
+        return _for_each_quantile(request, window, call, arrays)
+    if window.spans is not None:
+        return spans.moving(request, window, call, broadcast_alike(arrays), _meta(call, arrays[0]))
     reaches = window.reaches
     too_short = [axis for axis, reach in enumerate(reaches) if 2 * reach >= call.input_shape[axis]]
-    arrays = with_whole_axes(_with_full_mask(arrays), too_short)
+    arrays = with_whole_axes(broadcast_alike(arrays), too_short)
     data = arrays[0]
     meta = _meta(call, data)
     overlapping = partial(
@@ -56,9 +48,12 @@ def moving(request: Request, window: Window, call: Call, arrays: list[Lazy]) -> 
     return overlapping(partial(_of_chunk, request), *arrays, meta=meta)
 
 
-def _with_full_mask(arrays: list[Lazy]) -> list[Lazy]:
-    data, *masks = arrays
-    return [data, *(da.broadcast_to(mask, data.shape, data.chunks) for mask in masks)]
+def _for_each_quantile(request: Request, window: Window, call: Call, arrays: list[Lazy]) -> Lazy:
+    assert request.leading is not None
+    shape = (*call.leading_shape, *call.shape)
+    of_one = call._replace(leading_shape=())
+    each = [moving(request._replace(leading=Numbers((), (q,))), window, of_one, arrays) for q in request.leading.flat]
+    return da.stack(each).reshape(shape) if each else da.empty(shape, dtype=call.dtypes[0])
 
 
 def _meta(call: Call, data: Lazy) -> Array:
@@ -67,8 +62,7 @@ def _meta(call: Call, data: Lazy) -> Array:
 
 
 def _of_chunk(request: Request, x: Array, where: Array | None = None) -> Array:
-    with on_this_thread_only():  # Dask runs the chunks in parallel already.
-        return array.run(request, x, where)[0]
+    return compute_chunk(request, x, *([] if where is None else [where]))[0]
 
 
 def _along(positions: Lazy, axis: int, ndim: int) -> Lazy:

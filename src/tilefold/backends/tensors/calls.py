@@ -138,7 +138,9 @@ def run(given: Given) -> Sequence[Tensor]:
     operands = given.x, given.where, given.weights
     outs = given.outs or ()
     if "scope" in given.options:  # Windows and groups have no operator.
-        _refuse_derivatives("a window or a group", _tensors_in(given.x))
+        _refuse_derivatives("a window or a group", _tensors_in(given.x, given.weights))
+    elif given.statistic.name not in STATISTICS:  # Nor have the weighted forms, and the centres of several bands.
+        _refuse_derivatives(f"a {given.statistic}", _tensors_in(given.x, given.weights))
     elif _takes_operator(operands, outs) or _has_hidden_q(given):
         return _through_operator(given)
     return call_uncompiled(_directly, partial(_on_an_engine, given), operands, outs)

@@ -3,19 +3,21 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from tilefold.cpu.fold.anchors import Anchored
 from tilefold.cpu.fold.base import Fold, State
 from tilefold.cpu.fold.endings import Ending, Recipe, Totals
 from tilefold.cpu.fold.recipes import Need
 from tilefold.cpu.fold.totals import blend
-from tilefold.cpu.simd.floats import as_float, is_nan, two_sum
+from tilefold.cpu.simd.floats import is_nan, two_sum
 from tilefold.cpu.simd.numbers import Real, small_to_float
 from tilefold.cpu.simd.shuffles import halves
-from tilefold.cpu.simd.vector import Vec, full, maximum, minimum, shuffle, where
-from tilefold.dtypes import F64, I64, U64, DType, is_float
+from tilefold.cpu.simd.vector import Vec, full, maximum, shuffle, where
+from tilefold.dtypes import F64, I64, DType, is_float
 
 _RESCALING = 2.0**600  # brings the square of any doubtful distance back into float64's range
+CAREFUL_SCALES = 1.0, 1 / _RESCALING, _RESCALING
 # A sum of squares outside these bounds may have underflowed or overflowed.
 _LEAST_SOUND_SQUARES = 2.0**-900
 _MOST_SOUND_SQUARES = 2.0**900
@@ -43,11 +45,9 @@ def _in_every_lane(x: Vec, lanes: int) -> Vec:
 
 
 @dataclass(frozen=True)
-class Moments(Fold):
+class Moments(Anchored):
     """A partial sums the distances from its first element, and their squares. Totals merge as in Chan's method."""
 
-    skipna: bool = False
-    scale: float = 1.0  # multiplies every element
     has_narrow_result: bool = False  # whether the result is a float of at most 32 bits
     has_anchors: bool = False  # whether every lane has its first element already
 
@@ -60,38 +60,8 @@ class Moments(Fold):
         return 4096 if self.has_narrow_result else 64
 
     @property
-    def _skips(self) -> bool:
-        return self.skipna and is_float(self.dtype)
-
-    @property
-    def _anchor_type(self) -> DType:
-        """64-bit integers keep their type, since float64 would round them."""
-        return self.dtype if self.dtype in (I64, U64) else F64
-
-    @property
     def total_types(self) -> tuple[DType, ...]:
         return F64, self._anchor_type, F64, F64, F64
-
-    def _distance(self, x: Vec, anchor: Vec) -> Vec:
-        """Give `x - anchor` in float64. Integers are subtracted exactly, the smaller from the larger."""
-        if x.dtype == F64:
-            return x - anchor
-        size = (maximum(x, anchor) - minimum(x, anchor)).view(U64).astype(F64)
-        return where(x < anchor, size * -1, size)
-
-    def _recentred(self, anchor: Vec, offset: Vec) -> tuple[Vec, Vec]:
-        """Give the same mean as a new anchor and offset, with the anchor as near to it as its type allows."""
-        if anchor.dtype == F64:
-            return two_sum(anchor, offset)
-        # Falling a little short keeps a rounded offset from carrying the anchor out of its type's range.
-        move = (abs(offset) * (1 - 2.0**-30) + 0.5).astype(U64).view(anchor.dtype)
-        moved = where(offset < 0, anchor - move, anchor + move)
-        return moved, offset - self._distance(moved, anchor)
-
-    def _widened(self, raw: Vec) -> Vec:
-        """Give elements in the anchor's type."""
-        x = raw if raw.dtype == self._anchor_type else as_float(raw, self.dtype).astype(F64)
-        return x if self.scale == 1 else x * self.scale
 
     def start(self) -> State:
         """A partial has the count, the anchor, the sum of the distances from it, and the sum of their squares."""
@@ -190,12 +160,17 @@ class Moments(Fold):
         if self.dtype != F64:
             return None
         found = _Total(*total)
-        is_tiny = (found.squares < _LEAST_SOUND_SQUARES) & (abs(found.anchor) < _TINY_MEAN) & (found.elements > 1)
-        is_huge_or_nan = ~(found.squares < _MOST_SOUND_SQUARES)
-        return is_tiny | is_huge_or_nan
+        return is_out_of_range(found.squares, found.anchor, has_spread=found.elements > 1)
 
 
-def _joined(states: Iterable[State]) -> State:
+def is_out_of_range(squares: Vec, anchor: Vec, has_spread: Vec) -> Vec:
+    """Mark the lanes whose squares may have underflowed or overflowed."""
+    is_tiny = (squares < _LEAST_SOUND_SQUARES) & (abs(anchor) < _TINY_MEAN) & has_spread
+    is_huge_or_nan = ~(squares < _MOST_SOUND_SQUARES)
+    return is_tiny | is_huge_or_nan
+
+
+def joined(states: Iterable[State]) -> State:
     return tuple(part for state in states for part in state)
 
 
@@ -206,7 +181,7 @@ class CarefulMoments(Fold):
     Those count only where `Moments` is doubtful, so one slice cannot change another's result.
     """
 
-    plain: Moments
+    plain: Anchored
 
     @property
     def block(self) -> int:
@@ -225,23 +200,23 @@ class CarefulMoments(Fold):
         return self.plain.start() * 3
 
     def step(self, partial: State, raw: Vec) -> State:
-        folds = (replace(self.plain, scale=scale) for scale in (1.0, 1 / _RESCALING, _RESCALING))
-        return _joined(fold.step(part, raw) for fold, part in zip(folds, self._thirds(partial), strict=True))
+        folds = (replace(self.plain, scale=scale) for scale in CAREFUL_SCALES)
+        return joined(fold.step(part, raw) for fold, part in zip(folds, self._thirds(partial), strict=True))
 
     def combine(self, a: State, b: State) -> State:
-        return _joined(map(self.plain.combine, self._thirds(a), self._thirds(b)))
+        return joined(map(self.plain.combine, self._thirds(a), self._thirds(b)))
 
     def widen(self, partial: State) -> State:
-        return _joined(map(self.plain.widen, self._thirds(partial)))
+        return joined(map(self.plain.widen, self._thirds(partial)))
 
     def total_of_lanes(self, partial: State) -> State:
-        return _joined(map(self.plain.total_of_lanes, self._thirds(partial)))
+        return joined(map(self.plain.total_of_lanes, self._thirds(partial)))
 
     def merge(self, a: State, b: State) -> State:
-        return _joined(map(self.plain.merge, self._thirds(a), self._thirds(b)))
+        return joined(map(self.plain.merge, self._thirds(a), self._thirds(b)))
 
     def value(self, total: State) -> Real:
-        usual, down, up = (self.plain.value(part).value for part in self._thirds(total))
+        usual, down, up = (cast(Real, self.plain.value(part)).value for part in self._thirds(total))
         doubtful = self.plain.doubtful(self._thirds(total)[0])
         assert doubtful is not None
         is_tiny = usual < 1

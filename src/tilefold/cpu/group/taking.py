@@ -13,7 +13,7 @@ from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.runtime.scratch import job_regions
 from tilefold.cpu.simd.scalars import call, copy_bytes, get
-from tilefold.dtypes import Array, unsigned
+from tilefold.dtypes import I64, Array, unsigned
 
 INPUT, OUTPUT = range(2)  # a job's arrays
 PANEL = job_regions().take(PANEL_BYTES)
@@ -43,13 +43,17 @@ def copy_panel(plan: TakePlan, arrays: int, task: int, scratch: int) -> int:
     return 0
 
 
-def take(x: Array, positions: Array, is_inner: bool) -> Array:
-    """Copy `x[positions]`, which must be in range and not empty. If `is_inner`, that axis is innermost in the copy."""
-    other_shape = x.shape[1:]
-    layout = Layout((1, *other_shape), x.strides, unsigned(x.itemsize), swapped=False)
-    offsets = positions * x.strides[0]
+def take(x: Array, positions: Array, is_inner: bool, leading: int = 1) -> Array:
+    """Copy `x[positions]`, which must be in range and not empty. If `is_inner`, that axis is innermost in the copy.
+
+    The positions count in C order through this many `leading` axes.
+    """
+    other_shape = x.shape[leading:]
+    layout = Layout((1, *other_shape), x.strides[leading - 1 :], unsigned(x.itemsize), swapped=False)
+    places = np.unravel_index(positions, x.shape[:leading]) if leading > 1 else (positions,)
+    offsets = np.asarray(sum(place * stride for place, stride in zip(places, x.strides, strict=False)), I64)
     chosen = Walk.by_table(offsets.ctypes.data, len(offsets))
-    others = layout.walk(Traversal(tuple(range(x.ndim - 1, 0, -1))))  # in C order
+    others = layout.walk(Traversal(tuple(range(len(other_shape), 0, -1))))  # in C order
     lines, along = (others, chosen) if is_inner else (chosen, others)
 
     source = plan_source(layout, lines, along, in_place=has_runs(layout, along, _SHORTEST_RUN_IN_PLACE))

@@ -114,7 +114,7 @@ def _selector(itemsize: int) -> Callable[[int, Work, Vec], Vec]:
     return select
 
 
-def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int]:
+def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int, int], int]:
     dtype = rows.dtype
     itemsize = dtype.itemsize
     cell_bytes = LANES * (1 + itemsize)
@@ -161,7 +161,7 @@ def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int
                 listed += 1
                 row -= column
 
-    def slide(staged: Staged, workspace: int, arrays: int) -> int:
+    def slide(staged: Staged, workspace: int, arrays: int, item: int) -> int:
         geometry = staged.geometry
         column = geometry.column
         width = staged.shape.elements

@@ -10,7 +10,7 @@ from tilefold.cpu.window.staging import Elements, Staged, changing_rows, places_
 from tilefold.dtypes import I32, I64
 
 
-def slider(rows: Elements) -> Callable[[Staged, int, int], int]:
+def slider(rows: Elements) -> Callable[[Staged, int, int, int], int]:
     row_bytes = rows.lanes * I64.itemsize
 
     @inline
@@ -26,7 +26,7 @@ def slider(rows: Elements) -> Callable[[Staged, int, int], int]:
     def leave(target: int, counts: Vec) -> None:
         store(target, counts.astype(I64))
 
-    def slide(staged: Staged, workspace: int, arrays: int) -> int:
+    def slide(staged: Staged, workspace: int, arrays: int, item: int) -> int:
         """Return nonzero if the job was abandoned."""
         places = places_of(staged, workspace)
         target = workspace + staged.results

@@ -15,6 +15,7 @@ from tilefold.cpu.runtime.workers import must_stop
 from tilefold.cpu.simd.floats import from_float
 from tilefold.cpu.simd.memory import load, store
 from tilefold.cpu.simd.vector import Vec, any_lane, full, where
+from tilefold.cpu.window.reaches import rows_of, steps_of
 from tilefold.cpu.window.staging import Elements, Staged, places_of
 from tilefold.dtypes import F64, I32, I64, DType, unsigned
 
@@ -35,7 +36,9 @@ def unless_too_few(values: Vec, counts: Vec, result: DType, min_count: int, noth
     return where(counts < min_count, from_float(full(math.nan, F64, values.lanes), result), values)
 
 
-def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable[[Staged, int, int], int]:
+def slider(
+    rows: Elements, recipe: Recipe | None, in_partials: bool, varies: bool
+) -> Callable[[Staged, int, int, int], int]:
     """Make the kernel. With no recipe, it counts. A window within the fold's block can be kept `in_partials`.
 
     That is cheaper than totals. Either way, a state here has the count first, and then the fold's own parts.
@@ -114,7 +117,7 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
         doubtful = fold.doubtful(tuple(total))
         return 0 if doubtful is None else any_lane(doubtful)
 
-    def slide(staged: Staged, workspace: int, arrays: int) -> int:
+    def slide(staged: Staged, workspace: int, arrays: int, item: int) -> int:
         """Return nonzero if a result is doubtful, or the job was abandoned."""
         window = staged.geometry.window
         column = staged.geometry.column
@@ -144,4 +147,31 @@ def slider(rows: Elements, recipe: Recipe | None, in_partials: bool) -> Callable
             first += window
         return doubts
 
-    return slide
+    def slide_varying(staged: Staged, workspace: int, arrays: int, item: int) -> int:
+        """Do as `slide` does, for windows whose length varies. A new block starts whenever the last one is left."""
+        places = places_of(staged, workspace)
+        suffixes = workspace + staged.own
+        settings = staged.parameter, staged.min_count, staged.nothing
+        position, steps = steps_of(staged.geometry, item)
+        block_stop = entered = doubts = 0
+        prefix = empty()
+        for step in range(steps):
+            start, stop = rows_of(staged.geometry, arrays, position, step)
+            if start >= block_stop:
+                block_stop = entered = stop
+                prefix = total = empty()
+                for row in range(stop - 1, start - 1, -1):
+                    if must_stop(arrays, row):
+                        return 1
+                    total = include(total, places, row)
+                    keep(suffixes + (stop - 1 - row) * size, total)
+            for row in range(entered, stop):
+                prefix = include(prefix, places, row)
+            entered = stop
+            if must_stop(arrays, step):
+                return 1
+            suffix = suffixes + (block_stop - 1 - start) * size
+            doubts |= finish(suffix, prefix, workspace + staged.results, step, settings)
+        return doubts
+
+    return slide_varying if varies else slide

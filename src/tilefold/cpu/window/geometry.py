@@ -23,6 +23,7 @@ class Extent(NamedTuple):
     edges: str
     edge_bits: int = 0  # the element that lies outside the input, if the edges are constant
     footprint: bytes | None = None  # which elements of the box take part, as bools in C order; None for all
+    varies: bool = False  # whether each position covers only a part of the window: see reaches.py
 
     @property
     def elements(self) -> int:

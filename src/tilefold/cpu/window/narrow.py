@@ -14,7 +14,7 @@ from tilefold.dtypes import I32, integer_range, signed
 Pair = tuple[Vec, Vec]
 
 
-def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int]:
+def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int, int], int]:
     dtype = rows.dtype
     lanes = rows.lanes
     key_type = signed(dtype.itemsize)
@@ -72,7 +72,7 @@ def slider(rows: Elements, picking: Picking) -> Callable[[Staged, int, int], int
 
     result_bytes = lanes * picking.result.itemsize
 
-    def slide(staged: Staged, workspace: int, arrays: int) -> int:
+    def slide(staged: Staged, workspace: int, arrays: int, item: int) -> int:
         geometry = staged.geometry
         places = places_of(staged, workspace)
         window = workspace + staged.own

@@ -19,7 +19,7 @@ from tilefold.cpu.window.arithmetic import Arithmetic
 from tilefold.cpu.window.geometry import Extent, geometry_for, strides_in
 from tilefold.cpu.window.staging import Elements, Staged
 from tilefold.cpu.window.tasks import WORK_BYTES, StagedInput, WindowPlan
-from tilefold.dtypes import I64, U8, Array, Form, is_float, quiet_nan_bits
+from tilefold.dtypes import I32, I64, U8, Array, Form, is_float, quiet_nan_bits
 from tilefold.sizes import ceil_div, round_up
 
 _WIDEST_NARROW_BYTES = 5000  # of one lane's window; beyond it, a pass over the window costs more than the marks do
@@ -44,13 +44,16 @@ _BISECTED_ROW_COST = 2  # for each byte of each step in the window
 class Sliding(Protocol):
     workspace_bytes: int
 
-    def run(self, out: Array, /, *inputs: Array) -> bool:
-        """Take the result, the data and its masks. Return False if a result was doubtful; `out` is then incomplete."""
+    def run(self, out: Array, inputs: Sequence[Array], reaches: Sequence[Array] = ()) -> bool:
+        """Return False if a result was doubtful; `out` is then incomplete.
+
+        `inputs` has the data and its masks. For a window that varies, `reaches` tells how far it goes back and ahead.
+        """
 
 
 def plan_window(layout: Layout, masks: Sequence[Mask], extent: Extent, arithmetic: Arithmetic, out: Form) -> Sliding:
     """Integers need a mask, if only one that is all true, for the edges to shrink."""
-    if not masks:
+    if not (masks or extent.varies):
         for shortcut in (shortcuts.tiny_job, shortcuts.histogram_job):
             if job := shortcut(layout, extent, arithmetic, out):
                 return _Direct(job)
@@ -78,7 +81,7 @@ class _Direct:
     def __init__(self, job: Job) -> None:
         self._job = job
 
-    def run(self, out: Array, /, *inputs: Array) -> bool:
+    def run(self, out: Array, inputs: Sequence[Array], reaches: Sequence[Array] = ()) -> bool:
         return self._job.run(out, *inputs)
 
 
@@ -108,7 +111,7 @@ class _ThroughRows:
         is_too_wide = self._width * layout.dtype.itemsize > _WIDEST_NARROW_BYTES
         self._bisects = _is_best_bisected(layout, extent, arithmetic)
         is_sorted = arithmetic.picking is not None and not self._bisects
-        self._is_wide = is_sorted and (arithmetic.ranked is not None or is_too_wide)
+        self._is_wide = is_sorted and (arithmetic.ranked is not None or is_too_wide or extent.varies)
         self._geometry, self._axes = geometry_for(layout, extent, self._windows_per_stretch())
         geometry = self._geometry
         self._rows = (geometry.stretch + geometry.window - 1) * geometry.column
@@ -141,10 +144,16 @@ class _ThroughRows:
         forms = out, None, None, layout.form, *(mask.layout.form for mask in masks)
         self._job = Job(kernel(tasks.run_items), plan, self._at_once, work, forms)
 
-    def run(self, out: Array, /, *inputs: Array) -> bool:
+    def run(self, out: Array, inputs: Sequence[Array], reaches: Sequence[Array] = ()) -> bool:
         workspaces = np.empty(self.workspace_bytes, U8)
+        tables: tuple[int, ...] = ()
+        if self._extent.varies:
+            backs, aheads = reaches
+            assert backs.shape == aheads.shape == (self._geometry.length,) and backs.dtype == aheads.dtype == I32
+            assert backs.flags.c_contiguous
+            tables = backs.ctypes.data, aheads.ctypes.data, aheads.strides[0]
         firsts = range(0, self._tasks, self._at_once)
-        return all(self._job.run(out, workspaces, np.array([first], I64), *inputs) for first in firsts)
+        return all(self._job.run(out, workspaces, np.array([first, *tables], I64), *inputs) for first in firsts)
 
     def _windows_per_stretch(self) -> int:
         if self._is_wide:
@@ -172,6 +181,8 @@ class _ThroughRows:
         lanes = _FOLD_LANES if self._arithmetic.picking is None else vector_bytes() // itemsize
         if recipe is not None and itemsize >= 4 and not fits_registers(recipe.fold):
             lanes //= 2
+        if self._extent.varies and self._geometry.series % lanes:  # All lanes must be at the same position.
+            return 1
         lane_bytes = self._rows * (itemsize + len(self._masks) + result_bytes) + self._own_bytes()
         return lanes if lanes * lane_bytes <= _MOST_BYTES_IN_LANES else 1
 
@@ -211,7 +222,7 @@ class _ThroughRows:
             return kernel(counts.slider, rows), staged
         if arithmetic.picking is None:
             in_partials = arithmetic.recipe is not None and self._width <= arithmetic.recipe.fold.block
-            return kernel(folds.slider, rows, arithmetic.recipe, in_partials), staged
+            return kernel(folds.slider, rows, arithmetic.recipe, in_partials, self._extent.varies), staged
         if self._bisects:
             return kernel(bisecting.slider, rows, arithmetic.picking), staged
         if not self._is_wide:
@@ -227,7 +238,9 @@ class _ThroughRows:
             tree=workspace.take(8 * words),
             notes=workspace.take(ranked.NOTES_BYTES_PER_WORD * words),
         )
-        return kernel(wide.slider, rows, arithmetic.picking, arithmetic.ranked or ranked.quantile), plan
+        return kernel(
+            wide.slider, rows, arithmetic.picking, arithmetic.ranked or ranked.quantile, self._extent.varies
+        ), plan
 
     def _inputs(self, staged: Staged) -> tuple[StagedInput, ...]:
         layout = self._layout

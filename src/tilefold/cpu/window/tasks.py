@@ -44,7 +44,7 @@ class WindowPlan(NamedTuple):
 
 @driver
 def run_items(plan: WindowPlan, arrays: int, task: int, scratch: int) -> int:
-    """Tasks run in batches if each needs a workspace of its own. The array BATCH has the number of the first."""
+    """Tasks run in batches if each needs a workspace of its own. The array BATCH starts with the first one's number."""
     workspace = get(arrays, WORKSPACES) + task * plan.workspace_bytes if plan.workspace_bytes else scratch + WORK
     items_per_task = plan.rounds_per_task * plan.lanes
     first = (get(get(arrays, BATCH), 0) + task) * items_per_task
@@ -67,7 +67,7 @@ def run_items(plan: WindowPlan, arrays: int, task: int, scratch: int) -> int:
                 rows,
                 arrays,
             )
-        if call(plan.slide, plan.arithmetic, workspace, arrays):
+        if call(plan.slide, plan.arithmetic, workspace, arrays, first):
             return 1
         results = workspace + plan.results
         call(plan.write, plan.geometry, plan.out_strides, get(arrays, OUTPUT), first, plan.transpose, results)

@@ -12,6 +12,7 @@ from tilefold.cpu.sort.keys import to_keys
 from tilefold.cpu.window.marks import Marks, toggle
 from tilefold.cpu.window.picking import Picking
 from tilefold.cpu.window.ranked import NOTES_BYTES_PER_WORD, RankedKernel
+from tilefold.cpu.window.reaches import rows_of, steps_of
 from tilefold.cpu.window.staging import Elements, Staged, changing_rows, places_of
 
 _NOTE_WORDS = NOTES_BYTES_PER_WORD // 8
@@ -32,7 +33,9 @@ class WidePlan(NamedTuple):
     notes: int
 
 
-def slider(rows: Elements, picking: Picking, ranked: RankedKernel) -> Callable[[WidePlan, int, int], int]:
+def slider(
+    rows: Elements, picking: Picking, ranked: RankedKernel, varies: bool
+) -> Callable[[WidePlan, int, int, int], int]:
     result_of, note_change = ranked(rows.dtype, picking)
     result_bytes = picking.result.itemsize
 
@@ -77,7 +80,7 @@ def slider(rows: Elements, picking: Picking, ranked: RankedKernel) -> Callable[[
         note_change(marks, notes, place)
         return change
 
-    def slide(plan: WidePlan, workspace: int, arrays: int) -> int:
+    def slide(plan: WidePlan, workspace: int, arrays: int, item: int) -> int:
         """Return nonzero if the job was abandoned."""
         staged = plan.staged
         geometry = staged.geometry
@@ -97,6 +100,21 @@ def slider(rows: Elements, picking: Picking, ranked: RankedKernel) -> Callable[[
         settings = staged.parameter, staged.min_count, staged.nothing
         target = workspace + staged.results
         count = 0
+        if varies:
+            position, steps = steps_of(geometry, item)
+            entered, _ = rows_of(geometry, arrays, position, 0)
+            left = entered
+            for step in range(steps):
+                if must_stop(arrays, step):  # At 0, this also keeps an unfinished sort from being used.
+                    return 1
+                start, stop = rows_of(geometry, arrays, position, step)
+                for row in range(entered, stop):
+                    count += move(marks, notes, get(places, row), 1)
+                for row in range(left, start):
+                    count += move(marks, notes, get(places, row), -1)
+                left, entered = start, stop
+                leave(target + step * result_bytes, result_of(marks, notes, count, settings))
+            return 0
         for step in range(steps):
             for run in range(runs):
                 if must_stop(arrays, step * runs + run):  # At 0, this also keeps an unfinished sort from being used.

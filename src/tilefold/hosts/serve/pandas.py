@@ -5,29 +5,31 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.core.window.rolling import Rolling
+from pandas.core.window.rolling import Rolling, RollingGroupby
 
 from tilefold.core.statistic import Statistic
 from tilefold.dtypes import F64, Array
 from tilefold.hosts.answers import Declined
-from tilefold.hosts.serve import arrays, windows
+from tilefold.hosts.serve import arrays, pandas_spans, windows
 from tilefold.stats.medians import NANMEDIAN, NANQUANTILE
 
 _INTERPOLATIONS = "linear", "lower", "higher", "midpoint", "nearest"
 _ELEMENTS_AT_ONCE = 1 << 18  # Columns of several types are copied to one, about this much at a time.
 
 
-def _check_is_plain(rolling: Any) -> None:
-    if type(rolling) is not Rolling:
-        raise Declined("windows within groups")
-    if type(rolling.window) is not int and not isinstance(rolling.window, np.integer):
-        raise Declined("a window that is no number of rows")
-    for name, plain in [("on", None), ("step", None), ("method", "single"), ("axis", 0)]:
+def _is_plain(rolling: Any) -> bool:
+    """Tell whether the window is a number of rows that runs down the whole table."""
+    has_rows = type(rolling.window) is int or isinstance(rolling.window, np.integer)
+    return type(rolling) is Rolling and has_rows and rolling.on is None
+
+
+def _check_options(rolling: Any) -> None:
+    for name, plain in [("step", None), ("method", "single"), ("axis", 0)]:
         if vars(rolling).get(name, plain) is not plain and str(getattr(rolling, name)) != str(plain):
             raise Declined(f"{name}=")
     if rolling.closed not in (None, "right"):
         raise Declined("closed=")
-    if rolling.window < 1:
+    if _is_plain(rolling) and rolling.window < 1:
         raise Declined("an empty window")
 
 
@@ -42,8 +44,12 @@ def _roll_columns(rolling: Any, out: Array, columns: Array, statistic: Statistic
     windows.slide_into(out, columns, statistic, window, where, **options)
 
 
-def _rolled(rolling: Any, statistic: Statistic, **options: object) -> Any:
-    _check_is_plain(rolling)
+def _rolled(rolling: Any, statistic: Statistic, numeric_only: object, **options: object) -> Any:
+    if type(rolling) not in (Rolling, RollingGroupby):
+        raise Declined(f"a window of class {type(rolling).__name__}")
+    _check_options(rolling)
+    if not _is_plain(rolling):
+        return pandas_spans.rolled(rolling, statistic, numeric_only, options)
     table = rolling._selected_obj
     if type(table) not in (pd.Series, pd.DataFrame):
         raise Declined(f"input of class {type(table).__name__}")
@@ -67,10 +73,10 @@ def _rolled(rolling: Any, statistic: Statistic, **options: object) -> Any:
 def rolling_median(self: Any, numeric_only: object, engine: object, engine_kwargs: object) -> Any:
     if engine is not None or engine_kwargs is not None or pd.get_option("compute.use_numba"):
         raise Declined("engine=")
-    return _rolled(self, NANMEDIAN)
+    return _rolled(self, NANMEDIAN, numeric_only)
 
 
 def rolling_quantile(self: Any, q: object, interpolation: object, numeric_only: object) -> Any:
     if interpolation not in _INTERPOLATIONS:
         raise Declined("an unknown interpolation=")
-    return _rolled(self, NANQUANTILE, q=arrays.as_real(q, "q"), method=interpolation)
+    return _rolled(self, NANQUANTILE, numeric_only, q=arrays.as_real(q, "q"), method=interpolation)

@@ -34,4 +34,4 @@ def slide_into(
     assert isinstance(plan, MovingPlan)
     assert (out.shape, out.dtype) == (x.shape, plan.call.dtypes[0])
     assert not np.may_share_memory(out, x)
-    return plan.compute_into(out, operand)[0]
+    return plan.compute_into(out, operand, window)[0]

@@ -122,8 +122,7 @@ def _values(data: Any, axis: int, grouping: _Grouping, wanted: _Wanted) -> Any:
     if wanted.q is None or not wanted.q.ndim:
         result = grouped(data, wanted.statistic, dtype=dtype, **wanted.options)
     else:
-        each = [grouped(data, "quantile", dtype=dtype, **wanted.options | {"q": float(q)}) for q in wanted.q]
-        result = np.stack(each, axis=-1)
+        result = np.moveaxis(grouped(data, "quantile", dtype=dtype, **wanted.options | {"q": wanted.q}), 0, -1).copy()
     if wanted.is_by_numpy and skipna and not is_lazy(result) and arrays.first_slice_sets_the_type():
         first_slices = np.moveaxis(result, axis, -1)[(0,) * (result.ndim - 1)]
         if np.isnan(first_slices).all():
