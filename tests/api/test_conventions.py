@@ -114,7 +114,7 @@ def test_correction_is_ddof():
     [
         (lambda: tilefold.moving([1.0], "mean", 3, min_periods=1), "use min_count"),
         (lambda: tilefold.moving([1.0], "var", 3, correction=1), "use ddof"),
-        (lambda: tilefold.moving([1.0], "mean", 3, skipna=True), "always skips NaN"),
+        (lambda: tilefold.moving([1.0], "mean", 3, nan_policy="omit"), "use skipna"),
         (lambda: tilefold.moving([1.0], "nanmean", 3), "each of which skips NaN"),
         (lambda: tilefold.grouped([1.0], "mean", [0], expected_groups=3), "use groups"),
         (lambda: tilefold.median_filter([1.0], 3, mode="wrap"), "use edges"),

@@ -111,7 +111,7 @@ def test_the_command_keeps_the_header(tmp_path):
         (lambda x: tilefold.moving(x, "mean", 2, min_count=3), ValueError, "min_count is 3"),
         (lambda x: tilefold.moving(x, "mean", 2, ddof=1), TypeError, "no option ddof"),
         (lambda x: tilefold.moving(x, "quantile", 2), TypeError, "needs the option q"),
-        (lambda x: tilefold.moving(x, "quantile", 2, q=[0.5]), ValueError, "one number"),
+        (lambda x: tilefold.moving(x, "mad", 2, skipna=False), ValueError, "always skips NaN"),
         (lambda x: tilefold.moving(np.broadcast_to(1, (2**50,)), "sum", 2), ValueError, "the result, of shape"),
         (lambda x: tilefold.median_filter(x, 10**12), ValueError, "over the limit"),
         (lambda x: tilefold.moving(x, "mean", 3, edges="constant"), ValueError, "edges is 'constant'"),

@@ -62,7 +62,7 @@ def of_files(statistic, x, axis, where):
     np.save("x.npy", x)
     words = [statistic.name.replace("_", "-"), "x.npy", "--axis", str(axis), "-o", "0.npy"]
     for name, value in options_of(statistic).items():
-        words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+        words += [f"--{name}" if value else f"--no-{name}"] if isinstance(value, bool) else [f"--{name}", str(value)]
     for name, weights in weights_for(statistic, x).items():
         np.save("weights.npy", weights)
         words += [f"--{name}", "weights.npy"]

@@ -49,8 +49,8 @@ def test_keys_are_as_in_xarray(by):
         expected = x.groupby(by).median()
     for given in (x, x.chunk(time=100, lon=3)):
         found = tx.grouped(given, "median", by)
-        # With several keys, the order of xarray's own dimensions depends on whether it has flox.
-        xr.testing.assert_allclose(found, expected, check_dim_order=isinstance(by, str) or len(by) == 1)
+        # For the other keys, the order of xarray's own dimensions depends on whether it has flox.
+        xr.testing.assert_allclose(found, expected, check_dim_order=isinstance(by, str))
     xr.testing.assert_allclose(tx.grouped(x.to_dataset(), "median", by)["t"], expected, check_dim_order=False)
 
 
@@ -149,7 +149,8 @@ def test_the_examples_agree_with_the_usual_tools(flags, tmp_path, monkeypatch):
     found = run("regional_climate", given)
     coast = x.where(x.region == "coast").weighted(np.cos(np.deg2rad(x.lat))).mean(["lat", "lon"])
     np.testing.assert_allclose(found["regional_mean"].sel(region="coast"), coast, atol=1e-5)
-    np.testing.assert_allclose(found["seasonal_median"], x.groupby(["time.year", "time.season"]).median(), atol=1e-5)
+    seasonal = x.groupby(["time.year", "time.season"]).median().transpose("year", "season", ...)
+    np.testing.assert_allclose(found["seasonal_median"], seasonal, atol=1e-5)
 
     scenes = geomedian_composite.made_up_scenes(2, 3).load()
     centre = run("geomedian_composite", scenes)["geomedian"].values[:, 1, 2]

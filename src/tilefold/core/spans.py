@@ -30,16 +30,15 @@ def _is_missing(label: object) -> bool:
     return label is None or str(label == label) != "True"
 
 
-def _in_label_order(within: object, length: int) -> tuple[Array, Array]:
-    """List the positions that have a label, with those of one label together and in order. Also give their labels."""
+def _by_label(within: object, length: int) -> tuple[Dealing, Array]:
+    """Sort the positions that have a label, keeping each label's in order. Also give the labels, as numbers."""
     given, is_masked = key_array(within, "within", length)
     if is_masked.any():
         labels = np.full(length, -1, I64)
         labels[~is_masked] = _numbered(given[~is_masked])
     else:
         labels = _numbered(given)
-    dealing = Dealing(labels, int(labels.max(initial=-1)) + 1)
-    return dealing.positions(), dealing.dealt(labels)
+    return Dealing(labels, int(labels.max(initial=-1)) + 1), labels
 
 
 def by_time(length: int, window: object, along: object, within: object) -> Spans:
@@ -47,8 +46,8 @@ def by_time(length: int, window: object, along: object, within: object) -> Spans
     ticks, span = ticks_and_span(along, window, length)
     order = labels = None
     if within is not None:
-        order, labels = _in_label_order(within, length)
-        ticks = ticks[order]
+        dealing, numbers = _by_label(within, length)
+        order, labels, ticks = dealing.positions(), dealing.dealt(numbers), dealing.dealt(ticks)
     backs = backs_within(ticks, span, labels)
     if backs is None:
         descends = ticks[1:] < ticks[:-1]
@@ -61,14 +60,18 @@ def by_time(length: int, window: object, along: object, within: object) -> Spans
 
 def by_count(length: int, size: int, is_centred: bool, within: object) -> Spans:
     """Each window covers `size` positions of its own label, or as many as there are."""
-    order, labels = _in_label_order(within, length)
+    dealing, _ = _by_label(within, length)
+    order = dealing.positions()
     before = size // 2 if is_centred else size - 1
-    after = size - 1 - before
-    steps = np.arange(len(order))
-    backs = backs_within(steps, before + 1, labels)
-    aheads = backs_within(steps, after + 1, labels[::-1].copy()) if after else np.broadcast_to(np.int32(0), steps.shape)
-    assert backs is not None and aheads is not None
-    return Spans(backs, aheads[::-1].astype(I32, copy=False), order)
+    backs = np.empty(len(order), I32)
+    aheads = np.empty(len(order), I32)
+    for alike in dealing.classes:
+        places = slice(alike.start, alike.start + len(alike.groups) * alike.size)
+        earlier = np.arange(alike.size)
+        shape = len(alike.groups), alike.size
+        backs[places].reshape(shape)[...] = np.minimum(earlier, min(before, length))
+        aheads[places].reshape(shape)[...] = np.minimum(earlier[::-1], min(size - 1 - before, length))
+    return Spans(backs, aheads, order)
 
 
 def window_over(spans: Spans, axis: int, ndim: int, min_count: int) -> Window:

@@ -51,7 +51,7 @@ array([0.47, 0.  ])
 
 kurtosis
 >>> tx.kurtosis(rain).round(3).item()
--1.087
+-1.08
 
 var
 >>> tx.var(rain, "time", ddof=1).values

@@ -40,7 +40,7 @@ def by_xarray(job: Job, array: xr.DataArray, scope: Scope) -> xr.Variable | None
     method = job.statistic.name.removeprefix("nan")
     holds_cftime = array.dtype == object and hasattr(array, "dt")
     kind = "M" if holds_cftime else array.dtype.kind
-    if method != "count" and method not in _METHODS.get(kind, ()):
+    if job.weights is not None or (method != "count" and method not in _METHODS.get(kind, ())):
         return None
     if kind == "c":
         array = _decoded(array)

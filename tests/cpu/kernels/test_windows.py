@@ -226,3 +226,10 @@ def test_evenly_spaced_groups(name, labels):
     for group, own in enumerate(found):
         where = (labels == group)[:, None]
         np.testing.assert_array_equal(own, plain(x, 0, where=where))
+
+
+def test_groups_that_come_in_runs_along_the_inner_axis():
+    x = samples.values("i2", (5, 1000))
+    labels = np.arange(1000) // 37 % 4
+    expected = [x[:, labels == group].sum(axis=1) for group in range(4)]
+    np.testing.assert_array_equal(tilefold.grouped(x, "sum", labels).T, expected)

@@ -1,6 +1,7 @@
 """The skewness and the kurtosis, in one pass."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,6 +35,11 @@ class _Sums(NamedTuple):
 
 def _power_of_two(biased: Vec) -> Vec:
     return (biased << 52).view(F64)
+
+
+def _finite(move: Vec) -> Vec:
+    """Limit an anchor's move, which may have overflowed. An anchor need only lie near the mean."""
+    return maximum(minimum(move, sys.float_info.max), -sys.float_info.max)
 
 
 def _moved(sums: _Sums, shift: Vec) -> _Sums:
@@ -76,26 +82,29 @@ class PowerSums(Anchored):
         )
         return _Sums(sums.elements, sums.anchor, exponent, *powers)
 
-    def _with_room_for(self, sums: _Sums, distance: Vec) -> tuple[_Sums, Vec]:
-        """Give the sums and the distance in a unit that suits both."""
+    def _with_room_for(self, sums: _Sums, x: Vec, anchor: Vec) -> tuple[_Sums, Vec]:
+        """Give the sums, and the distance of `x` from the anchor, in a unit that suits both."""
+        distance = self._distance(x, anchor)
         if self.dtype != F64:
             return sums, distance
         exponent = maximum(minimum(abs(distance).view(I64) >> 52, _MOST_EXPONENT), sums.exponent)
-        return self._in_unit(sums, exponent), distance * _power_of_two(exponent.like(2 * _BIAS) - exponent)
+        factor = _power_of_two(exponent.like(2 * _BIAS) - exponent)
+        scaled = where(abs(distance) < math.inf, distance * factor, x * factor - anchor * factor)
+        return self._in_unit(sums, exponent), scaled
 
     def _about(self, sums: _Sums, anchor: Vec) -> _Sums:
-        shift = where(sums.elements > 0, self._distance(sums.anchor, anchor), 0)
-        return _moved(*self._with_room_for(sums, shift))._replace(anchor=anchor)
+        old_anchor = where(sums.elements > 0, sums.anchor, anchor)
+        return _moved(*self._with_room_for(sums, old_anchor, anchor))._replace(anchor=anchor)
 
     def _mean_distance(self, sums: _Sums) -> Vec:
         distance = sums.firsts / maximum(sums.elements, 1)
-        return distance * _power_of_two(sums.exponent) if self.dtype == F64 else distance
+        return _finite(distance * _power_of_two(sums.exponent)) if self.dtype == F64 else distance
 
     def step(self, partial: State, raw: Vec) -> State:
         x = self._widened(raw)
         sums = _Sums(*partial)
         anchor = where(sums.elements == 0, x, sums.anchor)
-        sums, distance = self._with_room_for(sums, self._distance(x, anchor))
+        sums, distance = self._with_room_for(sums, x, anchor)
         square = distance * distance
         powers = distance, square, square * distance, square * square
         added = (total + power for total, power in zip(sums[3:], powers, strict=True))
@@ -127,7 +136,7 @@ class PowerSums(Anchored):
         first, second = _Sums(*a), _Sums(*b)
         start = where(first.elements > 0, first.anchor, second.anchor)
         share = second.elements / maximum(first.elements + second.elements, 1)
-        anchor, _ = self._recentred(start, where(share > 0, self._distance(second.anchor, start) * share, 0))
+        anchor, _ = self._recentred(start, _finite(self._distance(second.anchor, start)) * share)
         return self._joined_about(first, second, anchor)
 
     def value(self, total: State) -> Real:
@@ -166,5 +175,4 @@ def excess_kurtosis(totals: Totals, result: DType) -> Vec:
 
 
 def recipe(ending: Ending, need: Need) -> Recipe:
-    # Halving float64 keeps every distance finite, and changes neither statistic.
-    return Recipe(PowerSums(need.source, need.skips_nan, scale=0.5 if need.source == F64 else 1.0), ending, need.result)
+    return Recipe(PowerSums(need.source, need.skips_nan), ending, need.result)

@@ -12,8 +12,8 @@ from tilefold.cpu.compiler.markers import helper, inline
 from tilefold.cpu.runtime.loader import kernel
 from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.simd.memory import load, store
-from tilefold.cpu.simd.scalars import get
-from tilefold.cpu.simd.vector import any_lane, full
+from tilefold.cpu.simd.scalars import count_bits, get
+from tilefold.cpu.simd.vector import any_lane, bitmask, full
 from tilefold.cpu.window.staging import Geometry
 from tilefold.cpu.window.tasks import BATCH
 from tilefold.dtypes import F64, I32, I64, U64, Array, DType
@@ -22,6 +22,7 @@ from tilefold.sizes import ceil_div
 # Further words of the array BATCH. The tables are int32, and a step of 0 repeats the first entry.
 BACKS, AHEADS, AHEADS_STEP = 1, 2, 3
 
+_LANES = 8
 _POSITIONS_PER_TASK = 1 << 16
 _COST_PER_POSITION = 64  # in bytes that could be read in the same time
 _LONGEST_REACH = 2**31 - 1
@@ -52,16 +53,27 @@ def rows_of(geometry: Geometry, arrays: int, position: int, step: int) -> tuple[
 class _Measuring(NamedTuple):
     length: int
     span: int  # the bits of a float64, or of an unsigned integer
-    labels_step: int  # 0 if there is only one label
 
 
-def _measurer(dtype: DType) -> Callable[[_Measuring, int, int, int], int]:
-    @inline
-    def is_out(times: int, early: int, late: int, span: int) -> int:
-        first, last = (load(times + 8 * at, dtype, 1) for at in (early, late))
-        if dtype == F64:
-            return any_lane((first <= last - full(span, I64, 1).view(F64)) & (first < last))
-        return any_lane((last - first).view(U64) >= full(span, I64, 1).view(U64))
+def _measurer(dtype: DType, has_labels: bool) -> Callable[[_Measuring, int, int, int], int]:
+    def counter(lanes: int) -> Callable[[int, int, int, int, int], int]:
+        @inline
+        def count_out(times: int, labels: int, early: int, late: int, span: int) -> int:
+            """Count the positions from `early` on that lie outside the window of `late`."""
+            firsts = load(times + 8 * early, dtype, lanes)
+            last = firsts.like(load(times + 8 * late, dtype, 0))
+            if dtype == F64:
+                is_out = (firsts <= last - full(span, I64, lanes).view(F64)) & (firsts < last)
+            else:
+                is_out = (last - firsts).view(U64) >= full(span, I64, lanes).view(U64)
+            if has_labels:
+                is_out |= load(labels + 8 * early, I64, lanes) != load(labels + 8 * late, I64, 0)
+            return any_lane(is_out) if lanes == 1 else count_bits(bitmask(is_out))
+
+        return count_out
+
+    is_out = counter(1)
+    count_out = counter(_LANES)
 
     @inline
     def descends(times: int, at: int) -> int:
@@ -71,35 +83,32 @@ def _measurer(dtype: DType) -> Callable[[_Measuring, int, int, int], int]:
     def leave(address: int, back: int) -> None:
         store(address, full(back, I32, 0))
 
-    @helper
-    def has_left(plan: _Measuring, times: int, labels: int, early: int, late: int) -> int:
-        step = plan.labels_step
-        return (get(labels + step * early, 0) != get(labels + step * late, 0)) | is_out(times, early, late, plan.span)
-
     def measure(plan: _Measuring, arrays: int, task: int, scratch: int) -> int:
         """The arrays are the times, the labels and the reaches. The job is abandoned if a time goes backwards."""
         times, labels, backs = get(arrays, 0), get(arrays, 1), get(arrays, 2)
+        span = plan.span
         first = task * _POSITIONS_PER_TASK
         stop = min(first + _POSITIONS_PER_TASK, plan.length)
-        step = plan.labels_step
         for at in range(max(first, 1), stop):
-            if descends(times, at) and get(labels + step * at, 0) == get(labels + step * (at - 1), 0):
+            if descends(times, at) and (not has_labels or get(labels, at) == get(labels, at - 1)):
                 return 1
         start = 0
         high = first
         while start < high:
             middle = (start + high) >> 1
-            if has_left(plan, times, labels, middle, first):
+            if is_out(times, labels, middle, first, span):
                 start = middle + 1
             else:
                 high = middle
-        # Each turn moves either the window's start or its end, with no branch to mispredict.
-        at = first
-        while at < stop:
-            moves_start = has_left(plan, times, labels, start, at) & (start < at)
+        for at in range(first, stop):
+            # Counting a vector at a time leaves no branch to mispredict, unless the window is short.
+            left = _LANES
+            while left == _LANES and start + _LANES <= at:
+                left = count_out(times, labels, start, at, span)
+                start += left
+            while left == _LANES and start < at and is_out(times, labels, start, at, span):
+                start += 1
             leave(backs + 4 * at, min(at - start, _LONGEST_REACH))
-            start += moves_start
-            at += 1 - moves_start
         return 0
 
     return measure
@@ -112,7 +121,9 @@ def backs_within(times: Array, span: float, labels: Array | None) -> Array | Non
     """
     backs = np.empty(len(times), I32)
     bits = int(np.float64(span).view(I64)) if times.dtype == F64 else min(int(span), 2**64 - 1)
-    plan = _Measuring(len(times), bits, labels_step=0 if labels is None else 8)
+    plan = _Measuring(len(times), bits)
     tasks = ceil_div(len(times), _POSITIONS_PER_TASK)
-    job = Job(kernel(_measurer, times.dtype), plan, tasks, _COST_PER_POSITION * len(times), forms=())
+    job = Job(
+        kernel(_measurer, times.dtype, labels is not None), plan, tasks, _COST_PER_POSITION * len(times), forms=()
+    )
     return backs if not tasks or job.run(times, times if labels is None else labels, backs) else None

@@ -173,7 +173,8 @@ def stager(itemsize: int, lanes: int) -> Callable[..., None]:
             for member in range(column):
                 put(offsets, member, offset_of(geometry, strides, series, member))
             top = stretch * geometry.stretch - geometry.before
-            if column == 1 and inner_step and top >= 0 and top + count <= length and count <= _MOST_ROWS_UNWATCHED:
+            is_plain = column == 1 and (inner_step or lanes == 1) and count <= _MOST_ROWS_UNWATCHED
+            if is_plain and top >= 0 and top + count <= length:
                 address = data + top * step + get(offsets, 0)
                 for row in range(count):
                     prefetch(address + row * step + _AHEAD)

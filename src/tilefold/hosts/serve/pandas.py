@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.core.window.rolling import Rolling, RollingGroupby
+from pandas.core.window.rolling import Rolling
 
 from tilefold.core.statistic import Statistic
 from tilefold.dtypes import F64, Array
@@ -45,8 +45,10 @@ def _roll_columns(rolling: Any, out: Array, columns: Array, statistic: Statistic
 
 
 def _rolled(rolling: Any, statistic: Statistic, numeric_only: object, **options: object) -> Any:
-    if type(rolling) not in (Rolling, RollingGroupby):
-        raise Declined(f"a window of class {type(rolling).__name__}")
+    kind = type(rolling)
+    is_grouped = kind.__module__.startswith("pandas.") and kind.__name__.lower() == "rollinggroupby"  # 3.1 respells it.
+    if kind is not Rolling and not is_grouped:
+        raise Declined(f"a window of class {kind.__name__}")
     _check_options(rolling)
     if not _is_plain(rolling):
         return pandas_spans.rolled(rolling, statistic, numeric_only, options)
