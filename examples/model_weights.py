@@ -1,13 +1,18 @@
-"""Prepare a model's weights for 8-bit quantisation: each channel's scale and spread, and the outliers to keep apart.
+"""Prepare a model for 8-bit quantisation: find the layers with outliers, then each one's scales and loud channels.
 
-Needs the `torch` extra.
+Needs the `torch` extra, and safetensors.
 
 python examples/model_weights.py [LAYERS] [WIDTH]        # a real model is about 32 and 4096
 """
 
+import json
+import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import torch
+from safetensors.torch import save_file
 
 import tilefold
 
@@ -19,6 +24,20 @@ def initialise(layers: int, width: int) -> list[torch.Tensor]:
     torch.manual_seed(0)
     gains = torch.where(torch.arange(width) % 37 == 0, 0.4, 0.02)
     return [(torch.randn(width, width) * gains).bfloat16() for _ in range(layers)]
+
+
+def save_checkpoint(folder: Path, layers: int, width: int) -> Path:
+    """Write four layers to each shard, and give the path of the index."""
+    weights = initialise(layers, width)
+    weight_map = {}
+    for first in range(0, layers, 4):
+        shard = f"model-{first // 4 + 1:05}.safetensors"
+        tensors = {f"layers.{number}.weight": weights[number] for number in range(first, min(first + 4, layers))}
+        save_file(tensors, folder / shard)
+        weight_map |= dict.fromkeys(tensors, shard)
+    index = folder / "model.safetensors.index.json"
+    index.write_text(json.dumps({"weight_map": weight_map}))
+    return index
 
 
 def survey(weights: torch.Tensor) -> dict[str, torch.Tensor]:
@@ -33,6 +52,9 @@ def survey(weights: torch.Tensor) -> dict[str, torch.Tensor]:
 
 if __name__ == "__main__":
     layers, width = map(int, sys.argv[1:3]) if sys.argv[1:] else (2, 370)
+    with tempfile.TemporaryDirectory() as folder:
+        index = save_checkpoint(Path(folder), layers, width)
+        subprocess.run([sys.executable, "-m", "tilefold", "describe", index], check=True)
     for number, found in enumerate(map(survey, initialise(layers, width))):
         loud = found["spread"] > 5 * tilefold.median(found["spread"])
         print(f"layer {number}: {tilefold.sum(loud)} loud channels, median scale {tilefold.median(found['scale']):.4f}")

@@ -1,4 +1,4 @@
-"""Stack a camera's FITS frames with sigma clipping, and measure the result. Needs the `fits` extra.
+"""Reduce a night's raw FITS frames with `tilefold stack`, and measure the result. Needs the `fits` extra.
 
 python examples/stack_frames.py [FRAMES] [SIDE]        # a night's data is about 100 and 4096
 """
@@ -13,37 +13,75 @@ from astropy.io import fits
 
 import tilefold
 
-SKY, NOISE = 4000, 30
+BIAS, SKY, GALAXY, NOISE = 1000, 4000, 120, 30
+DITHER = 8  # the most pixels by which the telescope moves along each axis
+CALIBRATION_FRAMES = 5  # of each kind
 
 
-def expose(folder: Path, frames: int, side: int) -> list[Path]:
-    """A faint galaxy under a bright sky, with cosmic rays and a dead column that the MASK extension marks."""
-    rng, (y, x) = np.random.default_rng(0), np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
-    galaxy = 120 * np.exp(-30 * ((x + y) ** 2 / 4 + (x - y) ** 2))
-    paths = [folder / f"{number:03}.fits" for number in range(frames)]
-    for path in paths:
-        pixels = (SKY + galaxy + NOISE * rng.standard_normal((side, side), np.float32)).astype(np.uint16)
-        pixels[rng.random(pixels.shape, np.float32) < 0.005] = 65_535
-        bad = np.zeros(pixels.shape, np.uint8)
-        bad[:, rng.integers(side)] = 1
-        image = fits.PrimaryHDU(pixels * (1 - bad), fits.Header({"BUNIT": "adu"}))
-        fits.HDUList([image, fits.ImageHDU(bad, name="MASK")]).writeto(path)
-    return paths
+class Camera:
+    """It has a pattern in its bias, hot pixels, and less light in its corners."""
+
+    def __init__(self, side: int) -> None:
+        self.rng = np.random.default_rng(0)
+        y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
+        self.bias = (BIAS + 20 * np.sin(40 * x) + 0 * y).astype(np.float32)
+        self.dark_rate = np.where(self.rng.random((side, side)) < 0.01, np.float32(5), np.float32(0.05))
+        response = 1 - 0.15 * (x**2 + y**2)
+        self.response = (response / response.mean()).astype(np.float32)
+
+    def expose(self, path: Path, light: np.ndarray | float, seconds: float, noise: float, **cards: object) -> None:
+        counts = self.bias + self.dark_rate * seconds + self.response * light
+        counts += noise * self.rng.standard_normal(counts.shape, np.float32)
+        counts[self.rng.random(counts.shape, np.float32) < 0.005 * seconds / 60] = 65_535  # the cosmic rays
+        path.parent.mkdir(exist_ok=True)
+        fits.writeto(path, counts.round().astype(np.uint16), fits.Header({"BUNIT": "adu", "EXPTIME": seconds, **cards}))
 
 
-def stack(paths: list[Path], output: Path) -> tuple[np.ndarray, tilefold.Clipped]:
-    """The image, and the statistics of its background."""
-    command = "stack", *paths, "--combine", "clipped", "--spread", "mad", "-o", output
-    subprocess.run([sys.executable, "-m", "tilefold", *command], check=True)
-    image = fits.getdata(output, memmap=False)
-    return image, tilefold.sigma_clipped(image)
+def observe(folder: Path, frames: int, side: int) -> None:
+    """Write calibration frames, and dithered frames of a faint galaxy under a sky that brightens."""
+    camera = Camera(side)
+    for number in range(CALIBRATION_FRAMES):
+        camera.expose(folder / f"biases/{number}.fits", 0, seconds=0, noise=3)
+        camera.expose(folder / f"darks/{number}.fits", 0, seconds=120, noise=4)
+        camera.expose(folder / f"flats/{number}.fits", 20_000 + 2000 * number, seconds=1, noise=20)
+    sky_axes = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 202.47, "CRVAL2": 47.2}
+    sky_axes |= {"CDELT1": -1e-4, "CDELT2": 1e-4}
+    for number in range(frames):
+        row, column = side / 2 + camera.rng.integers(-DITHER, DITHER + 1, 2) * (number > 0)
+        y, x = (np.arange(side, dtype=np.float32) - np.float32(centre) for centre in (row, column))
+        galaxy = GALAXY * np.exp(-120 * ((x + y[:, None]) ** 2 / 4 + (x - y[:, None]) ** 2) / side**2)
+        pointing = {"CRPIX1": column + 1, "CRPIX2": row + 1}
+        noise = NOISE * (1 + number % 3 / 2)
+        camera.expose(folder / f"night/{number:03}.fits", SKY + 20 * number + galaxy, 60, noise, **sky_axes, **pointing)
+
+
+def stack(folder: Path, kind: str, options: str) -> None:
+    frames = sorted(folder.glob(f"{kind}/*.fits"))
+    subprocess.run([sys.executable, "-m", "tilefold", "stack", *frames, *options.split()], cwd=folder, check=True)
+
+
+def make_masters(folder: Path) -> None:
+    stack(folder, "biases", "-o bias.fits")
+    stack(folder, "darks", "--bias bias.fits -o dark.fits")
+    stack(folder, "flats", "--bias bias.fits --dark dark.fits --scale median -o flat.fits")
+
+
+def reduce_night(folder: Path) -> Path:
+    calibration = "--bias bias.fits --dark dark.fits --flat flat.fits"
+    combination = "--zero median --align wcs --weight noise --combine clipped --spread mad"
+    stack(folder, "night", f"{calibration} {combination} -o galaxy.fits")
+    return folder / "galaxy.fits"
 
 
 if __name__ == "__main__":
     frames, side = map(int, sys.argv[1:3]) if sys.argv[1:] else (25, 96)
-    with tempfile.TemporaryDirectory() as folder:
-        image, background = stack(expose(Path(folder), frames, side), Path(folder, "stacked.fits"))
-    row, column = divmod(tilefold.argmax(image), side)
-    print(f"sky {background.median:.1f}, noise {background.std:.1f}, brightest at row {row} and column {column}")
-    assert abs(background.median - SKY) < 3 and tilefold.max(image) < SKY + 120 + 6 * NOISE
-    print("the sky and the galaxy match what was planted, and no cosmic ray is left")
+    with tempfile.TemporaryDirectory() as name:
+        observe(Path(name), frames, side)
+        make_masters(Path(name))
+        image = fits.getdata(reduce_night(Path(name)), memmap=False)
+    background = tilefold.sigma_clipped(image)
+    middle = slice(side // 2 - 1, side // 2 + 2)
+    peak = tilefold.mean(image[middle, middle]) - background.median
+    print(f"background {background.median:.1f}, noise {background.std:.1f}, the galaxy's peak {peak:.0f}")
+    assert abs(peak - GALAXY) < 20 and background.std < NOISE / 2
+    print("the galaxy matches what was planted, and the noise has fallen")

@@ -125,7 +125,7 @@ def test_a_bad_weight_is_refused_unless_it_is_hidden(bad):
 def test_what_takes_no_weights():
     with pytest.raises(ValueError, match="only be 'inverted_cdf'"):
         tilefold.quantile([1, 2], 0.5, weights=[1, 1], method="linear")
-    with pytest.raises(TypeError, match="q=0.5"):
+    with pytest.raises(TypeError, match=r"q=0\.5"):
         tilefold.grouped([1, 2], "median", [0, 0], weights=[1, 1])
     with pytest.raises(RuntimeError, match="no gradient"):
         tilefold.var(torch.ones(2, requires_grad=True), weights=torch.ones(2))

@@ -14,7 +14,7 @@ from tilefold.acl.status import Cause, Fault, Refusal
 from tilefold.acl.streams import Use
 from tilefold.chips import platforms
 from tilefold.core.memory import address_of, overlaps, overlaps_itself
-from tilefold.dtypes import Array, is_bfloat16, is_float, is_supported
+from tilefold.dtypes import Array, is_bfloat16, is_float, is_float8, is_supported
 from tilefold.sizes import round_up
 
 MOST_DIMENSIONS = 8
@@ -40,7 +40,7 @@ def _slots_of(operator: Operator, arguments: Mapping[str, object]) -> Iterator[S
 
 def _check_slot(slot: Slot, platform: platforms.Ascend) -> None:
     shape, dtype = slot.spec
-    if not is_supported(dtype) or not dtype.isnative:
+    if not is_supported(dtype) or is_float8(dtype) or not dtype.isnative:
         raise Refusal(f"{slot.name} has type {dtype}, which no operator supports")
     if is_bfloat16(dtype) and not has_bfloat16(platform):
         raise Refusal(f"{slot.name} has type bfloat16, which {platform.name} does not support")

@@ -1,16 +1,15 @@
 """Gather the commands, and turn their errors into one line."""
 
-import sys
-
 import typer
 
-from tilefold.cli import accelerate_help, compare, demo, filter, info, partadd, run, sdk, stack, statistics
+from tilefold.cli import accelerate_help, compare, demo, describe, filter, info, partadd, run, sdk, stack, statistics
 from tilefold.cli.help import Command, Group
-from tilefold.cli.messages import with_options
+from tilefold.cli.messages import complain
 from tilefold.stats import STATISTICS
 
 _COMMANDS = (
     stack.stack,
+    describe.describe,
     filter.filter,
     statistics.reduce,
     partadd.partadd,
@@ -49,10 +48,7 @@ def run_command(words: list[str]) -> int:
     try:
         return _app_for(words[0])(words, prog_name="tilefold", standalone_mode=False) or 0
     except typer.TyperException as error:
-        problem = error.format_message()
-    except OSError as error:
-        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    except (ValueError, TypeError, OverflowError, MemoryError) as error:
-        problem = with_options(str(error)) or type(error).__name__
-    print("tilefold: error:", " ".join(problem.split()), file=sys.stderr)
+        complain(error.format_message())
+    except (OSError, ValueError, TypeError, OverflowError, MemoryError) as error:
+        complain(error)
     return 2

@@ -14,6 +14,13 @@ _OTHER_TYPE_NAMES = {
     "double": "float64",
     "bf16": "bfloat16",
     "bfp16": "bfloat16",
+    "e4m3": "float8_e4m3fn",
+    "e4m3fn": "float8_e4m3fn",
+    "fp8_e4m3": "float8_e4m3fn",
+    "f8_e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "fp8_e5m2": "float8_e5m2",
+    "f8_e5m2": "float8_e5m2",
     "boolean": "bool",
     "short": "int16",
     "int": "int32",
@@ -39,6 +46,8 @@ def parse_type(text: str, option: str) -> DType:
     if name in ("i8", "u8"):
         kind = "int" if name == "i8" else "uint"
         raise ValueError(f"{option} {text} could mean {kind}8 or, as in NumPy, {kind}64; write one of those")
+    if name in ("fp8", "float8"):
+        raise ValueError(f"{option} {text} could mean {' or '.join(dtypes.FLOAT8_NAMES)}; write one of those")
     if short := re.fullmatch(r"(fp|f|i|s|u)([0-9]{1,2})", name):
         bits = int(short[2]) * (8 if short[2] in ("1", "2", "4") or name == "f8" else 1)
         name = f"{_KINDS[short[1]]}{bits}"

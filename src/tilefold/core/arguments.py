@@ -10,7 +10,7 @@ from numpy.exceptions import AxisError
 
 from tilefold.core.arrays import is_masked
 from tilefold.core.foreign import numpy_type
-from tilefold.dtypes import DType, bfloat16, supported
+from tilefold.dtypes import NAMES, DType, is_float8, named, supported
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -90,8 +90,14 @@ def reduced_axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ..
 
 def as_result_type(dtype: object) -> DType | None:
     """Check `dtype=`, which may be NumPy's or PyTorch's."""
+    if dtype is None:
+        return None
     if type(dtype).__module__ == "torch":
-        return numpy_type(dtype, "dtype=")
-    if isinstance(dtype, str) and dtype == "bfloat16":  # NumPy knows the name only once the type is loaded
-        return bfloat16()
-    return None if dtype is None else supported(np.dtype(cast("DTypeLike", dtype)), "dtype=")
+        wanted = numpy_type(dtype, "dtype=")
+    elif isinstance(dtype, str) and dtype in NAMES:  # NumPy knows some names only once their types are loaded.
+        wanted = named(dtype)
+    else:
+        wanted = supported(np.dtype(cast("DTypeLike", dtype)), "dtype=")
+    if is_float8(wanted):
+        raise TypeError(f"dtype= cannot be {wanted}, which is only a type of inputs; convert the result yourself")
+    return wanted

@@ -2,7 +2,7 @@
 
 from typing import Protocol, TypeVar
 
-from tilefold.dtypes import DType, supported
+from tilefold.dtypes import DType, is_float8, supported
 
 
 class _Shaped(Protocol):
@@ -16,6 +16,8 @@ T = TypeVar("T", bound=_Shaped)
 def common_type(a: DType, b: DType) -> DType:
     if supported(a, "a") != supported(b, "b"):
         raise TypeError(f"a has type {a} and b has type {b}; they must be the same")
+    if is_float8(a):
+        raise TypeError(f"partadd does not take {a}, which could not hold the sums; convert to float16 first")
     return supported(a)
 
 

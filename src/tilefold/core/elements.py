@@ -3,7 +3,16 @@
 import math
 from fractions import Fraction
 
-from tilefold.dtypes import DType, infinity_bits, integer_range, is_float, mantissa_mask, quiet_nan_bits, sign_bit
+from tilefold.dtypes import (
+    DType,
+    exponent_bias,
+    infinity_bits,
+    integer_range,
+    is_float,
+    mantissa_mask,
+    quiet_nan_bits,
+    sign_bit,
+)
 
 
 def element_bits(number: float, dtype: DType, name: str) -> int:
@@ -30,7 +39,7 @@ def _float_bits(number: float, dtype: DType) -> int:
         return sign | (infinity_bits(dtype) if size == math.inf else quiet_nan_bits(dtype))
     exact = Fraction(size)
     digits = mantissa_mask(dtype).bit_length()
-    bias = infinity_bits(dtype) >> (digits + 1)
+    bias = exponent_bias(dtype)
     exponent = max(exact.numerator.bit_length() - exact.denominator.bit_length(), 1 - bias)
     steps = round(exact * Fraction(2) ** (digits - exponent))
     # A normal number's `steps` include its leading 1, which adds 1 to the exponent's field.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tilefold.core import dlpack, nullable, tables
-from tilefold.dtypes import LARGEST_EXACT, NAMES, Array, DType, named, unsupported
+from tilefold.dtypes import LARGEST_EXACT, NAMES, Array, DType, is_extension, named, unsupported
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -62,7 +62,7 @@ def memory_of(tensor: Tensor, strides: tuple[int, ...], dtype: DType, name: str)
     check_has_memory(tensor, name)
     memory = _TensorMemory()
     memory.storage = tensor.untyped_storage()
-    is_bfloat16 = dtype.kind == "V"  # The array interface has no name for it.
+    lacks_name = is_extension(dtype)  # The array interface knows only NumPy's own types.
     address = tensor.data_ptr() or dtype.itemsize  # An empty tensor has none, but NumPy needs one.
     is_read_only = False
     memory.__array_interface__ = {
@@ -70,9 +70,9 @@ def memory_of(tensor: Tensor, strides: tuple[int, ...], dtype: DType, name: str)
         "data": (address, is_read_only),
         "shape": tensor.shape,
         "strides": strides,
-        "typestr": "=u2" if is_bfloat16 else dtype.str,
+        "typestr": f"=u{dtype.itemsize}" if lacks_name else dtype.str,
     }
-    return np.asarray(memory).view(dtype) if is_bfloat16 else np.asarray(memory)
+    return np.asarray(memory).view(dtype) if lacks_name else np.asarray(memory)
 
 
 def byte_strides(strides: Sequence[int], dtype: DType) -> tuple[int, ...]:

@@ -12,13 +12,13 @@ from tilefold.core.elements import element_bits
 from tilefold.core.memory import overlaps_itself
 from tilefold.core.scopes import Groups
 from tilefold.core.statistic import Scale
-from tilefold.dtypes import Array, DType, bfloat16, is_bfloat16, is_float, unsigned
+from tilefold.dtypes import Array, DType, is_extension, is_float, unsigned
 
 Outs: TypeAlias = Sequence[Any] | None  # the caller's arrays, one for each result
 
 
 def masked_where(empty: Array, result: Array) -> Array:
-    filler = bfloat16().type(np.nan) if is_bfloat16(result.dtype) else None  # NumPy's default for it cannot be used
+    filler = result.dtype.type(np.nan) if is_extension(result.dtype) else None  # NumPy's default cannot be used
     return np.ma.MaskedArray(result, np.array(np.broadcast_to(empty, result.shape)), fill_value=filler)
 
 

@@ -37,7 +37,9 @@ def _highest(dtype: DType) -> float:
 
 
 def _like_a_magnitude(source: DType, options: Options) -> DType:
-    return source if is_float(source) or source == BOOL else unsigned(source.itemsize)
+    if is_float(source):
+        return like_a_mean(source, options)
+    return source if source == BOOL else unsigned(source.itemsize)
 
 
 # Each of these bounds an integer result, given the bounds of an element and the slices' length.

@@ -25,8 +25,8 @@ _WITNESS_ELEMENTS = 1 << 13
 _MOST_ELEMENTS_TRIED = 100_000_000  # over all orders
 
 
-def _has_16_bits(dtype: DType) -> bool:
-    return is_float(dtype) and dtype.itemsize == 2
+def _is_narrow(dtype: DType) -> bool:
+    return is_float(dtype) and dtype.itemsize <= 2
 
 
 def _effect_of_an_element(slices: Slices, mode: ReduceMode) -> Array:
@@ -48,8 +48,8 @@ class Scrutiny:
 
     def __init__(self, reduction: Reduction) -> None:
         self._reduction = reduction
-        self._adds_in_16_bits = _has_16_bits(reduction.accumulator)
-        self._applies = self._adds_in_16_bits or (is_float(reduction.accumulator) and _has_16_bits(reduction.output))
+        self._adds_in_16_bits = _is_narrow(reduction.accumulator)
+        self._applies = self._adds_in_16_bits or (is_float(reduction.accumulator) and _is_narrow(reduction.output))
         count = reduction.results if self._applies else 0
         self._ulps = np.zeros(count)  # each error, with its sign
         self._signs = np.zeros(count)  # of the true results

@@ -18,7 +18,7 @@ from tilefold.core.foreign import numpy_type
 from tilefold.core.methods import Counting, Folding, GpuFold, KthRank, Ranking
 from tilefold.core.operands import check_where
 from tilefold.core.scopes import Slices
-from tilefold.dtypes import I64, signed
+from tilefold.dtypes import I64, is_float8, signed
 
 try:
     from tilefold.gpu import partadd, reduce, select
@@ -132,6 +132,8 @@ def _check_for_overflow(call: Call, tensors: Tensors) -> None:
 def plan_for(request: Request, x: Form, where: Form | None, outs: tuple[Form, ...] | None) -> Plan:
     """Results with leading axes are never written into `outs`."""
     call = resolve(request, x.shape, numpy_type(x.dtype))
+    if is_float8(call.source):
+        raise TypeError(f"{call.source} is served only on the CPU; move the tensor there, or convert it to float16")
     _check_is_served(call)
     strides = [out.strides for out in outs] if outs else [c_order_strides(call.shape)] * len(call.dtypes)
     layout = _layout(x, where, strides, call.axes)

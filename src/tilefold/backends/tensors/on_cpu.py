@@ -16,7 +16,7 @@ from tilefold.core.foreign import byte_strides, memory_of, numpy_type, view_of_t
 from tilefold.core.operands import operand_of
 from tilefold.core.results import Outs, out_name
 from tilefold.core.scopes import Slices
-from tilefold.dtypes import Array, DType, is_bfloat16
+from tilefold.dtypes import Array, DType, is_extension, signed
 from tilefold.stats.positions import KTHVALUE
 
 
@@ -28,14 +28,15 @@ def as_arrays(x: object, name: str) -> Any:
 
 
 def as_tensor(found: Array) -> Tensor:
-    """Wrap a result's memory in a tensor. PyTorch does not know NumPy's bfloat16, whose kind is "V"."""
-    if type(found) is np.ndarray and found.dtype.kind != "V":
+    """Wrap a result's memory in a tensor. PyTorch does not know the types of `ml_dtypes`."""
+    if type(found) is np.ndarray and not is_extension(found.dtype):
         return torch.from_numpy(found)
     if np.ma.isMaskedArray(found):
         raise TypeError("a masked array among tensors would lose its mask; pass the mask as where=")
     plain = np.asarray(found)
-    if is_bfloat16(plain.dtype):
-        return torch.from_numpy(plain.view(np.int16)).view(torch.bfloat16).detach()
+    if is_extension(plain.dtype):
+        bits = torch.from_numpy(plain.view(signed(plain.itemsize)))
+        return bits.view(getattr(torch, plain.dtype.name)).detach()
     return torch.from_numpy(plain)
 
 

@@ -1,7 +1,8 @@
 """What an input's header says, and how a result came from its inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from tilefold.dtypes import Array
@@ -30,3 +31,4 @@ class Lineage(NamedTuple):
     axes: Sequence[int | None]  # for each of the result's, the axis of an input file that it still is
     keeps_unit: bool = True
     filled: Array | None = None  # where masks left nothing, and the result has --fill-value
+    changes: Mapping[str, object] = MappingProxyType({})  # the cards that have new values

@@ -8,12 +8,24 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
-from tilefold.cli.formats.stored import DEFLATE_RATIO, Choices, Damaged, Stored, choose_key, chunks_of, read_tail
+from tilefold.cli.formats.stored import (
+    DEFLATE_RATIO,
+    Choices,
+    Damaged,
+    Named,
+    Stored,
+    choose_key,
+    chunks_of,
+    keys_to_open,
+    open_each,
+    read_tail,
+)
 from tilefold.cli.messages import excerpt
 from tilefold.cli.scratch import Spool
 from tilefold.dtypes import Array, bfloat16
@@ -63,13 +75,26 @@ def _unzipping() -> Iterator[None]:
         raise Damaged(str(error) or "it ends early") from error
 
 
-def read_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
+def _open_archive(file: IO[bytes]) -> tuple[zipfile.ZipFile, list[str]]:
+    """Also list the keys of its arrays."""
     with _unzipping():
         archive = zipfile.ZipFile(file)
-    members = {
-        item.filename.removesuffix(".npy"): item for item in archive.infolist() if item.filename.endswith(".npy")
-    }
-    member = members[choose_key(path, list(members), choices.key)]
+    keys = (name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy"))
+    return archive, list(dict.fromkeys(keys))
+
+
+def read_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
+    archive, keys = _open_archive(file)
+    return [_open_member(path, file, archive, spool, choose_key(path, keys, choices.key))]
+
+
+def read_all_of_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Named:
+    archive, keys = _open_archive(file)
+    return open_each(keys_to_open(path, keys, choices.key), partial(_open_member, path, file, archive, spool))
+
+
+def _open_member(path: Path, file: IO[bytes], archive: zipfile.ZipFile, spool: Spool, key: str) -> Stored:
+    member = archive.getinfo(f"{key}.npy")
     with _unzipping(), archive.open(member) as stream:
         first_bytes = _first_bytes(stream)
     stored, start = _describe(path, first_bytes)
@@ -88,13 +113,13 @@ def read_npz(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> lis
 
     if member.compress_type != zipfile.ZIP_STORED:
         stored.unpack(contents(), spool)
-        return [stored]
+        return stored
     file.seek(member.header_offset)
     names = sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size)))
     stored.find_in(file, member.header_offset + _ZIP_HEADER.size + names + start)
     for _ in contents():  # checks the CRC
         pass
-    return [stored]
+    return stored
 
 
 def write(file: IO[bytes], array: Array, header: object) -> None:

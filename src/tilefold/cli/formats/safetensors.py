@@ -2,22 +2,38 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from tilefold import dtypes
-from tilefold.cli.formats.stored import Choices, Damaged, Stored, choose_key, write_elements
+from tilefold.cli.formats.stored import (
+    Choices,
+    Damaged,
+    Named,
+    Stored,
+    choose_key,
+    keys_to_open,
+    open_each,
+    write_elements,
+)
 from tilefold.cli.scratch import Spool
 from tilefold.dtypes import Array
 
-_NAMES = "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64"
+_NAMES = "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "F8_E4M3", "F8_E5M2"
 _TYPES = dict(zip(_NAMES, dtypes.NAMES, strict=True))
 _LONGEST_HEADER = 100_000_000  # the format's own limit
 _MOST_COMMAS = 2_000_000  # each value becomes a Python object, many times the size of its text
 KEY = "result"
 
 
-def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
+class _Header(NamedTuple):
+    entries: dict[str, object]  # by the tensors' names
+    size: int  # in bytes
+    has_metadata: bool
+
+
+def _read_header(path: Path, file: IO[bytes]) -> _Header:
     length = int.from_bytes(file.read(8), "little")
     if length > min(_LONGEST_HEADER, os.fstat(file.fileno()).st_size - 8):
         raise ValueError(
@@ -31,19 +47,34 @@ def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[St
         keys = [key for key in entries.keys() if key != "__metadata__"]  # noqa: SIM118
     except (ValueError, AttributeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged or not a safetensors file: its header is not a JSON object") from error
-    key = choose_key(path, keys, choices.key)
-    match entries[key]:
+    return _Header({key: entries[key] for key in keys}, 8 + length, has_metadata=len(keys) < len(entries))
+
+
+def _open_tensor(path: Path, file: IO[bytes], header: _Header, key: str) -> Stored:
+    match header.entries[key]:
         case {"dtype": str(name), "shape": list(shape), "data_offsets": [int(start), int(end)]} if start >= 0:
             if name not in _TYPES:
                 raise TypeError(f"{path}'s {key!r} has type {name}; the supported types are {', '.join(_TYPES)}")
             stored = Stored(path, tuple(shape), dtypes.named(_TYPES[name]))
             if stored.size != end - start:
                 raise Damaged(f"{key!r} claims {name} of shape {stored.shape} in {end - start} bytes")
-            stored.find_in(file, 8 + length + start)
-            if len(entries) > 1:
-                stored.neighbours = "other tensors" if len(keys) > 1 else "metadata"
-            return [stored]
+            stored.find_in(file, header.size + start)
+            if len(header.entries) > 1:
+                stored.neighbours = "other tensors"
+            elif header.has_metadata:
+                stored.neighbours = "metadata"
+            return stored
     raise ValueError(f"{path} is damaged: its header's entry for {key!r} cannot be read")
+
+
+def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
+    header = _read_header(path, file)
+    return [_open_tensor(path, file, header, choose_key(path, list(header.entries), choices.key))]
+
+
+def read_all(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Named:
+    header = _read_header(path, file)
+    return open_each(keys_to_open(path, list(header.entries), choices.key), partial(_open_tensor, path, file, header))
 
 
 def write(file: IO[bytes], array: Array, header: object) -> None:

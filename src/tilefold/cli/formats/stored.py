@@ -8,11 +8,12 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Literal, NamedTuple, Self
+from typing import IO, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from tilefold.cli.formats.lineage import ImageHeader
+from tilefold.cli.messages import excerpt
 from tilefold.cli.scratch import CHUNK_BYTES, Spool
 from tilefold.core.blocks import Block, blocks
 from tilefold.dtypes import Array, DType, is_float, supported, unsigned
@@ -45,6 +46,7 @@ class Choices(NamedTuple):
     byte_order: str = "<"
     masking: Masking = Masking()
     wants_every_image: bool = False
+    wants_errors: bool = False  # whether a FITS image's UNCERT or ERR is opened with it
 
 
 def check_axes(count: int) -> None:
@@ -83,6 +85,8 @@ class Stored:
 
     header: ImageHeader | None = None
     mask: "Mask | None" = None
+    errors: "Errors | None" = None
+    added: int | None = None  # if all that decoding does is to add this number
     key: str | None = None  # its name in a file of named arrays
     neighbours: str | None = None  # what else its file holds, in words
     remarks: tuple[str, ...] = ()  # warnings about its file, each of which follows the file's name
@@ -116,7 +120,10 @@ class Stored:
         self._spool, self.offset = spool, spool.append(chunks, self.size)
 
     def decode_with(self, decode: Callable[[Array], Array]) -> None:
-        self._decode, self.dtype = decode, decode(np.empty(0, self._stored_type)).dtype
+        """This comes after any decoding that the array already has."""
+        earlier = self._decode
+        self._decode = decode if earlier is None else lambda part: decode(earlier(part))
+        self.dtype = self._decode(np.empty(0, self._stored_type)).dtype
 
     @property
     def is_plain(self) -> bool:
@@ -144,10 +151,17 @@ class Stored:
                     raise ValueError(f"{self.path} was replaced or cut short while it was being read")
             yield file
 
-    def __getitem__(self, block: Block) -> Array:
+    def _as_stored(self, block: Block) -> Array:
         index: tuple[int | slice, ...] = (*self._plane, *block)
-        part = self._elements()[index] if index else self._elements()
+        return self._elements()[index] if index else self._elements()
+
+    def __getitem__(self, block: Block) -> Array:
+        part = self._as_stored(block)
         return part if self._decode is None else self._decode(part)
+
+    def before_offset(self, block: Block) -> tuple[Array, int]:
+        """Give a block and the number to add to it. A caller that can do so itself saves a pass."""
+        return (self[block], 0) if self.added is None else (self._as_stored(block), self.added)
 
     def plane(self, number: int) -> Self:
         """Take one position along the first axis, as an array of its own."""
@@ -157,6 +171,8 @@ class Stored:
         if self.mask and len(self.mask.flags.shape) == len(self.shape):
             flags = self.mask.flags
             plane.mask = self.mask._replace(flags=flags.plane(number) if isinstance(flags, Stored) else flags[number])
+        if self.errors:
+            plane.errors = self.errors._replace(image=self.errors.image.plane(number))
         return plane
 
     def hidden(self) -> Array | None:
@@ -186,6 +202,34 @@ class Mask(NamedTuple):
         return np.asarray((flags.astype(unsigned(flags.itemsize)) & self.bits) != 0)
 
 
+class Errors(NamedTuple):
+    """The uncertainty of each element of an image."""
+
+    image: Stored
+    power: float  # that turns its values into standard deviations, such as 0.5 for variances
+
+    def deviations(self, block: Block) -> Array:
+        with np.errstate(all="ignore"):
+            return self.image[block] if self.power == 1 else self.image[block].astype(np.float64) ** self.power
+
+
+# Each array of a file by its name, or the reason why that one cannot be read.
+Named: TypeAlias = list[tuple[str, Stored | Exception]]
+
+
+def open_each(keys: Sequence[str], open_one: Callable[[str], Stored]) -> Named:
+    """An array of an unknown type spoils only itself. Damage spoils the file."""
+    named: Named = []
+    for key in keys:
+        try:
+            named.append((key, open_one(key)))
+        except Damaged:
+            raise
+        except (TypeError, ValueError) as error:
+            named.append((key, ValueError(excerpt(error))))
+    return named
+
+
 def choose_key(path: Path, keys: list[str], wanted: str | None) -> str:
     if wanted in keys or (wanted is None and len(keys) == 1):
         return keys[0] if wanted is None else wanted
@@ -194,6 +238,10 @@ def choose_key(path: Path, keys: list[str], wanted: str | None) -> str:
     listed = ", ".join(keys[:12]) + f" and {len(keys) - 12} more" * (len(keys) > 12)
     problem = "holds several arrays" if wanted is None else f"has no array {wanted!r}"
     raise ValueError(f"{path} {problem}; choose one with --key: {listed}")
+
+
+def keys_to_open(path: Path, keys: list[str], wanted: str | None) -> list[str]:
+    return keys if wanted is None else [choose_key(path, keys, wanted)]
 
 
 def in_c_order(array: Array) -> Iterator[Array]:

@@ -17,12 +17,16 @@ class Chip(NamedTuple):
     file_axes: range  # the axes of the files' image that a frame has
 
 
+def label_of(image: Stored) -> str:
+    return f"{image.header.name},{image.header.version}" if image.header else "with no name"
+
+
 def _by_label(images: Sequence[Stored]) -> dict[str, Stored]:
     """Images that share a name and a version are told apart by their order."""
     seen: Counter[str] = Counter()
     labelled = {}
     for image in images:
-        label = f"{image.header.name},{image.header.version}" if image.header else "with no name"
+        label = label_of(image)
         seen[label] += 1
         labelled[label if seen[label] == 1 else f"{label} (number {seen[label]})"] = image
     return labelled
@@ -65,16 +69,15 @@ def chips_of(images_by_file: Sequence[Sequence[Stored]]) -> list[Chip]:
     return [_chip_of(images) for images in _matched(images_by_file)]
 
 
-def check_exposures(chip: Chip) -> None:
+def check_exposures(frames: Sequence[Stored]) -> None:
     """A frame whose header gives no exposure passes."""
     exposures = {
-        frame.header.exposure: frame.path for frame in chip.frames if frame.header and frame.header.exposure is not None
+        frame.header.exposure: frame.path for frame in frames if frame.header and frame.header.exposure is not None
     }
     shortest, longest = min(exposures, default=0), max(exposures, default=0)
     if longest > _EXPOSURE_TOLERANCE * shortest:
         raise ValueError(
             f"the exposures (EXPTIME) differ: {exposures[shortest]} has {shortest:g} s and {exposures[longest]} has"
-            f" {longest:g} s. For flats, or frames that still hold their sky, --scale median divides each by its"
-            " median. For frames that are already per second, --scale none combines them as they are."
-            " Divide any others by their exposures first"
+            f" {longest:g} s. --scale exposure divides each by its exposure. For flats, --scale median divides each"
+            " by its median. For frames that are already per second, --scale none combines them as they are"
         )

@@ -23,7 +23,7 @@ Offsets: TypeAlias = Sequence[float] | Array  # for each frame, or for each of i
 class Pixels(NamedTuple):
     """The same block of every frame."""
 
-    frames: Sequence[Array]
+    frames: Sequence[Array] | Array
     where: Array | None
     dtype: DType  # of the results
 
@@ -35,7 +35,7 @@ class Combined(NamedTuple):
     clipped: robust.Clipped[Array] | None = None
 
 
-def _std_of_used(pixels: Pixels, clipped: robust.Clipped[Array], levelled: Sequence[Array]) -> Array:
+def _std_of_used(pixels: Pixels, clipped: robust.Clipped[Array], levelled: Sequence[Array] | Array) -> Array:
     is_used = np.array([(clipped.lower <= frame) & (frame <= clipped.upper) for frame in pixels.frames])
     if pixels.where is not None:
         is_used &= pixels.where
@@ -46,21 +46,22 @@ def _std_of_used(pixels: Pixels, clipped: robust.Clipped[Array], levelled: Seque
 class Method(NamedTuple):
     name: str
     clipping: Request | None = None
+    is_sum: bool = False  # whether the caller multiplies this mean by the number of frames
 
     @classmethod
     def parse(cls, name: str, clipping_options: dict[str, str]) -> Self:
         if name == "clipped":
             options = parsed_options(robust.SIGMA_CLIPPED, clipping_options)
             return cls(name, request_for(robust.SIGMA_CLIPPED, 0, **options))
-        if name not in ("median", "mean"):
-            raise ValueError(f"--combine takes median, mean or clipped, not {name!r}")
+        if name not in ("median", "mean", "sum"):
+            raise ValueError(f"--combine takes median, mean, clipped or sum, not {name!r}")
         if clipping_options:
             raise ValueError(f"--{next(iter(clipping_options))} applies only with --combine clipped")
-        return cls(name)
+        return cls("mean", is_sum=True) if name == "sum" else cls(name)
 
     def __str__(self) -> str:
         if self.clipping is None:
-            return self.name
+            return "sum" if self.is_sum else self.name
         options = self.clipping.options
         return f"clipped, sigma {options['sigma']}, {options['spread']}, maxiters {options['maxiters']}"
 

@@ -13,14 +13,14 @@ from tilefold.dtypes import I64, DType, signed
 class ValidCount(Fold):
     @property
     def lanes(self) -> int:
-        return 32 if self.dtype.itemsize == 2 else 16
+        return 32 if self.dtype.itemsize <= 2 else 16
 
     @property
     def total_types(self) -> tuple[DType, ...]:
         return (I64,)
 
     def start(self) -> State:
-        return (full(0, signed(self.dtype.itemsize), self.lanes),)
+        return (full(0, signed(max(self.dtype.itemsize, 2)), self.lanes),)  # A byte would soon overflow.
 
     def step(self, partial: State, raw: Vec) -> State:
         return (partial[0] - (~is_nan(raw, self.dtype)).spread(partial[0].dtype),)

@@ -6,7 +6,7 @@ from tilefold.cpu.fold.base import Fold, State
 from tilefold.cpu.simd.floats import storage
 from tilefold.cpu.simd.numbers import Number, as_number
 from tilefold.cpu.simd.vector import Vec, across, full, maximum, minimum, where
-from tilefold.dtypes import DType, infinity_bits, integer_range, is_float, mantissa_mask, sign_bit, signed, unsigned
+from tilefold.dtypes import DType, infinity_bits, integer_range, is_float, nan_count, sign_bit, signed, unsigned
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Extreme(Fold):
 
     @property
     def _rotation(self) -> int:
-        return mantissa_mask(self.dtype) * (1 if self.largest == self.skipna else -1)
+        return nan_count(self.dtype) * (1 if self.largest == self.skipna else -1)
 
     def _flip_negatives(self, bits: Vec) -> Vec:
         return bits ^ (bits < 0).spread(bits.dtype) & sign_bit(self.dtype) - 1

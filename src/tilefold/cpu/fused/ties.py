@@ -21,8 +21,8 @@ class Ties(NamedTuple):
 
     def _comparable(self, raw: Vec) -> Vec:
         """The two zeros are equal here, and a NaN is less than no number."""
-        is_16_bit_float = is_float(self.dtype) and self.dtype.itemsize == 2
-        return to_keys(raw, self.dtype, ties_zeros=True) if is_16_bit_float else raw
+        is_narrow_float = is_float(self.dtype) and self.dtype.itemsize <= 2
+        return to_keys(raw, self.dtype, ties_zeros=True) if is_narrow_float else raw
 
     def begin(self, nans: Vec, length: int) -> Vec:
         """Give the median's rank."""

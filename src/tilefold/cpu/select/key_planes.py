@@ -60,8 +60,9 @@ def splitter(
     @inline
     def split_block(cell: int, address: int) -> None:
         planes = byte_planes([keys_of(part, dtype) for part in load_parts(address, dtype, CELL_LANES, swapped)])
-        # Even infinity's key has a zero in its first two bytes.
-        missing = ((planes[0] & planes[1]) == 0xFF).spread(U8) if skips_nan else planes[0].like(0)
+        # Even infinity's key has a zero in its first two bytes, or in its only one.
+        leading = planes[0] if itemsize == 1 else planes[0] & planes[1]
+        missing = (leading == 0xFF).spread(U8) if skips_nan else planes[0].like(0)
         for number, plane in enumerate([missing, *planes]):
             store(cell + number * CELL_LANES, plane)
 

@@ -11,7 +11,6 @@ from tilefold.dtypes import (
     F16,
     F32,
     F64,
-    I16,
     I32,
     I64,
     U8,
@@ -19,11 +18,19 @@ from tilefold.dtypes import (
     U32,
     U64,
     DType,
+    exponent_bias,
     float_info,
+    has_infinity,
     infinity_bits,
     integer_range,
     is_bfloat16,
+    is_extension,
     is_float,
+    is_float8,
+    mantissa_mask,
+    quiet_nan_bits,
+    sign_bit,
+    signed,
     unsigned,
 )
 
@@ -31,8 +38,8 @@ Rounding = Literal["nearest", "up", "down"]
 
 
 def storage(dtype: DType) -> DType:
-    """The vector type that carries an element: 16-bit floats travel as their bits, and bools as bytes."""
-    return U16 if is_bfloat16(dtype) else {F16: U16, BOOL: U8}.get(dtype, dtype)
+    """The vector type that carries an element: narrow floats travel as their bits, and bools as bytes."""
+    return unsigned(dtype.itemsize) if is_extension(dtype) or dtype in (F16, BOOL) else dtype
 
 
 def load_elements(address: int, dtype: DType, lanes: int, swapped: bool = False) -> Vec:
@@ -48,13 +55,17 @@ def as_elements(loaded: Vec, dtype: DType, swapped: bool) -> Vec:
 
 
 def is_nan(raw: Vec, dtype: DType) -> Vec:
-    return raw != raw if raw.dtype.kind == "f" else (raw.view(I16) & 0x7FFF) > infinity_bits(dtype)
+    if raw.dtype.kind == "f":
+        return raw != raw
+    return (raw.view(signed(dtype.itemsize)) & sign_bit(dtype) - 1) > infinity_bits(dtype)
 
 
 def as_float(raw: Vec, dtype: DType) -> Vec:
     """Elements as float32 where that is exact, else as float64."""
     if is_bfloat16(dtype):
         return (raw.astype(U32) << 16).view(F32)
+    if is_float8(dtype):
+        return _decode_float8(raw, dtype)
     if dtype == F16:
         return raw.view(F16).astype(F32) if target.converts_float16(target.current()) else _decode_float16(raw)
     return raw if dtype == F32 else raw.astype(F64)
@@ -67,6 +78,15 @@ def _decode_float16(raw: Vec) -> Vec:
     return (where(magnitude >= 0x7C00 << 13, magnitude | 0x7F800000, finite) | (bits & 0x8000) << 16).view(F32)
 
 
+def _decode_float8(raw: Vec, dtype: DType) -> Vec:
+    """Go by way of float16, which has room for both kinds."""
+    bits = raw.astype(U16)
+    if has_infinity(dtype):  # float8_e5m2 is the upper byte of a float16.
+        return as_float(bits << 8, F16)
+    halves = where(is_nan(raw, dtype), bits.like(0x7E00), (bits & 0x7F) << 7) | (bits & 0x80) << 8
+    return as_float(halves, F16) * 2.0 ** (exponent_bias(F16) - exponent_bias(dtype))
+
+
 def _round_off(bits: Vec, dropped: int) -> Vec:
     return (bits + (1 << dropped - 1) - 1 + (bits >> dropped & 1)) >> dropped
 
@@ -77,6 +97,19 @@ def _encode_float16(x: Vec) -> Vec:
     subnormal = (magnitude + 0.5).view(I32) - 0x3F000000  # beside 0.5, float32 has float16's smallest spacing
     bits = where(magnitude < 2.0**-14, subnormal, minimum(normal, 0x7C00))
     return (where(x == x, bits, 0x7E00) | x.view(I32) >> 16 & 0x8000).astype(U16)
+
+
+def _encode_float8(x: Vec, dtype: DType) -> Vec:
+    """A type with no infinity saturates."""
+    digits = mantissa_mask(dtype).bit_length()
+    bias = exponent_bias(dtype)
+    magnitude = abs(x)
+    normal = _round_off(magnitude.view(I32) - (127 - bias << 23), 23 - digits)
+    # Beside this power of two, float32 has the type's smallest spacing.
+    power = 24 - bias - digits
+    subnormal = (magnitude + 2.0**power).view(I32) - (127 + power << 23)
+    bits = where(magnitude < 2.0 ** (1 - bias), subnormal, minimum(normal, infinity_bits(dtype)))
+    return (where(x == x, bits, quiet_nan_bits(dtype)) | x.view(I32) >> 24 & 0x80).astype(U8)
 
 
 def round_to_odd(rounded: Vec, too_large: Vec, inexact: Vec) -> Vec:
@@ -107,6 +140,8 @@ def from_float(x: Vec, dtype: DType) -> Vec:
         single = x.astype(F32)
         back = single.astype(F64)
         x = round_to_odd(single, abs(back) > abs(x), back != x)
+    if is_float8(dtype):
+        return _encode_float8(x, dtype)
     if is_bfloat16(dtype):
         return where(x == x, _round_off(x.view(U32), 16), x.view(U32) >> 16 | 0x40).astype(U16)
     return x.astype(F16).view(U16) if target.converts_float16(target.current()) else _encode_float16(x)

@@ -9,7 +9,7 @@ from tilefold.cpu.runtime.pool import Job
 from tilefold.cpu.window import footprints, histograms, tiny
 from tilefold.cpu.window.arithmetic import Arithmetic
 from tilefold.cpu.window.geometry import Extent, geometry_for, strides_in
-from tilefold.dtypes import Form
+from tilefold.dtypes import Form, is_float
 from tilefold.modes import EDGES
 from tilefold.sizes import ceil_div
 
@@ -57,7 +57,7 @@ def tiny_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) 
 def histogram_job(layout: Layout, window: Extent, arithmetic: Arithmetic, out: Form) -> Job | None:
     """Do as `tiny_job` does, with histograms, for a filter of bytes over two axes."""
     is_filter = arithmetic.picking is not None and arithmetic.picking.takes_upper_middle
-    if not is_filter or layout.dtype.itemsize != 1:
+    if not is_filter or layout.dtype.itemsize != 1 or is_float(layout.dtype):
         return None
     repeats_input = window.edges not in ("shrink", "constant")
     if not repeats_input or window.footprint is not None or max(window.sizes) > histograms.LONGEST_SIDE:

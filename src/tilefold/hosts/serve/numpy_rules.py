@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tilefold.api import public as engine
-from tilefold.dtypes import Array, DType, is_bfloat16, is_supported
+from tilefold.dtypes import Array, DType, is_extension, is_supported
 from tilefold.hosts.answers import Declined
 from tilefold.hosts.serve.arrays import Frames, dtype_of, type_from
 
@@ -29,7 +29,7 @@ def as_served_array(given: object) -> Array:
     if type(given) not in (np.ndarray, list, tuple, int, float, bool, np.float64):
         raise Declined(f"an argument of class {type(given).__name__}")
     array = np.asarray(given)
-    if not is_supported(array.dtype) or is_bfloat16(array.dtype) or not array.size:
+    if not is_supported(array.dtype) or is_extension(array.dtype) or not array.size:
         raise Declined("an argument that is empty or not real")
     return array
 

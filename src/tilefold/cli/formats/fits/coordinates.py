@@ -90,6 +90,26 @@ def _quiet() -> Iterator[None]:
         log.disabled = was_disabled
 
 
+def _check_counts(cards: Sequence[Card]) -> None:
+    for card in cards:  # astropy would allocate and loop by these
+        if _COUNTS.fullmatch(card.keyword) and not 0 <= card.value <= _LARGEST_COUNT:
+            raise ValueError(f"{card.keyword} is {card.value}")
+
+
+def of_image(cards: Sequence[Card], tables: Sequence[bytes]) -> Wcs:
+    """Load the main system of an image of two axes. `tables` are the extensions that its cards refer to."""
+    from astropy.wcs import WCS
+
+    _check_counts(cards)
+    with _quiet():
+        return WCS(library().Header(cards), _as_file(tables) if tables else None, naxis=2)
+
+
+def _as_file(tables: Sequence[bytes]) -> object:
+    fits = library()
+    return fits.open(io.BytesIO(b"".join([fits.PrimaryHDU().header.tostring().encode(), *tables])))
+
+
 def _separable(system: Wcs, wanted: set[int], is_distorted: bool) -> set[int]:
     """Those of the wanted axes that depend on no other."""
     linked = system.axis_correlation_matrix | np.eye(system.naxis, dtype=bool)
@@ -111,15 +131,11 @@ class _Source(NamedTuple):
     def load(self, cards: list[Card], image_axes: int, only: int | None = None) -> Wcs:
         from astropy.wcs import WCS
 
-        for card in cards:  # astropy would allocate and loop by these
-            if _COUNTS.fullmatch(card.keyword) and not 0 <= card.value <= _LARGEST_COUNT:
-                raise ValueError(f"{card.keyword} is {card.value}")
+        _check_counts(cards)
         if image_axes > 2 and 0 < sum(card.keyword.startswith("CQDIS") for card in cards) < image_axes:
             raise ValueError(_NEEDS_TWO_AXES)  # wcslib would fail, and may corrupt its heap as it does
-        fits = library()
-        extensions = fits.open(io.BytesIO(b"".join([fits.PrimaryHDU().header.tostring().encode(), *self.tables])))
-        header = fits.Header([("NAXIS", image_axes), *_merged(self.header, cards)])
-        return WCS(header, extensions, key=self.key, naxis=only)
+        header = library().Header([("NAXIS", image_axes), *_merged(self.header, cards)])
+        return WCS(header, _as_file(self.tables), key=self.key, naxis=only)
 
     def check_places(self, old: Wcs, new: Wcs, origins: Sequence[int]) -> None:
         """Some conventions do not survive astropy's slicing or writing, so try a few pixels."""

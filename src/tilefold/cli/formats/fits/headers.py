@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +19,7 @@ _ABOUT_STORAGE = re.compile(
     rf"|BZERO|BSCALE|BLANK|CHECKSUM|DATASUM|{stamp.KEYWORD}|DATAMIN|DATAMAX"
 )
 _NEVER_INHERITED = "COMMENT", "HISTORY", "", "EXTNAME", "EXTVER"
+_SKY_FRAME_CARDS = "RADESYS", "RADECSYS", "EQUINOX", "EPOCH"
 _EXPOSURE_CARDS = "EXPTIME", "EXPOSURE", "XPOSURE"
 
 
@@ -126,6 +127,34 @@ def _with_exposure(cards: list[Card], inputs: Sequence[ImageHeader | None]) -> l
     return [*(card for card in cards if card.keyword != "EXPTIME"), library().Card("EXPTIME", exposure)]
 
 
+def with_changes(cards: list[Card], changes: Mapping[str, object]) -> list[Card]:
+    outdated = {*changes, *(_EXPOSURE_CARDS if "EXPTIME" in changes else ())}
+    return [card for card in cards if card.keyword not in outdated] + [library().Card(*new) for new in changes.items()]
+
+
+def card_value(header: ImageHeader, keyword: str) -> object:
+    """Look in the image's header, and then in the primary one. Give None if neither has a value."""
+    with warnings.catch_warnings(action="ignore"):
+        values = (value_of(library().Header.fromstring(text), keyword) for text in (header.text, header.primary_text))
+        return next((value for value in values if value is not None), None)
+
+
+def coordinate_cards(header: ImageHeader) -> list[Card]:
+    """Gather the cards of an image's world coordinates, which it may inherit."""
+    own, primary = (library().Header.fromstring(text) for text in (header.text, header.primary_text))
+    found = list(filter(is_coordinate, own.cards))
+    if not found and header.inherits:
+        found = list(filter(is_coordinate, primary.cards))
+    for keyword in _SKY_FRAME_CARDS:
+        found += [source.cards[keyword] for source in (own, primary) if keyword in source][:1]
+    return [card for card in map(_as_valid, found) if card is not None]
+
+
+def tables_for(header: ImageHeader, cards: Sequence[Card]) -> list[bytes]:
+    """Read the extensions that these coordinates refer to."""
+    return [table for _, table in _tables(header.path, coordinates.table_names(cards)).values()]
+
+
 def _coordinates_of(header: ImageHeader) -> dict[str, object]:
     cards = library().Header.fromstring(header.text).cards
     valid = (_as_valid(card) for card in cards if is_coordinate(card))
@@ -176,7 +205,7 @@ def for_result(lineage: Lineage) -> tuple[list[Card], list[bytes]]:
     with warnings.catch_warnings(action="ignore"):
         _warn_of_disagreement(first, others)
         cards = [card for card in _result_cards(first) if lineage.keeps_unit or card.keyword != "BUNIT"]
-        cards = _with_exposure(cards, lineage.headers)
+        cards = with_changes(_with_exposure(cards, lineage.headers), lineage.changes)
         tables = _tables(first.path, coordinates.table_names(cards)).values()
         cards, problems = coordinates.carry_over(cards, [table for _, table in tables], first.shape[::-1], origins)
     for problem in problems:

@@ -1,4 +1,4 @@
-"""Find which of a file's masks belongs to an image."""
+"""Find which of a file's masks, and which of its errors, belong to an image."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -89,6 +89,16 @@ def find_mask(path: Path, entries: Sequence[Entry], image: Entry, wanted: str, i
         others = listed([entry for entry in entries if entry.is_image and entry != image]) or "none"
         raise ValueError(f"{path} has no mask {wanted!r} for HDU {image.position}; its other images are {others}")
     return found
+
+
+def find_errors(entries: Sequence[Entry], image: Entry) -> Entry | None:
+    """Find the UNCERT or ERR that can only be this science image's."""
+    science = [entry for entry in entries if entry.is_science]
+    found = [entry for entry in entries if entry.is_image and entry.name in ("UNCERT", "ERR")]
+    if len(science) > 1:
+        science = [entry for entry in science if entry.version == image.version]
+        found = [entry for entry in found if entry.version == image.version]
+    return found[0] if science == [image] and len(found) == 1 and found[0].sizes == image.sizes else None
 
 
 def unused_masks(entries: Sequence[Entry], chosen: Sequence[Entry], used: Collection[Entry]) -> list[Entry]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tilefold.cli.formats.fits.hdus import Header, number
-from tilefold.dtypes import BOOL, F16, F32, F64, U8, Array, DType, is_bfloat16, sign_bit, unsigned
+from tilefold.dtypes import BOOL, F16, F32, F64, U8, Array, DType, is_extension, sign_bit, unsigned
 
 
 def sign_offset(stored: DType) -> int:
@@ -14,7 +14,7 @@ def sign_offset(stored: DType) -> int:
     return -128 if stored == U8 else sign_bit(stored)
 
 
-def _with_other_sign(part: Array) -> Array:
+def with_other_sign(part: Array) -> Array:
     flipped: Array = np.bitwise_xor(part.view(f">u{part.itemsize}"), sign_bit(part.dtype))
     return flipped.view(np.dtype("i1") if part.dtype == U8 else unsigned(part.itemsize))
 
@@ -25,7 +25,7 @@ def decoder(stored: DType, header: Header) -> Callable[[Array], Array] | None:
     blank = number(header, "BLANK") if "BLANK" in header and stored.kind != "f" else None
     changes_sign = stored.kind != "f" and scale == 1 and zero == sign_offset(stored)
     if blank is None and changes_sign:
-        return _with_other_sign
+        return with_other_sign
     if blank is None and (zero, scale) == (0, 1):
         return None
     result = F32 if stored.itemsize <= (4 if stored.kind == "f" else 2) else F64
@@ -33,7 +33,7 @@ def decoder(stored: DType, header: Header) -> Callable[[Array], Array] | None:
     def decode(part: Array) -> Array:
         with np.errstate(all="ignore"):
             # In floats, adding 2^63 would round every small value away.
-            wide = _with_other_sign(part) if changes_sign else part.astype(F64) * float(scale) + float(zero)
+            wide = with_other_sign(part) if changes_sign else part.astype(F64) * float(scale) + float(zero)
             values: Array = wide.astype(result)
         if blank is not None:
             values[part == blank] = math.nan
@@ -44,7 +44,7 @@ def decoder(stored: DType, header: Header) -> Callable[[Array], Array] | None:
 
 def storage_of(dtype: DType) -> tuple[DType, int]:
     """The stored type and BZERO. FITS has no 16-bit float or bool, so those are widened, exactly."""
-    dtype = F32 if is_bfloat16(dtype) else {F16: F32, BOOL: U8}.get(dtype, dtype)
+    dtype = F32 if is_extension(dtype) else {F16: F32, BOOL: U8}.get(dtype, dtype)
     stored = np.dtype(f">{'f' if dtype.kind == 'f' else 'u' if dtype.itemsize == 1 else 'i'}{dtype.itemsize}")
     return stored, 0 if stored.kind == dtype.kind else sign_offset(stored)
 

@@ -10,9 +10,12 @@ import numpy as np
 from tilefold.cli.formats.fits import catalog, hdus, headers, masks, pairing, pixels, stamp, tiles
 from tilefold.cli.formats.fits.catalog import Entry
 from tilefold.cli.formats.fits.hdus import BadSizes, Hdu, Reader
-from tilefold.cli.formats.stored import Choices, Damaged, Mask, Masking, Stored, chunks_of, read_tail
+from tilefold.cli.formats.stored import Choices, Damaged, Errors, Mask, Masking, Named, Stored, chunks_of, read_tail
 from tilefold.cli.messages import excerpt, warn
 from tilefold.cli.scratch import Spool
+
+# astropy's names for the kinds of uncertainty, and the power that makes a standard deviation of each.
+_POWERS = {"StdDevUncertainty": 1.0, "VarianceUncertainty": 0.5, "InverseVariance": -0.5}
 
 
 class _Survey(NamedTuple):
@@ -35,6 +38,8 @@ def _open_image(path: Path, reader: Reader, hdu: Hdu, primary: Hdu, spool: Spool
         else:
             image.find_in(reader.stream, hdu.start)
     if decode := pixels.decoder(image.dtype, header):
+        if decode is pixels.with_other_sign and image.dtype.itemsize < 8:  # float64 could not add a wider one exactly
+            image.added = pixels.sign_offset(image.dtype)
         image.decode_with(decode)
         if image.step:
             image.step = abs(hdus.number(header, "BSCALE", 1, whole=False))
@@ -119,6 +124,14 @@ def _attach_mask(
         )
 
 
+def _as_errors(image: Stored) -> Errors:
+    assert image.header
+    kind = headers.card_value(image.header, "UTYPE") or "StdDevUncertainty"
+    if kind not in _POWERS:
+        raise ValueError(f"{image.path} has errors of the UTYPE {kind!r}, which is none of {', '.join(_POWERS)}")
+    return Errors(image, _POWERS[str(kind)])
+
+
 def _remarks(entries: list[Entry], chosen: list[Entry], used: Collection[Entry], choices: Choices) -> Iterator[str]:
     """Name what the defaults leave out, where the user may have meant it to count."""
     is_default_mask = choices.masking.name and not choices.masking.is_required
@@ -127,6 +140,25 @@ def _remarks(entries: list[Entry], chosen: list[Entry], used: Collection[Entry],
     doubtful = [entry for entry in entries if entry.is_doubtful and entry not in used]
     if doubtful and choices.wants_every_image and choices.hdu is None:
         yield f"has an image that is not taken for a chip: {excerpt(catalog.listed(doubtful))}; --hdu chooses any"
+
+
+def _name_of(entry: Entry) -> str:
+    """Name an image as --hdu would."""
+    if not entry.name:
+        return str(entry.position)
+    return entry.name if entry.stated_version is None else f"{entry.name},{entry.version}"
+
+
+def read_all(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Named:
+    """Masks and errors count as images too."""
+    survey = _survey(path, file, choices, spool)
+    if survey.damage:
+        raise survey.damage
+    chosen = [entry for entry in survey.entries if entry.is_image]
+    if choices.hdu is not None or not chosen:
+        chosen = catalog.choose_images(path, survey.entries, choices.hdu, None, allows_several=True)
+    opened = survey.opened | _open_more(path, file, {entry.position for entry in chosen} - survey.opened.keys(), spool)
+    return [(_name_of(entry), opened[entry.position]) for entry in chosen]
 
 
 def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[Stored]:
@@ -139,10 +171,17 @@ def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[St
         for entry in chosen
         if masking.name and (mask := pairing.find_mask(path, survey.entries, entry, masking.name, masking.is_required))
     }
-    needed = {entry.position for entry in (*chosen, *mask_of.values()) if entry.is_image}
+    errors_of = {
+        entry: errors
+        for entry in chosen
+        if choices.wants_errors and (errors := pairing.find_errors(survey.entries, entry))
+    }
+    needed = {entry.position for entry in (*chosen, *mask_of.values(), *errors_of.values()) if entry.is_image}
     opened = survey.opened | _open_more(path, file, needed - survey.opened.keys(), spool)
     for entry, mask in mask_of.items():
         _attach_mask(entry, mask, survey.planes[mask.position], opened, masking)
+    for entry, errors in errors_of.items():
+        opened[entry.position].errors = _as_errors(opened[errors.position])
     images = [opened[entry.position] for entry in chosen]
     images[0].remarks = tuple(_remarks(survey.entries, chosen, mask_of.values(), choices))
     is_stack_result = stamp.has_stack_layout(survey.primary, [entry.name for entry in survey.entries])

@@ -47,6 +47,16 @@ def _parsed(unit: str) -> Any:
         return units.Unit(unit, parse_strict="silent")
 
 
+def per_second(unit: str | None) -> str:
+    if unit is None:
+        return "1/s"
+    return f"{unit}/s" if re.fullmatch(r"[\w-]+", unit) else f"({unit})/s"
+
+
+def is_per_second(unit: str | None) -> bool:
+    return unit is not None and bool(re.search(r"/\s*s\b|\bs(\^|\*\*)?\(?-1\b", _respelt(unit)))
+
+
 def are_same(first: str, second: str) -> bool:
     from astropy import units
 

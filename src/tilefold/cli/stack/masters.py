@@ -1,0 +1,121 @@
+"""The bias, the dark and the flat: find each chip's, check it against the frames, and load it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import tilefold
+from tilefold.cli import formats, steps, streaming
+from tilefold.cli.formats.fits import units
+from tilefold.cli.formats.stored import Masking, Stored
+from tilefold.cli.inputs import FileOptions, read_images
+from tilefold.cli.messages import excerpt
+from tilefold.cli.stack import cards
+from tilefold.cli.stack.chips import Chip, label_of
+from tilefold.core.blocks import blocks
+from tilefold.dtypes import F32, F64, Array, DType
+
+_ROLES = "bias", "dark", "flat"
+
+
+class Masters(NamedTuple):
+    """Each image is NaN where it is bad, which then spoils that pixel of every frame."""
+
+    images: tuple[Array | None, ...]  # the bias, the dark and the flat
+    flat_mean: float = 1.0
+
+
+def float_type_for(dtype: DType) -> DType:
+    return F32 if dtype.itemsize <= 2 or dtype.newbyteorder("=") == F32 else F64
+
+
+def open_master(path: Path, options: FileOptions) -> list[Stored]:
+    """The options that choose among a file's arrays are the frames' own: a master mostly has another layout."""
+    own = FileOptions()
+    if formats.format_of(path) is formats.RAW:
+        own = FileOptions(
+            raw_dtype=options.raw_dtype, shape=options.shape, offset=options.offset, byteorder=options.byteorder
+        )
+    (file,) = own.inputs([path])
+    if options.mask_hdu is not None:
+        name = None if options.mask_hdu.strip().lower() == "none" else options.mask_hdu
+        file = file._replace(choices=file.choices._replace(masking=Masking(name)))
+    (images,) = read_images([file], wants_every_image=True)
+    return images
+
+
+def _image_for(chip: Chip, images: Sequence[Stored], is_only_chip: bool, role: str) -> Stored:
+    frame = chip.frames[0]
+    found = images if is_only_chip and len(images) == 1 else [one for one in images if label_of(one) == label_of(frame)]
+    if len(found) != 1:
+        raise ValueError(
+            f"the {role} {images[0].path} must have one image {excerpt(label_of(frame))}, as {frame.path} has;"
+            f" it has {len(found)}"
+        )
+    master = found[0]
+    while len(master.shape) > len(frame.shape) and master.shape[0] == 1:
+        master = master.plane(0)
+    if master.shape != frame.shape:
+        raise ValueError(f"the {role} {master.path} has shape {master.shape}, and {frame.path} has {frame.shape}")
+    return master
+
+
+def _unit_of(image: Stored) -> str | None:
+    return image.header.unit if image.header else None
+
+
+def _check_unit(master: Stored, role: str, frames: Sequence[Stored]) -> None:
+    """A file that states no unit agrees with any."""
+    own = _unit_of(master)
+    frame = next(filter(_unit_of, frames), frames[0])
+    wanted = _unit_of(frame)
+    if own is None or wanted is None or units.are_same(own, wanted):
+        return
+    if role != "dark" or not units.are_same(own, units.per_second(wanted)):
+        raise ValueError(
+            f"the {role} {master.path} has the unit (BUNIT) {excerpt(own)!r}, and {frame.path} has {excerpt(wanted)!r};"
+            " convert one, or correct its header"
+        )
+
+
+def masters_for(chip: Chip, opened: Mapping[str, Sequence[Stored]], is_only_chip: bool) -> dict[str, Stored]:
+    found = {role: _image_for(chip, images, is_only_chip, role) for role, images in opened.items()}
+    for role in found.keys() - {"flat"}:
+        _check_unit(found[role], role, chip.frames)
+    return found
+
+
+def dark_time(dark: Stored, frame: Stored) -> float:
+    """Give the multiple of the dark that this frame holds."""
+    is_dark_a_rate, is_frame_a_rate = (units.is_per_second(_unit_of(image)) for image in (dark, frame))
+    if is_dark_a_rate and is_frame_a_rate:
+        return 1.0
+    exposure = cards.exposure_of(frame, "--dark", may_be_zero=True)
+    return exposure if is_dark_a_rate else exposure / cards.exposure_of(dark, "--dark")
+
+
+def _loaded(master: Stored, is_flat: bool) -> Array:
+    image = streaming.new_result(master.shape, float_type_for(master.dtype))
+    for block in blocks(master.shape, range(image.ndim)[::-1], steps.BLOCK_BYTES // F64.itemsize):
+        part = image[block]
+        part[...] = master[block]
+        is_bad = np.isinf(part)
+        if is_flat:
+            is_bad |= part == 0
+        if master.mask:
+            is_bad |= master.mask.hides(block)
+        np.copyto(part, np.nan, where=is_bad)
+    return image
+
+
+def load(found: Mapping[str, Stored]) -> Masters:
+    images = {role: _loaded(master, is_flat=role == "flat") for role, master in found.items()}
+    mean = float(tilefold.mean(images["flat"], skipna=True, dtype=F64)) if "flat" in images else 1.0
+    if not 0 < mean < math.inf:
+        raise ValueError(
+            f"the flat {found['flat'].path} has a mean of {mean:.3g} in its good pixels; it must be above 0"
+        )
+    return Masters(tuple(map(images.get, _ROLES)), mean)
