@@ -161,7 +161,7 @@ BAD = [
     ("x.safetensors", b"\xff" * 20, "", "claims a header of"),
     ("x.safetensors", GOOD["safetensors"][:-1], "", "truncated"),
     ("x.safetensors", with_header({"dtype": "F32", "shape": [2**70], "data_offsets": [0, 4]}, 4), "", "damaged"),
-    ("x.safetensors", with_header({"dtype": "F8_E4M3", "shape": [1], "data_offsets": [0, 1]}, 1), "", "F8_E4M3"),
+    ("x.safetensors", with_header({"dtype": "F8_E8M0", "shape": [1], "data_offsets": [0, 1]}, 1), "", "F8_E8M0"),
     ("x.fits", GOOD["fits"][:2900], "", "truncated"),
     ("x.fits", GOOD["fits"][:900], "", "truncated"),
     ("x.fits", GOOD["fits"].replace(b"=" + b" " * 20 + b"4", b"=" + b"40000000000000".rjust(21)), "", "truncated"),

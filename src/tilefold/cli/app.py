@@ -1,27 +1,41 @@
 """Gather the commands, and turn their errors into one line."""
 
+from importlib import import_module
+
 import typer
 
-from tilefold.cli import accelerate_help, compare, demo, describe, filter, info, partadd, run, sdk, stack, statistics
+from tilefold.cli import statistics
 from tilefold.cli.help import Command, Group
 from tilefold.cli.messages import complain
 from tilefold.stats import STATISTICS
 
-_COMMANDS = (
-    stack.stack,
-    describe.describe,
-    filter.filter,
-    statistics.reduce,
-    partadd.partadd,
-    compare.compare,
-    sdk.sdk,
-    info.info,
-    demo.demo,
-)
+# The module of each command that is not a statistic. Its function has the command's name.
+_MODULES = {
+    "stack": "stack",
+    "describe": "describe",
+    "filter": "filter",
+    "reduce": "statistics",
+    "partadd": "partadd",
+    "compare": "compare",
+    "sdk": "sdk",
+    "info": "info",
+    "demo": "demo",
+    "accelerate": "accelerate_help",
+    "run": "run",
+}
+_STATISTICS = {name.replace("_", "-"): statistic for name, statistic in STATISTICS.items()}
+
+
+def _add_command(app: typer.Typer, name: str) -> None:
+    if name in _STATISTICS:
+        app.command(name, cls=Command, rich_help_panel="Statistics")(statistics.command_for(_STATISTICS[name]))
+    else:
+        module = import_module(f"tilefold.cli.{_MODULES[name]}")
+        app.command(name, cls=module.RunCommand if name == "run" else Command)(getattr(module, name))
 
 
 def _app_for(first_word: str) -> typer.Typer:
-    """Typer prepares every command that it has, which is slow. So it gets only the one that is named, if any is."""
+    """Loading and preparing a command is slow. So the app gets only the one that is named, if any is."""
     app = typer.Typer(
         cls=Group,
         help="Statistics of arrays in files, and accelerator programs without the chip. --version shows the version.",
@@ -30,16 +44,9 @@ def _app_for(first_word: str) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for command in _COMMANDS:
-        app.command(command.__name__, cls=Command)(command)
-    app.command("accelerate", cls=Command)(accelerate_help.accelerate)
-    app.command("run", cls=run.RunCommand)(run.run)
-    for name, statistic in STATISTICS.items():
-        app.command(name.replace("_", "-"), cls=Command, rich_help_panel="Statistics")(
-            statistics.command_for(statistic)
-        )
-    if named := [command for command in app.registered_commands if command.name == first_word]:
-        app.registered_commands = named
+    names = [*_MODULES, *_STATISTICS]
+    for name in [first_word] if first_word in names else names:
+        _add_command(app, name)
     return app
 
 

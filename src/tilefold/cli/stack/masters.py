@@ -8,17 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 import tilefold
-from tilefold.cli import formats, steps, streaming
+from tilefold.cli import formats, streaming
 from tilefold.cli.formats.fits import units
 from tilefold.cli.formats.stored import Masking, Stored
 from tilefold.cli.inputs import FileOptions, read_images
 from tilefold.cli.messages import excerpt
 from tilefold.cli.stack import cards
 from tilefold.cli.stack.chips import Chip, label_of
-from tilefold.core.blocks import blocks
+from tilefold.core.blocks import Block, blocks
 from tilefold.dtypes import F32, F64, Array, DType
 
 _ROLES = "bias", "dark", "flat"
+_PIXELS_AT_ONCE = 1 << 18
 
 
 class Masters(NamedTuple):
@@ -74,7 +75,8 @@ def _check_unit(master: Stored, role: str, frames: Sequence[Stored]) -> None:
     wanted = _unit_of(frame)
     if own is None or wanted is None or units.are_same(own, wanted):
         return
-    if role != "dark" or not units.are_same(own, units.per_second(wanted)):
+    rates = units.per_second(wanted), units.per_second(None)
+    if role != "dark" or not any(units.are_same(own, rate) for rate in rates):
         raise ValueError(
             f"the {role} {master.path} has the unit (BUNIT) {excerpt(own)!r}, and {frame.path} has {excerpt(wanted)!r};"
             " convert one, or correct its header"
@@ -97,17 +99,27 @@ def dark_time(dark: Stored, frame: Stored) -> float:
     return exposure if is_dark_a_rate else exposure / cards.exposure_of(dark, "--dark")
 
 
+def _bad_pixels(master: Stored, block: Block, is_flat: bool) -> Array:
+    """Mark those that are not NaN already."""
+    part = master[block]
+    is_bad: Array = np.isinf(part)
+    if is_flat:
+        is_bad |= part == 0
+    if master.mask and (hidden := master.mask.hides(block)).any():
+        is_bad |= hidden & ~np.isnan(part)
+    return is_bad
+
+
 def _loaded(master: Stored, is_flat: bool) -> Array:
+    """A master that needs no change is read where it lies."""
+    pieces = blocks(master.shape, range(len(master.shape))[::-1], _PIXELS_AT_ONCE)
+    is_usable = master.is_plain and master.order == "C"
+    if is_usable and not any(_bad_pixels(master, block, is_flat).any() for block in pieces):
+        return master[()]
     image = streaming.new_result(master.shape, float_type_for(master.dtype))
-    for block in blocks(master.shape, range(image.ndim)[::-1], steps.BLOCK_BYTES // F64.itemsize):
-        part = image[block]
-        part[...] = master[block]
-        is_bad = np.isinf(part)
-        if is_flat:
-            is_bad |= part == 0
-        if master.mask:
-            is_bad |= master.mask.hides(block)
-        np.copyto(part, np.nan, where=is_bad)
+    for block in pieces:
+        image[block] = master[block]
+        np.copyto(image[block], np.nan, where=_bad_pixels(master, block, is_flat))
     return image
 
 

@@ -1,7 +1,7 @@
 """Calibrate a detector's frame in one pass: (((raw - bias - dark * time) / flat) * gain - sky) / divisor."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Numbers(NamedTuple):
     divisor: float = 1.0
 
 
+# An image's element type and whether its bytes are swapped, or None for a master that is not given.
+_Type: TypeAlias = tuple[DType, bool] | None
+
+
 class _Plan(NamedTuple):
     rows: int
     columns: int
@@ -38,13 +42,13 @@ class _Plan(NamedTuple):
 
 
 def _calibrator(
-    dtype: DType, raw_type: DType, is_swapped: bool, master_types: tuple[DType | None, ...], divides: bool
+    dtype: DType, raw_type: _Type, bias_type: _Type, dark_type: _Type, flat_type: _Type, divides: bool
 ) -> Callable[[_Plan, int, int, int], int]:
-    bias_type, dark_type, flat_type = master_types
 
     def calibrating(lanes: int) -> Callable[..., None]:
-        def pixels(line: int, at: int, own_type: DType | None, swapped: bool = False) -> Vec:
-            assert own_type is not None
+        def pixels(line: int, at: int, stored: _Type) -> Vec:
+            assert stored is not None
+            own_type, swapped = stored
             elements = load_elements(line + at * own_type.itemsize, own_type, lanes, swapped)
             return as_float(elements, own_type).astype(F64)
 
@@ -52,7 +56,7 @@ def _calibrator(
             return full(load(numbers + 8 * Numbers._fields.index(name), F64, 0), F64, lanes)
 
         def calibrated(raw: int, bias: int, dark: int, flat: int, numbers: int, at: int) -> Vec:
-            x = pixels(raw, at, raw_type, is_swapped) + number(numbers, "offset")
+            x = pixels(raw, at, raw_type) + number(numbers, "offset")
             if bias_type is not None:
                 x = x - pixels(bias, at, bias_type)
             if dark_type is not None:
@@ -97,14 +101,12 @@ def _with_dense_rows(image: Array) -> Array:
 
 
 def calibrate(out: Array, raw: Array, masters: tuple[Array | None, ...], numbers: Numbers) -> None:
-    """`masters` are the bias, the dark and the flat, in native byte order. `out` is a float array with dense rows."""
+    """`masters` are the bias, the dark and the flat. `out` is a float array with dense rows."""
     given = [raw, *(raw if master is None else master for master in masters)]
     if any(image.shape != out.shape for image in given) or out.strides[-1] != out.itemsize:
         raise ValueError("the images of a calibration must have one shape, and its result dense rows")
-    master_types = tuple(None if master is None else master.dtype for master in masters)
-    task = kernel(
-        _calibrator, out.dtype, supported(raw.dtype), not raw.dtype.isnative, master_types, numbers.divisor != 1
-    )
+    types = (None if image is None else (supported(image.dtype), not image.dtype.isnative) for image in (raw, *masters))
+    task = kernel(_calibrator, out.dtype, *types, numbers.divisor != 1)
 
     images = [np.atleast_2d(out), *map(_with_dense_rows, given)]
     *planes, rows, columns = images[0].shape

@@ -19,7 +19,7 @@ _ABOUT_STORAGE = re.compile(
     rf"|BZERO|BSCALE|BLANK|CHECKSUM|DATASUM|{stamp.KEYWORD}|DATAMIN|DATAMAX"
 )
 _NEVER_INHERITED = "COMMENT", "HISTORY", "", "EXTNAME", "EXTVER"
-_SKY_FRAME_CARDS = "RADESYS", "RADECSYS", "EQUINOX", "EPOCH"
+SKY_FRAME_CARDS = "RADESYS", "RADECSYS", "EQUINOX", "EPOCH"
 _EXPOSURE_CARDS = "EXPTIME", "EXPOSURE", "XPOSURE"
 
 
@@ -145,7 +145,7 @@ def coordinate_cards(header: ImageHeader) -> list[Card]:
     found = list(filter(is_coordinate, own.cards))
     if not found and header.inherits:
         found = list(filter(is_coordinate, primary.cards))
-    for keyword in _SKY_FRAME_CARDS:
+    for keyword in SKY_FRAME_CARDS:
         found += [source.cards[keyword] for source in (own, primary) if keyword in source][:1]
     return [card for card in map(_as_valid, found) if card is not None]
 
