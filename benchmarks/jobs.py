@@ -1,10 +1,9 @@
-"""The three whole jobs of examples/, from start to end, beside the usual tools.
+"""The guide's jobs in Python, from start to end, beside the usual tools. commands.py has its two commands.
 
 python benchmarks/jobs.py PICTURE.png        # draws their results in place of timing them
 """
 
 import runpy
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -21,15 +20,6 @@ FRAMES, SCENES, WEIGHTS = (
     runpy.run_path(str(Path(__file__).parents[1] / f"examples/{name}.py"))
     for name in ("stack_frames", "cloud_free_composite", "model_weights")
 )
-# One pass of clipping, where tilefold makes up to five.
-WITH_CCDPROC = """
-import sys, ccdproc, numpy as np
-from astropy import stats
-*paths, output = sys.argv[1:]
-clipping = dict(sigma_clip=True, sigma_clip_func="median", sigma_clip_dev_func="mad_std")
-image = ccdproc.combine(paths, output, overwrite_output=True, dtype=np.float32, **clipping)
-stats.sigma_clipped_stats(image.data)
-"""
 
 
 def _with_xarray(scenes: xr.DataArray, clear: xr.DataArray) -> xr.Dataset:
@@ -60,12 +50,6 @@ def jobs() -> None:
         print_row(label, f"{times['ours']:.2f}", peer, f"{times['theirs'] / times['ours']:.1f}")
 
     print_head("job", "seconds", "usual tool", "its time over ours")
-    with tempfile.TemporaryDirectory() as folder:
-        paths, ours, theirs = FRAMES["expose"](Path(folder), 25, 2048), Path(folder, "a.fits"), Path(folder, "b.fits")
-        command = [sys.executable, "-c", WITH_CCDPROC, *paths, theirs]
-        calls = lambda: FRAMES["stack"](paths, ours), lambda: subprocess.run(command, check=True, capture_output=True)
-        race("stack 25 FITS frames of 2048x2048, in a new process", "ccdproc", *calls)
-        assert np.median(abs(fits.getdata(ours) - fits.getdata(theirs))) < 0.01
     given = SCENES["observe"](512)[:2]
     xr.testing.assert_allclose(SCENES["composite"](*given), _with_xarray(*given), rtol=1e-3)
     calls = lambda: SCENES["composite"](*given), lambda: _with_xarray(*given)
@@ -81,10 +65,15 @@ def draw(picture: str) -> None:
     figure = Figure((9, 5.6), layout="constrained")
     (frame, scene, layer), (stacked, median, spread) = figure.subplots(2, 3)
     with tempfile.TemporaryDirectory() as folder:
-        paths = FRAMES["expose"](Path(folder), 25, 96)
-        images = fits.getdata(paths[0], memmap=False), FRAMES["stack"](paths, Path(folder, "a.fits"))[0]
-    for axes, image, title in zip((frame, stacked), images, ("One frame", "25 frames, clipped"), strict=True):
-        axes.imshow(image, "gray", vmin=3950, vmax=4130), axes.set(title=title, xticks=[], yticks=[])
+        FRAMES["observe"](Path(folder), 25, 96)
+        FRAMES["make_masters"](Path(folder))
+        paths = Path(folder, "night/000.fits"), FRAMES["reduce_night"](Path(folder))
+        images = [fits.getdata(path, memmap=False) for path in paths]
+    for axes, image, title in zip(
+        (frame, stacked), images, ("One raw frame", "25, calibrated and stacked"), strict=True
+    ):
+        darkest, brightest = np.nanpercentile(image, [0.5, 99])
+        axes.imshow(image, "gray", vmin=darkest, vmax=brightest), axes.set(title=title, xticks=[], yticks=[])
     scenes, clear, _ = SCENES["observe"](96)
     images = scenes[35], SCENES["composite"](scenes, clear)["monthly"].sel(month=6)
     for axes, image, title in zip((scene, median), images, ("One scene", "June's clear median"), strict=True):

@@ -23,6 +23,7 @@ import numpy as np
 import tilefold
 from c_calls import c_calls
 from cases import CASES, random_array
+from commands import commands
 from forms import forms
 from jobs import jobs
 from large import large
@@ -101,7 +102,8 @@ def main(names: list[str]) -> None:
         names.remove("--avx2")
         sys.exit(subprocess.call([sys.executable, __file__, *names], env=os.environ | WITH_AVX2))
     sections = {
-        section.__name__: section for section in (jobs, memory, tiles, c_calls, forms, large, starting, tensors)
+        section.__name__: section
+        for section in (commands, jobs, memory, tiles, c_calls, forms, large, starting, tensors)
     }
     sections |= {family.__name__: partial(compare, family) for family in CASES}
     if set(names) - set(sections):

@@ -2,7 +2,9 @@
 
 Needs the `torch` extra, and safetensors.
 
-python examples/model_weights.py [LAYERS] [WIDTH]        # a real model is about 32 and 4096
+python examples/model_weights.py [LAYERS WIDTH [FOLDER]]        # a real model is about 32 and 4096
+
+The checkpoint is kept only in a FOLDER, which must be new.
 """
 
 import json
@@ -52,8 +54,10 @@ def survey(weights: torch.Tensor) -> dict[str, torch.Tensor]:
 
 if __name__ == "__main__":
     layers, width = map(int, sys.argv[1:3]) if sys.argv[1:] else (2, 370)
-    with tempfile.TemporaryDirectory() as folder:
-        index = save_checkpoint(Path(folder), layers, width)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(sys.argv[3]) if sys.argv[3:] else Path(scratch, "model")
+        folder.mkdir()
+        index = save_checkpoint(folder, layers, width)
         subprocess.run([sys.executable, "-m", "tilefold", "describe", index], check=True)
     for number, found in enumerate(map(survey, initialise(layers, width))):
         loud = found["spread"] > 5 * tilefold.median(found["spread"])

@@ -1,6 +1,8 @@
 """Reduce a night's raw FITS frames with `tilefold stack`, and measure the result. Needs the `fits` extra.
 
-python examples/stack_frames.py [FRAMES] [SIDE]        # a night's data is about 100 and 4096
+python examples/stack_frames.py [FRAMES SIDE [FOLDER]]        # a night's data is about 100 and 4096
+
+The files are kept only in a FOLDER, which must be new.
 """
 
 import subprocess
@@ -75,10 +77,12 @@ def reduce_night(folder: Path) -> Path:
 
 if __name__ == "__main__":
     frames, side = map(int, sys.argv[1:3]) if sys.argv[1:] else (25, 96)
-    with tempfile.TemporaryDirectory() as name:
-        observe(Path(name), frames, side)
-        make_masters(Path(name))
-        image = fits.getdata(reduce_night(Path(name)), memmap=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(sys.argv[3]).resolve() if sys.argv[3:] else Path(scratch, "observatory")
+        folder.mkdir()
+        observe(folder, frames, side)
+        make_masters(folder)
+        image = fits.getdata(reduce_night(folder), memmap=False)
     background = tilefold.sigma_clipped(image)
     middle = slice(side // 2 - 1, side // 2 + 2)
     peak = tilefold.mean(image[middle, middle]) - background.median

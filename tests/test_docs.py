@@ -1,13 +1,14 @@
 import doctest
 import os
 import re
+import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from astropy.io import fits
 
 from reference import BF16
 
@@ -57,9 +58,9 @@ def test_commands_succeed(page, tmp_path, monkeypatch):
         np.save(name, array)
     for name, array in {"x.bin": x, "y.bin": x.sum(1), "dump.bin": x[:, :128]}.items():
         array.astype(BF16).tofile(name)
-    Path("night").mkdir()
-    for name in "ab":
-        fits.writeto(f"night/{name}.fits", x)
+    runpy.run_path(str(ROOT / "examples/stack_frames.py"))["observe"](tmp_path, 9, 48)
+    shutil.copy("night/000.fits", "night/a.fits")
+    runpy.run_path(str(ROOT / "examples/model_weights.py"))["save_checkpoint"](tmp_path, 2, 40)
     Path("examples").symlink_to(ROOT / "examples")
     Path("script.py").symlink_to(ROOT / "examples/row_median.py")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

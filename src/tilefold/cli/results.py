@@ -34,10 +34,10 @@ def check_nothing_is_lost(outputs: Iterable[Path | None], inputs: Sequence[Store
 
 
 def check_no_frame_is_lost(outputs: Iterable[Path | None], stacked: Sequence[Stored]) -> None:
-    """A FITS file among several is either an observation or, caught by a wildcard, the last run's result."""
+    """A file among several is either an observation or, caught by a wildcard, the last run's result."""
     for output in filter(None, outputs):
         replaced = [frame for frame in stacked if files.is_same(frame.path, output)]
-        if 0 < len(replaced) < len(stacked) and replaced[0].header:
+        if 0 < len(replaced) < len(stacked):
             raise ValueError(f"cannot write {output}: it is {replaced[0].path}, one of the frames; choose another name")
 
 

@@ -28,7 +28,7 @@ from tilefold.cli.formats.stored import (
 )
 from tilefold.cli.messages import excerpt
 from tilefold.cli.scratch import Spool
-from tilefold.dtypes import Array, bfloat16
+from tilefold.dtypes import Array, bfloat16, is_float8
 
 _ZIP_HEADER = struct.Struct("<26xHH")
 _LONGEST_HEADER = 10_000  # NumPy's own limit
@@ -123,7 +123,8 @@ def _open_member(path: Path, file: IO[bytes], archive: zipfile.ZipFile, spool: S
 
 
 def write(file: IO[bytes], array: Array, header: object) -> None:
-    np.save(file, array, allow_pickle=False)
+    """The format has no name for float8, so that is widened, exactly."""
+    np.save(file, array.astype(np.float32) if is_float8(array.dtype) else array, allow_pickle=False)
 
 
 def rewrite_npy(file: IO[bytes], array: Array, old: Stored) -> None:
