@@ -205,11 +205,25 @@ def test_other_mistakes(night, capsys):
         ("--flat small.fits", "out.fits", "small.fits has shape"),
         ("--flat blank.fits", "out.fits", "blank.fits has a mean"),
         ("--weight noise", "out.fits", "--weight needs --combine"),
+        ("--dark dark.fits flat.fits", "out.fits", "--dark takes one file"),
+        ("--dark *a*.fits", "out.fits", "where one is needed"),
         ("--zero mean", "out.fits", "none or median"),
         ("--bias bias.fits", "bias.fits", "it is the input"),
     ]:
         assert night.stack(f"--scale none {options}", output) == 2
         assert words in capsys.readouterr().err
+
+
+def test_a_dark_that_may_hold_its_bias_draws_a_warning(night, capsys):
+    assert main(["stack", "dark.fits", "-o", "master.fits"]) == 0
+    assert night.stack("--bias bias.fits --dark master.fits --scale none") == 0
+    assert "subtracted twice" in capsys.readouterr().err
+
+
+def test_frames_are_not_divided_by_their_exposure_twice(night, capsys):
+    assert night.stack("--scale exposure", "rate.fits") == 0
+    assert main(["stack", "rate.fits", "--scale", "exposure", "-o", "out.fits"]) == 2
+    assert "rate.fits is already per second" in capsys.readouterr().err
 
 
 def test_a_master_among_the_frames_is_left_out(night, capsys):

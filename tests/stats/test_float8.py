@@ -60,3 +60,5 @@ def test_float8_is_refused_where_it_cannot_hold_the_answer():
         tilefold.partadd(x, x)
     with pytest.raises(ValueError, match="does not fit"):
         tilefold.max(x, fill_value=np.inf)
+    with pytest.raises(ValueError, match="does not fit"):
+        tilefold.max(x, initial=1000)

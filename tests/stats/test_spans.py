@@ -143,7 +143,7 @@ DAYS = np.array([0, 2, 1], "M8[D]")
         ({"window": "1D", "along": np.array([0, "NaT", 1], "M8[D]")}, "missing or infinite at position 1"),
         ({"window": 1, "along": [0, 1, np.nan]}, "missing or infinite at position 2"),
         ({"window": 3, "along": np.sort(DAYS)}, "with a unit"),
-        ({"window": "3", "along": np.sort(DAYS)}, "a number and a unit"),
+        ({"window": "3", "along": np.sort(DAYS)}, "a positive number and a unit"),
         ({"window": "1M", "along": np.sort(DAYS)}, "vary in length"),
         ({"window": "0D", "along": np.sort(DAYS)}, "positive"),
         ({"window": "3D", "along": [0, 1, 2]}, "plain numbers"),

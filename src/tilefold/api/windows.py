@@ -64,7 +64,7 @@ def moving(
     within : array_like, optional
         A label of any type for each position. A window then holds only elements with
         its own label, and `along` need ascend only among those. A position whose
-        label is missing, or -1, has no window.
+        label is missing has no window. Among integers, -1 means that.
     center : bool, default False
         Whether the window starts `window // 2` before its element, as in pandas and
         SciPy. Otherwise it ends at its element.

@@ -23,6 +23,7 @@ _MODULES = {
     "accelerate": "accelerate_help",
     "run": "run",
 }
+_OWN_PARSERS = {"run": "RunCommand", "stack": "StackCommand"}
 _STATISTICS = {name.replace("_", "-"): statistic for name, statistic in STATISTICS.items()}
 
 
@@ -31,7 +32,8 @@ def _add_command(app: typer.Typer, name: str) -> None:
         app.command(name, cls=Command, rich_help_panel="Statistics")(statistics.command_for(_STATISTICS[name]))
     else:
         module = import_module(f"tilefold.cli.{_MODULES[name]}")
-        app.command(name, cls=module.RunCommand if name == "run" else Command)(getattr(module, name))
+        parser = getattr(module, _OWN_PARSERS[name]) if name in _OWN_PARSERS else Command
+        app.command(name, cls=parser)(getattr(module, name))
 
 
 def _app_for(first_word: str) -> typer.Typer:

@@ -39,7 +39,9 @@ def is_duration(window: object) -> bool:
 
 def _seconds_in_text(text: str) -> Fraction:
     if not text.strip() or re.sub(_TERM, "", text):
-        raise ValueError(f"window is {text!r}; a span of time needs a number and a unit, as in '3D' or '1h30min'")
+        raise ValueError(
+            f"window is {text!r}; a span of time needs a positive number and a unit, as in '3D' or '1h30min'"
+        )
     total = Fraction(0)
     for number, word in re.findall(_TERM, text):
         if word not in _UNITS:

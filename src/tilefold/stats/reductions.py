@@ -10,9 +10,16 @@ from tilefold.core.gradient import Gradient
 from tilefold.core.methods import Counting, Folding, GpuFold, method_of
 from tilefold.core.statistic import Option, Options, Output, Scale, Statistic
 from tilefold.cpu.fold import endings, recipes, weighted
-from tilefold.dtypes import BOOL, DType, integer_range, is_float, unsigned
+from tilefold.dtypes import BOOL, DType, float_info, has_infinity, integer_range, is_float, unsigned
 from tilefold.stats import gradients
 from tilefold.stats.common import COUNTS, FILL_VALUE, SKIPNA, an_element, like_a_mean, like_a_sum
+
+
+def _check_initial(number: float, call: Call) -> None:
+    element_bits(number, call.source, "initial")
+    if not has_infinity(call.source) and abs(number) > float(float_info(call.source).max):
+        raise ValueError(f"initial {number!r} does not fit {call.source}, which has no infinity")
+
 
 _INITIAL = Option(
     "initial",
@@ -20,7 +27,7 @@ _INITIAL = Option(
     default=None,
     parse=lambda number: None if number is None else as_number(number, "initial"),
     summary="One more element for every slice.",
-    check=lambda number, call: element_bits(number, call.source, "initial"),
+    check=_check_initial,
 )
 
 

@@ -104,6 +104,7 @@ def grouped(
     {repeats}
     window : mapping of str to int, optional
         Each member brings the window that is centred on it into its group.
+        The sizes count positions, so times must ascend, and a window reaches across a gap.
         With "time.dayofyear", `{"time": 5}` pools five days of every year.
     {min_count, where, skipna, keep_attrs}
     **options : optional
@@ -135,7 +136,7 @@ def grouped(
     )
     membership: Membership = membership_for(x, by)
     if window is not None:
-        membership = membership.with_window(window)
+        membership = membership.with_window(window, x)
     source = _with_room_for_groups(x, membership)
     q = quantiles_of(job)
     adds_quantile = q is not None and (bool(q.shape) or "quantile" not in (*x.dims, *membership.sizes))

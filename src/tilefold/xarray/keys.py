@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from xarray.groupers import Grouper, UniqueGrouper
 
@@ -51,7 +52,7 @@ class Membership(NamedTuple):
             return Groups(self.size, labels)
         return Groups(self.size, labels, members=np.arange(labels.size) // groups_per_position)
 
-    def with_window(self, window: object) -> Self:
+    def with_window(self, window: object, x: Labelled) -> Self:
         """Let each member bring its neighbours into its group."""
         if not isinstance(window, Mapping):
             raise TypeError(f"window must map dimensions to sizes, as {{'time': 5}} does, not {window!r}")
@@ -61,12 +62,21 @@ class Membership(NamedTuple):
                 raise ValueError(f"window has the dimension {dim!r}, but the groups lie along {self.dims}")
             if (size := as_index(given, "window")) < 1:
                 raise ValueError(f"window is {window!r}; each size must be 1 or more")
+            _check_times_ascend(x, dim)
             length = codes.sizes[dim]
             offsets = range(max(-(size // 2), 1 - length), min(size - size // 2, length)) or range(1)
             check_fits_in_memory(4 * codes.nbytes * len(offsets), f"the members of a window of {size}")
             shifted = [codes.shift({dim: offset}, fill_value=-1) for offset in offsets]
             codes = codes.concat(shifted, f"__window_{dim}__")
         return self._replace(codes=codes)
+
+
+def _check_times_ascend(x: Labelled, dim: Hashable) -> None:
+    """A window takes the neighbouring positions, which must then be the neighbouring times."""
+    index = x.indexes.get(dim)
+    is_of_times = isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex | xr.CFTimeIndex)
+    if index is not None and is_of_times and not index.is_monotonic_increasing:
+        raise ValueError(f"{dim!r} goes backwards or has a missing time; a window needs them in order, so sort by it")
 
 
 def membership_for(x: Labelled, by: object) -> Membership:
@@ -100,12 +110,27 @@ def _listed(by: object) -> list[tuple[Any, object]]:
     return listed
 
 
+def _in_local_time(times: xr.DataArray) -> xr.DataArray:
+    """xarray cannot take the parts of dates that have a zone, so those become what the zone's clocks show."""
+    if getattr(times.dtype, "tz", None) is None:
+        return times
+    return xr.DataArray(times.to_index().tz_localize(None).values, dims=times.dims, name=times.name, attrs=times.attrs)
+
+
+def _named(x: Labelled, name: str) -> xr.DataArray:
+    coordinate, _, part = name.rpartition(".")
+    if name not in x.coords and coordinate in x.coords and hasattr(x[coordinate].dtype, "tz"):
+        found: xr.DataArray = getattr(_in_local_time(x[coordinate]).dt, part)
+        return found
+    return x[name]
+
+
 def key_values(x: Labelled, given: object, role: str) -> xr.DataArray:
     """Find an array that is given by its name or as itself, and check that it has the input's labels."""
     if not isinstance(given, str | xr.DataArray):
         raise TypeError(f"{role} must be the name of a coordinate, or a DataArray, not {type(given).__name__}")
     try:
-        values = given if isinstance(given, xr.DataArray) else x[given]
+        values = given if isinstance(given, xr.DataArray) else _named(x, given)
     except (KeyError, AttributeError):
         raise ValueError(
             f"{role} {given!r} is not among the coordinates {tuple(x.coords)}, or a part of a date"
@@ -133,6 +158,8 @@ def _key_for(x: Labelled, name: str | xr.DataArray, rule: object) -> _Key:
 
 def _by_grouper(values: xr.DataArray, grouper: Grouper) -> _Key:
     key = decoded_key(values.compute())
+    if type(grouper).__name__ in ("SeasonGrouper", "SeasonResampler"):  # Older releases of xarray lack these.
+        key = _in_local_time(key)
     name = "group" if key.name is None else key.name
     series = key.rename(name) if key.ndim == 1 else xr.DataArray(key.values.ravel(), name=name, attrs=key.attrs)
     encoded = copy.deepcopy(grouper).factorize(series)  # A grouper keeps what it last saw.

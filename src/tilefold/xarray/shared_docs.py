@@ -33,7 +33,7 @@ bands : str
     The dimension of each observation's coordinates. An observation is left out if
     any of them is missing.
 statistic : str
-    The name of any statistic with one result and no weights, such as "median".
+    The name of any statistic with one result, such as "median", but "average".
 """)
 
 _ONE_DIM = """\

@@ -155,7 +155,10 @@ def moving(
     if (has_span or within is not None) and len(dims) != 1:
         raise ValueError(f"window is {window!r}; a span of time, or within, takes one dimension")
     if has_span and dims[0] not in x.coords:
-        raise ValueError(f"window is {window!r}, but {dims[0]!r} has no coordinate with the times")
+        raise ValueError(
+            f"window is {window!r}, but {dims[0]!r} has no coordinate of that name with the times;"
+            f" if another holds them, make it the dimension with swap_dims({dims[0]}=...)"
+        )
     if not has_span:
         _check_sizes(window, min_count)
     along = x[dims[0]].data if has_span else None

@@ -17,6 +17,10 @@ class Foreign(NamedTuple):
         if self is _ARCHIVE:
             if by_suffix(Path(path.stem)) is _TEXT:  # its loaders unpack it themselves
                 return _TEXT._replace(name="compressed text").refusal(path)
+            if path.suffix.lower() in (".bin", ".ckpt"):
+                return ValueError(
+                    f"{path} seems to be from torch.save, whose pickles are never loaded; use safetensors"
+                )
             return ValueError(f"{path} is an archive, which is not read unless it is FITS or .npz; unpack it first")
         return ValueError(
             f"{path} is {self.name}, a format that is not read; in Python, load it with {self.loader},"

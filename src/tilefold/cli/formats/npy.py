@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import struct
 import warnings
@@ -32,6 +33,7 @@ from tilefold.dtypes import Array, bfloat16, is_float8
 
 _ZIP_HEADER = struct.Struct("<26xHH")
 _LONGEST_HEADER = 10_000  # NumPy's own limit
+_FLOAT8 = re.compile(rb".{10,12}\{'descr': '[<|][fV]1'", re.DOTALL)  # as numpy.save writes its two kinds
 _HEADER_READERS = {
     (1, 0): np.lib.format.read_array_header_1_0,
     (2, 0): np.lib.format.read_array_header_2_0,
@@ -43,6 +45,8 @@ def _describe(path: Path, first_bytes: bytes) -> tuple[Stored, int]:
     """The array, and the length of its header."""
     if not first_bytes.startswith(np.lib.format.MAGIC_PREFIX):
         raise ValueError(f"{path} is not a .npy file; save the array with numpy.save, or read it as raw from a .bin")
+    if _FLOAT8.match(first_bytes):
+        raise ValueError(f"{path} seems to hold float8, which .npy cannot name; save it as .safetensors or a raw dump")
     header = io.BytesIO(first_bytes)
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -34,7 +34,10 @@ class _Header(NamedTuple):
 
 
 def _read_header(path: Path, file: IO[bytes]) -> _Header:
-    length = int.from_bytes(file.read(8), "little")
+    start = file.read(8)
+    if start == b"version ":
+        raise ValueError(f"{path} is only a Git LFS pointer; fetch the file with git lfs pull")
+    length = int.from_bytes(start, "little")
     if length > min(_LONGEST_HEADER, os.fstat(file.fileno()).st_size - 8):
         raise ValueError(
             f"{path} is truncated, damaged or not a safetensors file: it claims a header of {length} bytes"

@@ -226,7 +226,7 @@ def open_each(keys: Sequence[str], open_one: Callable[[str], Stored]) -> Named:
         except Damaged:
             raise
         except (TypeError, ValueError) as error:
-            named.append((key, ValueError(excerpt(error))))
+            named.append((key, ValueError(excerpt(error if repr(key) in str(error) else f"{key!r}: {error}"))))
     return named
 
 

@@ -14,9 +14,11 @@ from tilefold.cli.messages import warn
 from tilefold.cli.results import Result, check_outputs, deliver, is_fits
 from tilefold.cli.stack import chips, masters, writing
 from tilefold.cli.stack.combining import Method
+from tilefold.cli.stack.command import StackCommand as StackCommand
 from tilefold.cli.stack.job import Job
 from tilefold.cli.stack.recipe import Recipe, choice_of, weighting_of
 from tilefold.cli.stack.target import Target
+from tilefold.cli.wildcards import expand_to_one
 
 
 def _step(metavar: str, text: str) -> Any:
@@ -42,6 +44,9 @@ def _jobs_for(inputs: Sequence[formats.Input], options: FileOptions, recipe: Rec
     images_by_file = read_images(inputs, wants_every_image=True)
     target.check_against([image for images in images_by_file for image in images])
     opened = {role: masters.open_master(path, options) for role, path in recipe.masters.items()}
+    masters.warn_of_bias_in_dark(opened)
+    if 0 < sum(bool(images[0].errors) for images in images_by_file) < len(images_by_file):
+        warn("only some frames have an UNCERT or ERR, so none is used, and the result's comes from their scatter")
     found = chips.chips_of(images_by_file)
     return [Job(chip, recipe, masters.masters_for(chip, opened, is_only_chip=len(found) == 1)) for chip in found]
 
@@ -68,9 +73,10 @@ def stack(
     """Calibrate and combine frames, or the planes of one cube, into an image for each chip. Bad pixels are left out."""
     clipping = {"sigma": sigma, "maxiters": maxiters, "spread": spread}
     method = Method.parse(combine.strip().lower(), {name: text for name, text in clipping.items() if text is not None})
+    master_paths = {"bias": expand_to_one(bias), "dark": expand_to_one(dark), "flat": expand_to_one(flat)}
     recipe = Recipe(
         method,
-        masters={role: path for role, path in {"bias": bias, "dark": dark, "flat": flat}.items() if path},
+        masters={role: path for role, path in master_paths.items() if path},
         zero=choice_of("--zero", zero, ("none", "median")),
         scale="none" if scale is None else choice_of("--scale", scale, ("none", "median", "exposure")),
         align=choice_of("--align", align, ("none", "wcs")),

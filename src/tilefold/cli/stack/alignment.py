@@ -64,8 +64,9 @@ def _shift_of(frame: Stored, grid: _Pointing) -> Shift:
     centre_off, *corners_off = np.hypot(*(moves - shift[:, None]))
     if max(corners_off) > centre_off + _MOST_TWIST:
         raise ValueError(
-            f"{frame.path} is turned or scaled against {first.path}: a shift leaves a corner {max(corners_off):.1f}"
-            " pixels off. Leave it out, or resample it first, as the package reproject does"
+            f"{frame.path} is turned or scaled against {first.path}, or far from it:"
+            f" a shift leaves a corner {max(corners_off):.1f} pixels off."
+            " Leave it out, or resample it first, as the package reproject does"
         )
     if abs(shift[0]) > right or abs(shift[1]) > bottom:
         warn(f"{frame.path} does not overlap {first.path}, and adds nothing")

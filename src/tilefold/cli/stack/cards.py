@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tilefold.cli.formats.fits import headers
+from tilefold.cli.formats.fits import headers, units
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.messages import excerpt
 
@@ -16,6 +16,13 @@ def exposure_of(frame: Stored, option: str, may_be_zero: bool = False) -> float:
     if exposure == 0 and not may_be_zero:
         raise ValueError(f"{frame.path} has an EXPTIME of 0, by which {option} cannot divide")
     return exposure
+
+
+def divisor_of(frame: Stored) -> float:
+    """Give the exposure by which `--scale exposure` divides."""
+    if frame.header and units.is_per_second(frame.header.unit):
+        raise ValueError(f"{frame.path} is already per second, by its BUNIT; give --scale none, not --scale exposure")
+    return exposure_of(frame, "--scale exposure")
 
 
 def _weight_of(frame: Stored, keyword: str) -> float:

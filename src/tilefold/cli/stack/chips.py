@@ -79,5 +79,5 @@ def check_exposures(frames: Sequence[Stored]) -> None:
         raise ValueError(
             f"the exposures (EXPTIME) differ: {exposures[shortest]} has {shortest:g} s and {exposures[longest]} has"
             f" {longest:g} s. --scale exposure divides each by its exposure. For flats, --scale median divides each"
-            " by its median. For frames that are already per second, --scale none combines them as they are"
+            " by its median. For a sum, or frames that are already per second, --scale none combines them as they are"
         )

@@ -61,7 +61,7 @@ class Job:
         self._dark_times = [masters.dark_time(dark, frame) if dark else 0.0 for frame in frames]
         self._stated_divisors = [1.0] * len(frames)
         if recipe.scale == "exposure":
-            self._stated_divisors = [cards.exposure_of(frame, "--scale exposure") for frame in frames]
+            self._stated_divisors = [cards.divisor_of(frame) for frame in frames]
         self._stated_weights = None if recipe.weight in ("none", "noise") else cards.weights_of(frames, recipe.weight)
         is_aligned = recipe.align == "wcs"
         self._shifts = alignment.shifts_of(frames) if is_aligned else [(0,) * len(self.shape)] * len(frames)

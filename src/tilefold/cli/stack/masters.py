@@ -12,7 +12,7 @@ from tilefold.cli import formats, streaming
 from tilefold.cli.formats.fits import units
 from tilefold.cli.formats.stored import Masking, Stored
 from tilefold.cli.inputs import FileOptions, read_images
-from tilefold.cli.messages import excerpt
+from tilefold.cli.messages import excerpt, warn
 from tilefold.cli.stack import cards
 from tilefold.cli.stack.chips import Chip, label_of
 from tilefold.core.blocks import Block, blocks
@@ -54,7 +54,7 @@ def _image_for(chip: Chip, images: Sequence[Stored], is_only_chip: bool, role: s
     if len(found) != 1:
         raise ValueError(
             f"the {role} {images[0].path} must have one image {excerpt(label_of(frame))}, as {frame.path} has;"
-            f" it has {len(found)}"
+            f" its images are {excerpt(', '.join(map(label_of, images)))}"
         )
     master = found[0]
     while len(master.shape) > len(frame.shape) and master.shape[0] == 1:
@@ -88,6 +88,18 @@ def masters_for(chip: Chip, opened: Mapping[str, Sequence[Stored]], is_only_chip
     for role in found.keys() - {"flat"}:
         _check_unit(found[role], role, chip.frames)
     return found
+
+
+def warn_of_bias_in_dark(opened: Mapping[str, Sequence[Stored]]) -> None:
+    """A dark that `stack` made records whether its bias was subtracted, unless that was done to its frames."""
+    header = opened["dark"][0].header if "dark" in opened else None
+    if header is None or not header.is_stack_result:
+        return
+    is_without_bias = b" stack: bias " in header.text
+    if is_without_bias and "bias" not in opened:
+        warn(f"the dark {header.path} was made with --bias, so the frames' own bias stays in them unless you give it")
+    if not is_without_bias and "bias" in opened:
+        warn(f"the dark {header.path} was made without --bias; if it still holds one, that is subtracted twice")
 
 
 def dark_time(dark: Stored, frame: Stored) -> float:

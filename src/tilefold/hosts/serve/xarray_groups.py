@@ -110,6 +110,8 @@ def _result_type(data: Any, wanted: _Wanted, skipna: bool) -> DType:
 
 def _values(data: Any, axis: int, grouping: _Grouping, wanted: _Wanted) -> Any:
     """Give the result with the groups in the place of `axis`, and any quantiles last."""
+    if wanted.statistic == "median" and is_lazy(data) and data.ndim == 1 and not wanted.is_by_flox:
+        raise Declined("a lazy median of all dimensions, which xarray refuses")
     skipna = xarray_values.skips_nan(wanted.skipna, data)
     xarray_values.check_values(wanted.statistic, data, int(grouping.sizes.max()))
     dtype = _result_type(data, wanted, skipna)
