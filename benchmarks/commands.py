@@ -93,7 +93,7 @@ def stack(folder: Path) -> None:
 
 
 def describe(folder: Path) -> None:
-    index = runpy.run_path(str(EXAMPLES / "model_weights.py"))["save_checkpoint"](folder, 16, 4096)
+    index = runpy.run_path(str(EXAMPLES / "model_weights.py"))["save_checkpoint"](folder, 8, 4096)
     found = {}
 
     def ours() -> None:
@@ -102,7 +102,7 @@ def describe(folder: Path) -> None:
     def theirs() -> None:
         found["theirs"] = json.loads(_output_of("-c", WITH_PYTORCH, index, folder=folder))
 
-    _race("describe 16 bfloat16 layers of 4096x4096", "PyTorch", ours, theirs)
+    _race("describe 8 bfloat16 layers of 4096x4096", "PyTorch", ours, theirs)
     our_rows = {row["name"]: row for row in found["ours"]}
     for row in found["theirs"]:
         our_row = our_rows[row.pop("name")]

@@ -13,6 +13,7 @@ from astropy.io import fits
 from safetensors.torch import save_file
 
 from tilefold.cli import main, steps
+from tilefold.cli.describe import summary
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +51,7 @@ def check_row(row, values):
 @pytest.mark.parametrize("block_bytes", [steps.BLOCK_BYTES, 3000])
 def test_every_type(describe, monkeypatch, block_bytes):
     monkeypatch.setattr(steps, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(summary, "BLOCK_BYTES", block_bytes)
     values = torch.tensor(np.random.default_rng(0).standard_t(4, (61, 83)) * 9 + 2).clamp(-120, 120)
     tensors = {name: values.to(getattr(torch, name)) for name in ("int8", "int16", "int32")} | {"bool": values > 0}
     values[0, :5] = torch.tensor([np.nan, np.inf, -np.inf, 0.0, -0.0])

@@ -4,10 +4,8 @@ from importlib import import_module
 
 import typer
 
-from tilefold.cli import statistics
 from tilefold.cli.help import Command, Group
 from tilefold.cli.messages import complain
-from tilefold.stats import STATISTICS
 
 # The module of each command that is not a statistic. Its function has the command's name.
 _MODULES = {
@@ -24,20 +22,33 @@ _MODULES = {
     "run": "run",
 }
 _OWN_PARSERS = {"run": "RunCommand", "stack": "StackCommand"}
-_STATISTICS = {name.replace("_", "-"): statistic for name, statistic in STATISTICS.items()}
 
 
 def _add_command(app: typer.Typer, name: str) -> None:
-    if name in _STATISTICS:
-        app.command(name, cls=Command, rich_help_panel="Statistics")(statistics.command_for(_STATISTICS[name]))
+    module = import_module(f"tilefold.cli.{_MODULES[name]}")
+    parser = getattr(module, _OWN_PARSERS[name]) if name in _OWN_PARSERS else Command
+    app.command(name, cls=parser)(getattr(module, name))
+
+
+def _add_commands(app: typer.Typer, first_word: str) -> None:
+    """Loading and preparing a command is slow. So the app gets only the one that is named, if any is."""
+    if first_word in _MODULES:
+        _add_command(app, first_word)
+        return
+    from tilefold.cli.statistics import command_for
+    from tilefold.stats import STATISTICS
+
+    statistics = {name.replace("_", "-"): statistic for name, statistic in STATISTICS.items()}
+    if first_word in statistics:
+        statistics = {first_word: statistics[first_word]}
     else:
-        module = import_module(f"tilefold.cli.{_MODULES[name]}")
-        parser = getattr(module, _OWN_PARSERS[name]) if name in _OWN_PARSERS else Command
-        app.command(name, cls=parser)(getattr(module, name))
+        for name in _MODULES:
+            _add_command(app, name)
+    for name, statistic in statistics.items():
+        app.command(name, cls=Command, rich_help_panel="Statistics")(command_for(statistic))
 
 
 def _app_for(first_word: str) -> typer.Typer:
-    """Loading and preparing a command is slow. So the app gets only the one that is named, if any is."""
     app = typer.Typer(
         cls=Group,
         help="Statistics of arrays in files, and accelerator programs without the chip. --version shows the version.",
@@ -46,9 +57,7 @@ def _app_for(first_word: str) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    names = [*_MODULES, *_STATISTICS]
-    for name in [first_word] if first_word in names else names:
-        _add_command(app, name)
+    _add_commands(app, first_word)
     return app
 
 

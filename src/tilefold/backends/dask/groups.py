@@ -19,7 +19,6 @@ _SLACK = 1.25  # A batch reads at most this many times the chunks that any of it
 def grouped(request: Request, groups: Groups, call: Call, arrays: list[Lazy]) -> Lazy:
     """`arrays` has the data, and any mask and weights."""
     assert groups.labels is not None
-    arrays = broadcast_alike(arrays)
     axis = call.axes[0]
     members = np.arange(len(groups.labels)) if groups.members is None else groups.members
     has_group = groups.labels >= 0
@@ -28,8 +27,11 @@ def grouped(request: Request, groups: Groups, call: Call, arrays: list[Lazy]) ->
     if not is_batched or (call.lacks_value_of_nothing and len(np.unique(groups.labels[has_group])) < groups.number):
         # The caller may change their labels before the result is computed.
         own = replace(groups, labels=groups.labels.copy())
-        return _of_whole_axes(request._replace(scope=own), call, with_whole_axes(arrays, call.axes), None)
+        # Rechunking comes first, since it would copy broadcast weights out to the data's size.
+        whole = broadcast_alike(with_whole_axes(arrays, call.axes))
+        return _of_whole_axes(request._replace(scope=own), call, whole, None)
 
+    arrays = broadcast_alike(arrays)
     by_label = np.argsort(groups.labels[has_group], kind="stable")
     labels = groups.labels[has_group][by_label].astype(I64)
     members = members[has_group][by_label]

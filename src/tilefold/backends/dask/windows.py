@@ -24,7 +24,7 @@ def moving(request: Request, window: Window, call: Call, arrays: list[Lazy]) -> 
         return spans.moving(request, window, call, broadcast_alike(arrays), _meta(call, arrays[0]))
     reaches = window.reaches
     too_short = [axis for axis, reach in enumerate(reaches) if 2 * reach >= call.input_shape[axis]]
-    arrays = with_whole_axes(broadcast_alike(arrays), too_short)
+    arrays = broadcast_alike(with_whole_axes(arrays, too_short))
     data = arrays[0]
     meta = _meta(call, data)
     overlapping = partial(

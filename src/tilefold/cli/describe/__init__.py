@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Annotated
 
+import numpy as np
 import typer
 
 from tilefold.cli import files, formats
 from tilefold.cli.arguments import Files
-from tilefold.cli.describe import printing
+from tilefold.cli.describe import narrow, printing
 from tilefold.cli.describe.rows import Row
-from tilefold.cli.describe.summary import blocks_of, summary_of
+from tilefold.cli.describe.summary import Summary, blocks_of
 from tilefold.cli.formats import shards
 from tilefold.cli.formats.stored import Stored
 from tilefold.cli.inputs import FileOptions, with_file_options
@@ -85,12 +86,22 @@ def _arrays_in(paths: Sequence[Path], options: FileOptions, problems: _Problems)
     return arrays
 
 
+def _summary_of(array: Stored, advance: Callable[[], None]) -> Summary:
+    """`advance` is called once for each of the array's blocks."""
+    with np.errstate(invalid="ignore"):  # A signalling NaN is data like any other.
+        if array.dtype.itemsize <= 2:
+            return narrow.summary_of(array, advance)
+        from tilefold.cli.describe import wide  # Loading the engine takes as long as a gigabyte of narrow types.
+
+        return wide.summary_of(array, advance)
+
+
 def _rows_of(arrays: Sequence[tuple[str, Stored]], problems: _Problems) -> list[Row]:
     rows = []
     with progress(sum(len(blocks_of(array)) for _, array in arrays), "Describing") as advance:
         for name, array in arrays:
             with problems.caught():
-                rows.append(Row(name, str(array.path), array.dtype.name, array.shape, summary_of(array, advance)))
+                rows.append(Row(name, str(array.path), array.dtype.name, array.shape, _summary_of(array, advance)))
     return rows
 
 
