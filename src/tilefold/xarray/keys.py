@@ -174,7 +174,8 @@ def _by_grouper(values: xr.DataArray, grouper: Grouper) -> _Key:
 def _along_one_dimension(x: Labelled, name: str | xr.DataArray, values: xr.DataArray, frequency: Any) -> _Key:
     (dim,) = values.dims
     along = [own for own, coordinate in x.coords.variables.items() if coordinate.dims == (dim,)]
-    positions = xr.DataArray(np.arange(x.sizes[dim]), coordinates_among(x, along), [dim])
+    # They are floats, because flox warns when it fills a gap between integers.
+    positions = xr.DataArray(np.arange(x.sizes[dim], dtype=float), coordinates_among(x, along), [dim])
     grouping: Any
     if frequency is not None:
         grouping = positions.resample({str(name): frequency})

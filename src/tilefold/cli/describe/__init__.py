@@ -101,7 +101,8 @@ def _rows_of(arrays: Sequence[tuple[str, Stored]], problems: _Problems) -> list[
     with progress(sum(len(blocks_of(array)) for _, array in arrays), "Describing") as advance:
         for name, array in arrays:
             with problems.caught():
-                rows.append(Row(name, str(array.path), array.dtype.name, array.shape, _summary_of(array, advance)))
+                type_name = array.bits_of or array.dtype.name
+                rows.append(Row(name, str(array.path), type_name, array.shape, _summary_of(array, advance)))
     return rows
 
 

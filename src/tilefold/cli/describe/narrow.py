@@ -8,7 +8,21 @@ import numpy as np
 from tilefold.cli.describe.summary import QUANTILES, Summary, parts_of
 from tilefold.cli.formats.stored import Stored
 from tilefold.cpu.elementwise.patterns import count_patterns
-from tilefold.dtypes import F64, I64, Array, unsigned
+from tilefold.dtypes import F16, F32, F64, I64, U16, U32, Array, unsigned
+
+
+def _decode_e4m3(bits: Array) -> Array:
+    """Its bits fit in a float16, whose exponent has a bias that is 8 more. It has no infinity."""
+    magnitudes = ((bits & 0x7F).astype(U16) << 7).view(F16).astype(F64) * 2**8
+    return np.where(bits & 0x7F == 0x7F, np.nan, np.where(bits & 0x80, -magnitudes, magnitudes))
+
+
+# The other two are the leading bits of a wider float.
+_DECODERS: dict[str, Callable[[Array], Array]] = {
+    "bfloat16": lambda bits: (bits.astype(U32) << 16).view(F32),
+    "float8_e5m2": lambda bits: (bits.astype(U16) << 8).view(F16),
+    "float8_e4m3fn": _decode_e4m3,
+}
 
 
 def _quantile(values: Array, ends: Array, q: float) -> float:
@@ -48,7 +62,8 @@ def summary_of(array: Stored, advance: Callable[[], None]) -> Summary:
     of_every_pattern = sum(map(count_patterns, parts_of(array, advance)), np.zeros(1 << 8 * itemsize, I64))
     patterns = np.flatnonzero(of_every_pattern)
     counts = of_every_pattern[patterns]
-    values = patterns.astype(unsigned(itemsize)).view(array.dtype).astype(F64)
+    bits = patterns.astype(unsigned(itemsize))
+    values = (_DECODERS[array.bits_of](bits) if array.bits_of else bits.view(array.dtype)).astype(F64)
     counted = Summary(*(int(counts[kind].sum()) for kind in (np.isnan(values), np.isinf(values), values == 0)))
     finite = np.flatnonzero(np.isfinite(values))
     ascending = finite[np.argsort(values[finite])]

@@ -22,6 +22,7 @@ from tilefold.dtypes import Array
 
 _NAMES = "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "F8_E4M3", "F8_E5M2"
 _TYPES = dict(zip(_NAMES, dtypes.NAMES, strict=True))
+_BITS = {"BF16": dtypes.U16, "F8_E4M3": dtypes.U8, "F8_E5M2": dtypes.U8}
 _LONGEST_HEADER = 100_000_000  # the format's own limit
 _MOST_COMMAS = 2_000_000  # each value becomes a Python object, many times the size of its text
 KEY = "result"
@@ -53,12 +54,16 @@ def _read_header(path: Path, file: IO[bytes]) -> _Header:
     return _Header({key: entries[key] for key in keys}, 8 + length, has_metadata=len(keys) < len(entries))
 
 
-def _open_tensor(path: Path, file: IO[bytes], header: _Header, key: str) -> Stored:
+def _open_tensor(path: Path, file: IO[bytes], header: _Header, key: str, as_bits: bool = False) -> Stored:
     match header.entries[key]:
         case {"dtype": str(name), "shape": list(shape), "data_offsets": [int(start), int(end)]} if start >= 0:
             if name not in _TYPES:
                 raise TypeError(f"{path}'s {key!r} has type {name}; the supported types are {', '.join(_TYPES)}")
-            stored = Stored(path, tuple(shape), dtypes.named(_TYPES[name]))
+            if as_bits and name in _BITS:
+                stored = Stored(path, tuple(shape), _BITS[name])
+                stored.bits_of = _TYPES[name]
+            else:
+                stored = Stored(path, tuple(shape), dtypes.named(_TYPES[name]))
             if stored.size != end - start:
                 raise Damaged(f"{key!r} claims {name} of shape {stored.shape} in {end - start} bytes")
             stored.find_in(file, header.size + start)
@@ -76,8 +81,11 @@ def read(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> list[St
 
 
 def read_all(path: Path, file: IO[bytes], choices: Choices, spool: Spool) -> Named:
+    """The types of `ml_dtypes` are opened as their bits, since loading it can take a second."""
     header = _read_header(path, file)
-    return open_each(keys_to_open(path, list(header.entries), choices.key), partial(_open_tensor, path, file, header))
+    return open_each(
+        keys_to_open(path, list(header.entries), choices.key), partial(_open_tensor, path, file, header, as_bits=True)
+    )
 
 
 def write(file: IO[bytes], array: Array, header: object) -> None:

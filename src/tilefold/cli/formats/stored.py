@@ -86,6 +86,7 @@ class Stored:
     header: ImageHeader | None = None
     mask: "Mask | None" = None
     errors: "Errors | None" = None
+    bits_of: str | None = None  # the name of its true type, if it is opened as unsigned integers with the same bits
     added: int | None = None  # if all that decoding does is to add this number
     key: str | None = None  # its name in a file of named arrays
     neighbours: str | None = None  # what else its file holds, in words
