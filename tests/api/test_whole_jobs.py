@@ -174,8 +174,8 @@ def test_other_commands_apply_masks(night, axis, words):
         ("odd.fit", "odd.fit of shape (2, 2)"),
         ("--mask-hdu ERR", "00.fits has no mask 'ERR'"),
         ("--sigma 2", "only with --combine clipped"),
-        ("--combine mode", "median, mean or clipped"),
-        ("--scale mean", "none or median"),
+        ("--combine mode", "median, mean, clipped or sum"),
+        ("--scale mean", "none, median or exposure"),
     ],
 )
 def test_stack_refuses(night, words, problem, capsys):

@@ -146,7 +146,7 @@ def test_a_statistic_is_right_or_refused(statistic):
     try:
         found = getattr(tilefold, statistic.name)(torch.from_numpy(x).to(DEVICE), *options.values(), 1)
     except TypeError as refusal:
-        assert statistic.name in ("average", "topk", "mad", "trimmed_mean", "sigma_clipped")
+        assert statistic.name in ("average", "topk", "mad", "trimmed_mean", "sigma_clipped", "skew", "kurtosis")
         assert statistic.name in str(refusal)
     else:
         arrays = [part.cpu().numpy() for part in found] if statistic.result_tuple else found.cpu().numpy()

@@ -22,7 +22,7 @@ from tilefold.cli.stack.propagation import propagated_error
 from tilefold.cli.stack.recipe import Recipe
 from tilefold.core.blocks import Block, blocks
 from tilefold.cpu.elementwise.weighing import weigh
-from tilefold.dtypes import Array
+from tilefold.dtypes import F64, Array
 
 _RESULT_BYTES = 128  # about what each pixel of a block takes in results and in the steps to its uncertainty
 
@@ -56,6 +56,9 @@ class Job:
         self.dtype = masters.float_type_for(source.dtype)
         self.propagates_errors = all(frame.errors for frame in frames)
         self._corrects = recipe.changes_frames or self.propagates_errors
+        # Frames that are only scaled stay in float64, so that their result is rounded just once.
+        is_only_scaled = recipe.scale != "none" and not recipe._replace(scale="none").changes_frames
+        self._working_type = F64 if is_only_scaled else self.dtype
 
         dark = master_images.get("dark")
         self._dark_times = [masters.dark_time(dark, frame) if dark else 0.0 for frame in frames]
@@ -90,7 +93,7 @@ class Job:
         recipe = self._recipe
         loaded = masters.load(self._master_images)
         pairs = zip(self.frames, self._dark_times, strict=True)
-        calibrated = [Corrected(frame, self.dtype, loaded, dark_time) for frame, dark_time in pairs]
+        calibrated = [Corrected(frame, self._working_type, loaded, dark_time) for frame, dark_time in pairs]
         levels = levels_of(calibrated, recipe)
         skies = [level.median if recipe.zero == "median" else 0.0 for level in levels]
         divisors = [level.median for level in levels] if recipe.scale == "median" else self._stated_divisors
@@ -103,7 +106,7 @@ class Job:
         return _Prepared(frames, undivided if self._corrects else self.frames, divisors, weights)
 
     def _pieces(self, has_offsets: bool) -> list[Block]:
-        value_bytes = (self.dtype if self._corrects else self._source.dtype).itemsize + 1
+        value_bytes = (self._working_type if self._corrects else self._source.dtype).itemsize + 1
         if has_offsets:  # the spread is measured on a copy without them
             value_bytes += self.dtype.itemsize + 1
         pixel_bytes = len(self.frames) * value_bytes + _RESULT_BYTES
@@ -114,7 +117,8 @@ class Job:
         """The pixels of one block are overwritten by those of the next."""
         pieces = self._pieces(has_offsets)
         count = len(self.frames)
-        room = np.empty((count, max(math.prod(steps.sizes(piece)) for piece in pieces) * self._corrects), self.dtype)
+        most_pixels = max(math.prod(steps.sizes(piece)) for piece in pieces) if self._corrects else 0
+        room = np.empty((count, most_pixels), self._working_type)
         with progress(len(pieces), "Combining") as advance:
             for piece in pieces:
                 if self._corrects:
