@@ -262,6 +262,9 @@ static void atomics(char **argv, int broken) {
         fp_reduce_s(x, y, sum_of(N), 15); /* fault: core 3 writes */
     }
     CASE("ring that is never full") {
+        /* On a busy machine the consumer could start after the producer's last pause. This wait orders nothing. */
+        if (me == 1) __atomic_store_n(flag + 2, 1, __ATOMIC_RELAXED);
+        while (me == 0 && !__atomic_load_n(flag + 2, __ATOMIC_RELAXED)) continue;
         for (int i = 0; me == 0 && i < 20; i++) {
             while (!broken && i - __atomic_load_n(flag + 1, __ATOMIC_ACQUIRE) >= 4) continue;
             x[i % 4] = i; /* fault: a race */
