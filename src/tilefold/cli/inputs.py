@@ -47,9 +47,13 @@ class FileOptions(NamedTuple):
         _mask_option("--mask-bits", "BITS", "The bad bits, such as BAD,SAT or 0x14. Default: any."),
     ] = None
 
+    @property
+    def ignores_masks(self) -> bool:
+        return self.mask_hdu is not None and self.mask_hdu.strip().lower() == "none"
+
     def _masking(self, path: Path, kind: formats.Format, is_data: bool) -> Masking:
         """Data must have the mask that --mask-hdu names. Any other file has the usual one applied, if it has one."""
-        if self.mask_hdu is not None and self.mask_hdu.strip().lower() == "none":
+        if self.ignores_masks:
             return Masking(None)
         if self.mask_hdu is None or not is_data:
             return Masking(bits=self.mask_bits)

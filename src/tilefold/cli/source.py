@@ -67,7 +67,7 @@ class InputFiles:
         self.shape = (len(files), *first.shape) if self.is_stack else first.shape
         self.dtype = np.result_type(*{supported(file.dtype) for file in files})
         self._weights = Weights(weights, self.shape, axis) if weights else None
-        inside = sorted(range(len(first.shape)), reverse=first.order == "C")
+        inside = first.innermost_first
         self.innermost_first = [*(axis + 1 for axis in inside), 0] if self.is_stack else inside
 
     def file_axes_after(self, reduced: Sequence[int], keepdims: bool) -> list[int | None]:

@@ -33,8 +33,7 @@ class Summary(NamedTuple):
 
 def blocks_of(array: Stored) -> list[Block]:
     """Cut an array into pieces that each lie together in its file."""
-    innermost_first = sorted(range(len(array.shape)), reverse=array.order == "C")
-    return blocks(array.shape, innermost_first, BLOCK_BYTES // array.dtype.itemsize) if array.size else []
+    return blocks(array.shape, array.innermost_first, BLOCK_BYTES // array.dtype.itemsize) if array.size else []
 
 
 def parts_of(array: Stored, advance: Callable[[], None]) -> Iterator[Array]:

@@ -130,6 +130,11 @@ class Stored:
     def is_plain(self) -> bool:
         return self._decode is None
 
+    @property
+    def innermost_first(self) -> list[int]:
+        """Its axes, from the one whose elements lie closest together in the file."""
+        return sorted(range(len(self.shape)), reverse=self.order == "C")
+
     def _map(self, file: IO[bytes]) -> Array:
         skip = self.offset % mmap.ALLOCATIONGRANULARITY
         mapping = mmap.mmap(file.fileno(), skip + self.size, access=mmap.ACCESS_READ, offset=self.offset - skip)
@@ -175,6 +180,13 @@ class Stored:
         if self.errors:
             plane.errors = self.errors._replace(image=self.errors.image.plane(number))
         return plane
+
+    def squeezed_to(self, ndim: int) -> Self:
+        """Pass over leading axes of length 1, while it has more axes than this."""
+        array = self
+        while len(array.shape) > ndim and array.shape[0] == 1:
+            array = array.plane(0)
+        return array
 
     def hidden(self) -> Array | None:
         """Mark what the mask hides in the whole array, or give None if that is nothing."""

@@ -54,9 +54,7 @@ def _chip_of(images: list[Stored]) -> Chip:
         raise ValueError(f"{first.path} has shape {first.shape}, so it is not a frame")
     frames = images
     if len(images) == 1 and len(first.shape) > 2:
-        cube = first
-        while len(cube.shape) > 3 and cube.shape[0] == 1:
-            cube = cube.plane(0)
+        cube = first.squeezed_to(3)
         frames = [cube.plane(number) for number in range(cube.shape[0])]
     return Chip(frames, range(len(first.shape) - len(frames[0].shape), len(first.shape)))
 

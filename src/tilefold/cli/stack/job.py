@@ -100,7 +100,8 @@ class Job:
         weights = self._stated_weights
         if recipe.weight == "noise":
             noises = [level.noise / divisor for level, divisor in zip(levels, divisors, strict=True)]
-            weights = [(min(noises) / noise) ** 2 for noise in noises]
+            least = min(noises)
+            weights = [(least / noise) ** 2 for noise in noises]
         frames = list(map(Corrected.adjusted, calibrated, skies, divisors, self._shifts))
         undivided = list(map(Corrected.adjusted, calibrated, skies, [1.0] * len(frames), self._shifts))
         return _Prepared(frames, undivided if self._corrects else self.frames, divisors, weights)

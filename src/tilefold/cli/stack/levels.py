@@ -29,7 +29,7 @@ class Level(NamedTuple):
 
 
 def _calculators(frames: Sequence[Corrected]) -> Iterator[Callable[[Request], list[Array]]]:
-    """A frame that fits in a block is calibrated once for all its statistics. A larger one is streamed for each."""
+    """A frame that fits in two blocks is calibrated once for all its statistics. A larger one is streamed for each."""
     first = frames[0]
     whole = np.empty(first.shape, first.dtype) if first.size <= 2 * steps.BLOCK_BYTES else None
     for frame in frames:

@@ -42,7 +42,7 @@ def open_master(path: Path, options: FileOptions) -> list[Stored]:
         )
     (file,) = own.inputs([path])
     if options.mask_hdu is not None:
-        name = None if options.mask_hdu.strip().lower() == "none" else options.mask_hdu
+        name = None if options.ignores_masks else options.mask_hdu
         file = file._replace(choices=file.choices._replace(masking=Masking(name)))
     (images,) = read_images([file], wants_every_image=True)
     return images
@@ -56,9 +56,7 @@ def _image_for(chip: Chip, images: Sequence[Stored], is_only_chip: bool, role: s
             f"the {role} {images[0].path} must have one image {excerpt(label_of(frame))}, as {frame.path} has;"
             f" its images are {excerpt(', '.join(map(label_of, images)))}"
         )
-    master = found[0]
-    while len(master.shape) > len(frame.shape) and master.shape[0] == 1:
-        master = master.plane(0)
+    master = found[0].squeezed_to(len(frame.shape))
     if master.shape != frame.shape:
         raise ValueError(f"the {role} {master.path} has shape {master.shape}, and {frame.path} has {frame.shape}")
     return master
